@@ -1,0 +1,39 @@
+// Selects the one layer of device code that knows its target.
+#pragma once
+
+#ifdef __CUDACC__
+#include <reside/device/arch/cuda.hpp>
+#else
+#include <reside/device/arch/cpu.hpp>
+#endif
+
+namespace reside::detail {
+
+template <class To, class From>
+RESIDE_DEVICE To bit_cast(const From& from) {
+  static_assert(sizeof(To) == sizeof(From));
+  To to;
+  arch::copy_bytes(&to, &from, sizeof(To));
+  return to;
+}
+
+/// A program is compiled for its number of warps, so the collectives lose their branches.
+RESIDE_DEVICE u32 warps_per_node() {
+#ifdef RESIDE_WARPS
+  return RESIDE_WARPS;
+#else
+  return arch::thread_count() / kLanes;
+#endif
+}
+
+/// The kinds of per-node memory that `arch::node_local` hands out.
+enum NodeLocal : u32 {
+  kWatchLocal,
+  kCollectiveLocal,
+  kGridLocal,
+  kSumLocal,
+  kTaskLocal,
+  kLoopLocal
+};
+
+}  // namespace reside::detail

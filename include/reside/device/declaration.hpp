@@ -1,0 +1,43 @@
+// How a compiled program describes its tasks and constants. The host finds these records in the
+// compiled image by their mark, so it needs no device to read them.
+#pragma once
+
+#include <reside/device/queue.hpp>
+
+namespace reside::detail {
+
+enum class Scalar : u8 { none, boolean, i8, u8, i16, u16, i32, u32, i64, u64, f32, f64, other };
+enum class Form : u8 { value, span, const_span };
+
+struct TypeCode {
+  Scalar scalar = Scalar::none;
+  Form form = Form::value;
+  u32 bytes = 0;  ///< Of the value, or of one element.
+};
+
+template <class T>
+inline constexpr Scalar kScalar = kSame<T, bool>   ? Scalar::boolean
+                                  : kFloat<T>      ? (sizeof(T) == 4 ? Scalar::f32 : Scalar::f64)
+                                  : !kInteger<T>   ? Scalar::other
+                                  : sizeof(T) == 1 ? (kSigned<T> ? Scalar::i8 : Scalar::u8)
+                                  : sizeof(T) == 2 ? (kSigned<T> ? Scalar::i16 : Scalar::u16)
+                                  : sizeof(T) == 4 ? (kSigned<T> ? Scalar::i32 : Scalar::u32)
+                                                   : (kSigned<T> ? Scalar::i64 : Scalar::u64);
+
+enum class Declared : u32 { nothing, constant, mention, node_task, grid_task };
+
+constexpr u32 kNameBytes = 64;
+
+struct Declaration {
+  u64 mark[2] = {0x9d1c5e3a7b40f2e6, 0x31c8a4d7e95b60f3};
+  char name[kNameBytes] = {};  ///< Empty for the init task.
+  Declared what = Declared::nothing;
+  u32 index = 0;
+  TypeCode type;  ///< Of the constant, or of the task's result.
+  u32 arity = 0;
+  TypeCode parameters[kArgumentWords];
+  i64 default_integer = 0;
+  double default_real = 0;
+};
+
+}  // namespace reside::detail

@@ -1,0 +1,125 @@
+// Recording a fault, and leaving a grid that is stopping.
+//
+// A thread leaves by exiting. The hardware then counts it as arrived at the node's barrier, where
+// the others see `absent` and leave too. Other nodes see the alarm from inside their waits.
+#pragma once
+
+#include <reside/device/arch.hpp>
+#include <reside/device/report.hpp>
+
+namespace reside::detail {
+
+using arch::DeviceScope;
+using arch::NodeScope;
+using arch::SystemScope;
+
+/// What a node needs to notice a fault or a deadline, and to report one.
+struct Watch {
+  Alarm* alarm;
+  Signals* signals;
+  u64 ticket;
+  u64 start_ns;
+  u64 deadline_ns;
+  u32 launch;
+  u32 last_look;  ///< When the node last read the alarm, in units of 2^20 ns.
+  u32 leaving;    ///< One of its threads has left.
+  u32 released;   ///< Its report names the collective that was left incomplete.
+  u32 failed;     ///< It recorded a fault and carried on, so its task must not succeed.
+  u32 absent[2];  ///< By the barrier's parity: 1 + a thread that will never arrive, or 0.
+  u32 lanes_met[kMaxWarps];
+};
+
+RESIDE_DEVICE Watch& node_watch() { return arch::node_local<Watch, kWatchLocal>(); }
+
+/// Callers: one thread of the node, before a barrier that precedes any other use.
+RESIDE_DEVICE void open_watch(Alarm* alarm, Signals* signals, u32 launch) {
+  Watch& watch = node_watch();
+  watch = Watch{};
+  watch.alarm = alarm;
+  watch.signals = signals;
+  watch.launch = launch;
+  watch.start_ns = arch::now_ns();
+  watch.last_look = static_cast<u32>(watch.start_ns >> 20);
+}
+
+RESIDE_COLD void write_whereabouts(Whereabouts& out, Doing doing, Site site) {
+  const char* name = site.file;
+  for (const char* c = name; *c != 0; ++c) {
+    if (*c == '/') name = c + 1;
+  }
+  u32 length = 0;
+  for (; name[length] != 0 && length + 1 < sizeof(out.file); ++length)
+    out.file[length] = name[length];
+  out.file[length] = 0;
+  out.line = site.line;
+  out.doing = doing;
+}
+
+/// Records the grid's first fault, ignores later ones, and sounds the alarm.
+RESIDE_COLD void record_fault(Cause cause, Doing doing, Site site, u64 a = 0, u64 b = 0,
+                              u64 c = 0) {
+  Watch& watch = node_watch();
+  NodeScope::store_relaxed(&watch.failed, 1);
+  if (DeviceScope::exchange_relaxed(&watch.alarm->claimed, 1) != 0) return;
+  FaultRecord& fault = watch.signals->fault;
+  fault.cause = cause;
+  fault.node = arch::node_index();
+  fault.thread = arch::thread_index();
+  fault.ticket = watch.ticket;
+  fault.deadline_ns = watch.deadline_ns;
+  fault.detail[0] = a;
+  fault.detail[1] = b;
+  fault.detail[2] = c;
+  write_whereabouts(fault.where, doing, site);
+  SystemScope::store_release(&watch.signals->faulted, 1U);
+  DeviceScope::store_release(&watch.alarm->halt, watch.launch);
+}
+
+RESIDE_DEVICE NodeReport& node_report() {
+  return node_watch().signals->nodes[arch::node_index() % kMaxNodes];
+}
+
+[[noreturn]] RESIDE_COLD void leave(Doing doing, Site site) {
+  Watch& watch = node_watch();
+  if (NodeScope::exchange_relaxed(&watch.leaving, 1) == 0)
+    write_whereabouts(node_report().first, doing, site);
+  for (u32& absent : watch.absent) NodeScope::store_release(&absent, 1 + arch::thread_index());
+  arch::exit_thread();
+}
+
+[[noreturn]] RESIDE_DEVICE void fail(Cause cause, Site site, u64 a = 0, u64 b = 0, u64 c = 0) {
+  record_fault(cause, Doing{}, site, a, b, c);
+  leave(Doing{}, site);
+}
+
+/// A node collective found that `thread` had returned or left.
+[[noreturn]] RESIDE_COLD void leave_incomplete_collective(u32 thread, Site site) {
+  Watch& watch = node_watch();
+  const Doing doing{Activity::node_collective};
+  if (NodeScope::load_relaxed(&watch.leaving) == 0) {
+    record_fault(Cause::absent_thread, doing, site, thread);
+  } else if (site.line != 0 && NodeScope::exchange_relaxed(&watch.released, 1) == 0) {
+    write_whereabouts(node_report().released, doing, site);
+  }
+  leave(doing, site);
+}
+
+/// Leaves if the task is past its deadline, or if the grid is stopping.
+RESIDE_COLD void look_around(Doing doing, Site site) {
+  Watch& watch = node_watch();
+  const u64 now = arch::now_ns();
+  // Signed, because the GPU's clock can be set back.
+  if (static_cast<i64>(now - watch.start_ns) > static_cast<i64>(watch.deadline_ns)) {
+    record_fault(Cause::deadline, doing, site);
+    leave(doing, site);
+  }
+  if (NodeScope::load_relaxed(&watch.leaving) != 0) leave(doing, site);
+  const u32 look = static_cast<u32>(now >> 20);
+  if (NodeScope::exchange_relaxed(&watch.last_look, look) == look) return;
+  if (SystemScope::load_relaxed(&watch.signals->stop) != 0) {
+    DeviceScope::store_relaxed(&watch.alarm->halt, watch.launch);
+  }
+  if (DeviceScope::load_relaxed(&watch.alarm->halt) == watch.launch) leave(doing, site);
+}
+
+}  // namespace reside::detail

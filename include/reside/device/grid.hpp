@@ -1,0 +1,201 @@
+// All nodes together, as each of their threads sees them.
+#pragma once
+
+#include <reside/device/grid_gather.hpp>
+#include <reside/device/grid_sum.hpp>
+#include <reside/device/node.hpp>
+
+namespace reside {
+namespace detail {
+
+struct GridLocal {
+  AdaptiveCounter barrier;
+  GatherSlots* gather;
+};
+
+RESIDE_DEVICE GridLocal& grid_local() { return arch::node_local<GridLocal, kGridLocal>(); }
+
+/// Callers: warp 0 of every node, at the start of a launch, before a node barrier.
+RESIDE_DEVICE void open_grid(GridState& state, u32 lane) {
+  open_sums(state.sum, lane);
+  if (lane == 0) {
+    grid_local().barrier.open(state.barrier, arch::node_index(), arch::node_count());
+    grid_local().gather = &state.gather;
+  }
+}
+
+/// Names a type without its reference and const, inside decltype.
+template <class T>
+RESIDE_DEVICE T copy_of(T value) {
+  return value;
+}
+
+template <class T>
+inline constexpr bool kArray = false;
+template <class T, unsigned N>
+inline constexpr bool kArray<Array<T, N>> = true;
+
+}  // namespace detail
+
+/// Every collective of a grid has this contract.
+/// Callers: every thread of every node, in the same order. All nodes are resident.
+/// Ordering: what any thread wrote before it is visible to every thread after it, except for the
+/// sums, which say what they order.
+/// Deadline: records a fault that names the missing nodes, and ends the task.
+class Grid : public detail::TaskContext, public detail::NamedCollectives<Grid> {
+ public:
+  using NamedCollectives::exclusive_scan;
+
+  Grid(const Grid&) = delete;
+  Grid& operator=(const Grid&) = delete;
+
+  RESIDE_DEVICE Node& node() { return node_; }
+  RESIDE_DEVICE unsigned thread() const { return node_.index() * node_.threads() + node_.thread(); }
+  RESIDE_DEVICE unsigned threads() const { return nodes() * node_.threads(); }
+  RESIDE_DEVICE bool leader() const { return thread() == 0; }
+
+  /// This thread's share of the indices below n: thread, thread + threads, ...
+  template <class Integer>
+  RESIDE_DEVICE auto range(Integer n) const {
+    return Range<decltype(+n)>(thread(), threads(), n);
+  }
+
+  /// Waits until every node of the grid has arrived.
+  RESIDE_DEVICE void sync(Site site = Site()) { barrier(detail::Activity::grid_barrier, site); }
+
+  /// With Sum: the exact sum of the nodes' sums, rounded once. Up to four travel in one Array.
+  /// Ordering of a sum: as a node collective only, so it does not publish writes to other nodes.
+  /// Reads that the summed values depend on are complete, so their places may be overwritten.
+  template <class T, class Op>
+  RESIDE_DEVICE T reduce(T value, Op op, Site site = Site()) {
+    if constexpr (detail::kSame<Op, Sum> && !detail::kArray<T>) {
+      return reduce(Array<T, 1>{value}, op, site)[0];
+    } else if constexpr (detail::kSame<Op, Sum>) {
+      const T sums = node_.reduce(value, op, site);
+      return finish(sums, [&] { return detail::word_of(sums, node_.thread()); }, site);
+    } else {
+      const T* values = gather(node_.reduce(value, op, site), node_.leader(), node_.index(), site);
+      return detail::reduce_values(values, nodes(), op, lane());
+    }
+  }
+
+  /// The sum of f(i) for i below n, with the same bits for any number of nodes and warps: each 32
+  /// consecutive terms are reduced as a warp, and those results are added exactly and rounded once.
+  /// f returns a number or an Array. It is called once for each i, on the thread to which `range`
+  /// gives i, so it may also write its own elements. n is at most 2^36. Ordering: as a sum.
+  template <class Integer, class Term>
+  RESIDE_DEVICE auto sum_over(Integer n, Term f, Site site = Site()) {
+    using Index = decltype(+n);
+    if constexpr (detail::kArray<decltype(detail::copy_of(f(Index{})))>) {
+      return sum_terms(n, f, site);
+    } else {
+      return sum_terms(n, [&](Index i) { return Array{f(i)}; }, site)[0];
+    }
+  }
+
+  /// Scans each node, then the nodes' last values; node k > 0 takes op(scanned total k - 1, own).
+  template <class T, class Op>
+  RESIDE_DEVICE T inclusive_scan(T value, Op op, Site site = Site()) {
+    const T own = node_.inclusive_scan(value, op, site);
+    const T before = scan_nodes(own, op, site);
+    return node_.index() == 0 ? own : detail::settle<Op, false>(op(before, own));
+  }
+
+  /// Node k > 0 takes op(scanned total k - 1, the node's exclusive scan).
+  template <class T, class Op>
+  RESIDE_DEVICE T exclusive_scan(T value, Op op, T identity, Site site = Site()) {
+    const T own = node_.exclusive_scan(value, op, identity, site);
+    const T before = scan_nodes(node_.inclusive_scan(value, op, site), op, site);
+    return node_.index() == 0 ? own : detail::settle<Op, false>(op(before, own));
+  }
+
+  /// The value that the grid's thread `from` gave. All threads name the same one.
+  template <class T>
+  RESIDE_DEVICE T broadcast(T value, unsigned from, Site site = Site()) {
+    if (from >= threads()) detail::fail(detail::Cause::bad_argument, site, from, threads());
+    return *gather(value, thread() == from, 0, site);
+  }
+
+ protected:
+  Grid() = default;
+
+ private:
+  friend struct detail::Access;
+
+  RESIDE_DEVICE unsigned lane() const { return node_.warp().lane(); }
+
+  RESIDE_DEVICE detail::Doing next_step(detail::Activity activity) {
+    return {activity, ++steps_, 0, nodes()};
+  }
+
+  RESIDE_DEVICE void barrier(detail::Activity activity, Site site) {
+    const detail::Doing doing = next_step(activity);
+    node_.sync(site);
+    if (node_.leader()) {
+      auto& counter = detail::grid_local().barrier;
+      counter.arrive();
+      counter.wait(node_.barrier_.timer(), [&] { return doing; }, site);
+    }
+    node_.barrier_.sync(site);
+  }
+
+  template <class T>
+  RESIDE_DEVICE const T* gather(T value, bool writes, unsigned slot, Site site) {
+    static_assert(sizeof(T) <= detail::kMaxCollectiveBytes,
+                  "a collective's value has at most 32 bytes");
+    T* values = reinterpret_cast<T*>(detail::grid_local().gather->bytes[gathers_++ % 2]);
+    if (writes) values[slot] = value;
+    barrier(detail::Activity::grid_collective, site);
+    return values;
+  }
+
+  /// The scanned total of the nodes below this one; meaningless in node 0.
+  template <class T, class Op>
+  RESIDE_DEVICE T scan_nodes(T inclusive, Op op, Site site) {
+    const T* totals = gather(inclusive, node_.thread() == node_.threads() - 1, node_.index(), site);
+    return detail::scan_values(totals, node_.index() == 0 ? 0 : node_.index() - 1, op, lane());
+  }
+
+  template <class T, unsigned N, class Word>
+  RESIDE_DEVICE Array<T, N> finish(Array<T, N> sums, Word word, Site site) {
+    const detail::Doing doing = next_step(detail::Activity::grid_collective);
+    if (node_.thread() < detail::kLanes)
+      detail::finish_sums<T, N>(word(), node_.thread(), node_.barrier_.timer(), doing, site);
+    return node_.barrier_.sync_and_read(
+        [&] {
+          RESIDE_UNROLL
+          for (unsigned i = 0; i < N; ++i)
+            sums[i] =
+                detail::bit_cast<T>(static_cast<detail::Bits<T>>(detail::sum_local().results[i]));
+          return sums;
+        },
+        site);
+  }
+
+  template <class Integer, class Terms>
+  RESIDE_DEVICE auto sum_terms(Integer n, Terms f, Site site) {
+    using Index = decltype(+n);
+    auto sums = Sum::identity(decltype(detail::copy_of(f(Index{}))){});
+    if constexpr (detail::kFloat<decltype(+sums[0])>) {
+      detail::Window<sizeof(sums) / sizeof(sums[0])> window(lane());
+      for (const Index first : Range<Index>(thread() - lane(), threads(), n)) {
+        const auto terms = lane() < static_cast<detail::u64>(n - first)
+                               ? f(first + static_cast<Index>(lane()))
+                               : sums;
+        window.add(detail::butterfly(terms, Sum{}, lane(), detail::kLanes / 2));
+      }
+      detail::deposit_window(window.word(), lane());
+      node_.sync(site);
+      return finish(sums, [&] { return detail::collect_windows(node_.thread()); }, site);
+    } else {
+      for (const Index i : range(n)) sums = Sum{}(sums, f(i));
+      return reduce(sums, Sum{}, site);
+    }
+  }
+
+  Node node_;
+  unsigned steps_ = 0;
+  unsigned gathers_ = 0;
+};
+
+}  // namespace reside

@@ -1,0 +1,80 @@
+// What the device records about a fault, for the host to put into words.
+#pragma once
+
+#include <reside/device/base.hpp>
+
+namespace reside::detail {
+
+enum class Cause : u32 {
+  none,
+  deadline,
+  absent_thread,   ///< detail: the thread that had returned
+  span_index,      ///< detail: index, size
+  view_access,     ///< detail: offset, bytes, view size
+  shared_region,   ///< detail: offset, bytes, size
+  scratch_region,  ///< detail: offset, bytes, size
+  bad_argument,    ///< detail: value, limit
+  block_shape,     ///< detail: threads, blocks
+};
+
+enum class Activity : u32 {
+  unknown,
+  idle,
+  running,
+  returning,
+  node_collective,
+  condition,
+  grid_barrier,
+  grid_collective,
+  lock,
+  semaphore,
+  event,
+  channel,
+};
+
+/// What a thread is doing. Nodes that wait in the same collective have the same `step`.
+struct Doing {
+  Activity activity = Activity::running;
+  u32 step = 0;
+  u32 first = 0;  ///< It waits for the nodes from `first`,
+  u32 count = 0;  ///< this many of them.
+};
+
+struct Whereabouts {
+  Doing doing;
+  u32 line;
+  char file[60];
+};
+
+struct FaultRecord {
+  Cause cause;
+  u32 node;
+  u32 thread;
+  u64 ticket;
+  u64 deadline_ns;
+  u64 detail[3];
+  Whereabouts where;
+};
+
+/// Written by each node as it leaves a grid that is stopping.
+struct NodeReport {
+  Whereabouts first;     ///< Its first thread to leave.
+  Whereabouts released;  ///< The node collective that this left incomplete, if any.
+};
+
+/// Host memory that the device can reach. One side writes each word.
+struct Signals {
+  alignas(128) u32 stop;     ///< Host: every node must leave.
+  alignas(128) u32 started;  ///< Device: the number of the launch that has begun.
+  alignas(128) u32 faulted;  ///< Device: `fault` is complete.
+  FaultRecord fault;
+  NodeReport nodes[kMaxNodes];
+};
+
+/// Device memory through which nodes tell each other to leave.
+struct Alarm {
+  alignas(128) u32 halt;  ///< The number of the launch that must end.
+  u32 claimed;            ///< Set by the first fault, which alone is recorded.
+};
+
+}  // namespace reside::detail

@@ -1,0 +1,64 @@
+// The bounded wait from which every other one is built.
+#pragma once
+
+#include <reside/device/fault.hpp>
+
+namespace reside::detail {
+
+/// One thread's reminder to call look_around about once a millisecond. It lasts as long as the
+/// task, so an endless loop of short waits meets the deadline just as one long wait does.
+class Timer {
+ public:
+  RESIDE_DEVICE Timer() : next_(arch::ticks() + kPeriod) {}
+
+  // Unsigned, so that a clock that has wrapped makes the reminder late by one period at most.
+  RESIDE_DEVICE bool due() const { return next_ - arch::ticks() > kPeriod; }
+  RESIDE_DEVICE void restart() { next_ = arch::ticks() + kPeriod; }
+
+  /// `describe()` gives the Doing that a fault would report. It is not called on the fast path.
+  template <class Describe>
+  RESIDE_DEVICE void check(Describe describe, Site site) {
+    if (due()) {
+      look_around(describe(), site);
+      restart();
+    }
+  }
+
+ private:
+  static constexpr u32 kPeriod = 1U << 20;
+  u32 next_;
+};
+
+template <class Ready, class Describe>
+RESIDE_DEVICE void poll(Timer& timer, Ready ready, Describe describe, Site site) {
+  while (!ready()) {
+    arch::pause();
+    timer.check(describe, site);
+  }
+}
+
+/// Learns how long to hold back the first poll of a recurring wait. Polls on a line slow the writes
+/// to it, and a poll that just misses costs a whole trip to L2.
+struct Pace {
+  template <class Ready, class Describe>
+  RESIDE_DEVICE void wait(Timer& timer, Ready ready, Describe describe, Site site) {
+    const u32 held = delay;
+    arch::delay_until(arch::ticks() + held);
+    delay = held - lesser(held, kShorter);
+    if (ready()) return;
+    if (ready()) {
+      // Only a near miss lengthens the delay. A long wait means uneven work, where the last node
+      // to arrive would pay for any delay in full.
+      delay = lesser(held + kLonger, kLongest);
+      return;
+    }
+    poll(timer, ready, describe, site);
+  }
+
+  static constexpr u32 kShorter = 2;
+  static constexpr u32 kLonger = 16;
+  static constexpr u32 kLongest = 4096;
+  u32 delay;
+};
+
+}  // namespace reside::detail

@@ -1,0 +1,9 @@
+// What a program includes. docs/programs.md is its reference.
+#pragma once
+
+#include <reside/device/c_names.hpp>
+#include <reside/device/tasks.hpp>
+
+namespace reside {
+using detail::bit_cast;
+}
