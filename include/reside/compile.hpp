@@ -1,0 +1,96 @@
+// A program as the host sees it: its manifest, its source, and what it declares.
+#pragma once
+
+#include <array>
+#include <cstddef>
+#include <filesystem>
+#include <reside/error.hpp>
+#include <reside/value.hpp>
+#include <vector>
+
+namespace reside {
+
+/// The contents of program.toml. docs/manifest.md describes each key.
+struct Manifest {
+  struct Field {
+    std::string name;
+    Type type;
+    std::size_t offset = 0;
+  };
+
+  std::string name;
+  std::string source;
+  std::optional<unsigned> nodes;  ///< Empty for "fit".
+  unsigned warps = 8;
+  std::size_t view_bytes = 0;
+  std::size_t shared_bytes = 0;
+  std::size_t scratch_bytes = 0;
+  std::uint32_t param = 0;
+  std::array<std::string, detail::kCounters> counters;
+  std::vector<Field> fields;
+  Constants constants;
+  std::vector<std::string> backends;
+};
+
+/// The tasks and constants of a compiled program.
+struct Interface {
+  struct Task {
+    std::string name;  ///< Empty for the init task.
+    bool grid = false;
+    std::vector<Type> parameters;
+    Type result;
+    unsigned index = 0;
+  };
+
+  struct Constant {
+    std::string name;
+    Type type;
+    Value default_value;
+    Value value;
+  };
+
+  /// Throws an Error that lists the tasks if there is none of this name.
+  const Task& task(std::string_view name) const;
+
+  std::optional<Task> init;
+  std::vector<Task> tasks;
+  std::vector<Constant> constants;
+  bool cached = false;  ///< No compiler had to run.
+};
+
+/// Such as "scale(Grid&, Span<f32>, f32) -> u32".
+std::string to_string(const Interface::Task& task);
+
+class Program {
+ public:
+  /// File contents by their path within the program's folder.
+  using Files = std::map<std::string, std::string>;
+
+  /// Reads a folder's program.toml, its source, and every header that the source reaches.
+  static Program open(const std::filesystem::path& folder);
+
+  /// The same from memory. Without a "program.toml", the manifest has its defaults.
+  static Program from_files(const std::string& name, const Files& files);
+
+  /// Changes take effect at the next build or load, except to `source`.
+  Manifest& manifest() { return manifest_; }
+  const Manifest& manifest() const { return manifest_; }
+
+  /// The source and its headers.
+  const Files& files() const { return files_; }
+
+  /// Empty for a program from memory.
+  const std::filesystem::path& folder() const { return folder_; }
+
+  /// Compiles into the cache, for "cpu" or a GPU architecture such as "sm_90". It needs no GPU.
+  Interface build(std::string_view target, const Constants& constants = {}) const;
+
+ private:
+  Program() = default;
+
+  Manifest manifest_;
+  Files files_;
+  std::filesystem::path folder_;
+};
+
+}  // namespace reside

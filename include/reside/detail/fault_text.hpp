@@ -1,0 +1,184 @@
+// Puts what the device recorded into words. It is inline because headers-only use links no library.
+#pragma once
+
+#include <map>
+#include <reside/device/report.hpp>
+#include <reside/error.hpp>
+#include <sstream>
+#include <string>
+#include <vector>
+
+namespace reside::detail {
+
+struct FaultSetting {
+  std::string subject;  ///< Such as `task "relax" (ticket 41)`.
+  unsigned nodes = 0;
+  bool silence_means_running = false;  ///< Otherwise a node that left no report has returned.
+};
+
+template <class... Pieces>
+std::string joined(const Pieces&... pieces) {
+  std::ostringstream text;
+  (text << ... << pieces);
+  return text.str();
+}
+
+inline std::string source_place(const Whereabouts& where) {
+  return where.line == 0 ? "" : joined(" at ", where.file, ":", where.line);
+}
+
+inline std::string wait_place(const Whereabouts& where) {
+  const char* name = "";
+  switch (where.doing.activity) {
+    case Activity::unknown:
+    case Activity::idle:
+    case Activity::running: break;
+    case Activity::returning: name = " at its end"; break;
+    case Activity::node_collective: name = " in the node collective"; break;
+    case Activity::condition: name = " in wait_until"; break;
+    case Activity::grid_barrier: name = " in the grid barrier"; break;
+    case Activity::grid_collective: name = " in the grid collective"; break;
+    case Activity::lock: name = " in the lock"; break;
+    case Activity::semaphore: name = " in the semaphore"; break;
+    case Activity::event: name = " in the event"; break;
+    case Activity::channel: name = " in the channel"; break;
+  }
+  return name + source_place(where);
+}
+
+/// "node 3", "nodes 3, 4 and 9", or the first few and a count.
+inline std::string node_list(const std::vector<unsigned>& nodes) {
+  constexpr std::size_t kShown = 6;
+  std::string text = joined(nodes.size() == 1 ? "node " : "nodes ", nodes[0]);
+  for (std::size_t i = 1; i < nodes.size(); ++i) {
+    if (i == kShown) return joined(text, " and ", nodes.size() - kShown, " more");
+    text += joined(i + 1 == nodes.size() ? " and " : ", ", nodes[i]);
+  }
+  return text;
+}
+
+/// What a node was found doing, to follow its name.
+inline std::string node_state(const Whereabouts& where, const FaultSetting& setting) {
+  const Activity activity = where.doing.activity;
+  if (activity == Activity::unknown && setting.silence_means_running)
+    return " kept running and reached no wait";
+  if (activity == Activity::unknown || activity == Activity::idle)
+    return " had already returned from the task";
+  if (activity == Activity::running) return " kept running past the deadline" + source_place(where);
+  return " waited" + wait_place(where);
+}
+
+inline std::string node_states(const std::vector<unsigned>& nodes, const Signals& signals,
+                               const FaultSetting& setting) {
+  std::map<std::string, std::vector<unsigned>> by_state;
+  for (const unsigned node : nodes)
+    by_state[node_state(signals.nodes[node].first, setting)].push_back(node);
+  std::string text;
+  for (const auto& [state, group] : by_state) text += "; " + node_list(group) + state;
+  return text;
+}
+
+/// The nodes that `wait` was for, less those that were in the same wait.
+inline std::vector<unsigned> missing_nodes(const Doing& wait, const Signals& signals,
+                                           const FaultSetting& setting) {
+  std::vector<unsigned> missing;
+  for (unsigned node = wait.first; node < setting.nodes && node - wait.first < wait.count; ++node) {
+    const Doing& other = signals.nodes[node].first.doing;
+    if (other.activity != wait.activity || other.step != wait.step || other.first != wait.first)
+      missing.push_back(node);
+  }
+  return missing;
+}
+
+/// Who waited for whom, and the remedy.
+inline std::string deadline_account(const Signals& signals, const FaultSetting& setting) {
+  const FaultRecord& fault = signals.fault;
+  const Doing& wait = fault.where.doing;
+  const std::string waiter = joined("Thread ", fault.thread, " of node ", fault.node);
+  const std::string slow = "If the task is only slow, give it a longer deadline.";
+  switch (wait.activity) {
+    case Activity::grid_barrier:
+    case Activity::grid_collective: {
+      const std::vector<unsigned> missing = missing_nodes(wait, signals, setting);
+      return joined(
+          wait.count - missing.size(), " of ", wait.count, " nodes arrived",
+          node_states(missing, signals, setting),
+          ".\n  Every node must reach each grid barrier and collective, in the same order. ", slow);
+    }
+    case Activity::returning:
+    case Activity::node_collective: {
+      const Whereabouts& others = signals.nodes[fault.node].released;
+      return joined(waiter, " waited for the other lanes of its warp",
+                    others.line == 0 ? "" : "; threads were" + wait_place(others),
+                    ".\n  All 32 lanes must reach each collective, so call it outside conditions "
+                    "and loops that depend on the thread.");
+    }
+    case Activity::condition:
+      return joined(waiter, " waited for a condition that stayed false. ", slow);
+    default: return joined("Node ", fault.node, " was still running. ", slow);
+  }
+}
+
+/// The host's own finding, when a task is overdue and no thread has reached a wait to say so.
+inline Fault overdue_fault(const Signals& signals, const FaultSetting& setting, u64 ticket,
+                           u64 deadline_ns) {
+  std::vector<unsigned> busy;
+  for (unsigned node = 0; node < setting.nodes; ++node) {
+    if (signals.nodes[node].first.doing.activity != Activity::idle) busy.push_back(node);
+  }
+  return {joined(setting.subject, " passed its ", static_cast<double>(deadline_ns) / 1e9,
+                 " s deadline", node_states(busy, signals, setting),
+                 ".\n  Look for an endless loop, or give the task a longer deadline. Code that "
+                 "reaches no wait can't be stopped, and runs until the process exits."),
+          Fault::Kind::deadline,
+          {busy.empty() ? 0 : busy[0], ticket, "", 0}};
+}
+
+/// Call it once the kernel has ended, or has had time to.
+inline Fault recorded_fault(const Signals& signals, const FaultSetting& setting) {
+  const FaultRecord& fault = signals.fault;
+  const auto [a, b, c] = fault.detail;
+  const bool from_warp = fault.where.line == 0 && fault.where.doing.activity == Activity::returning;
+  const Whereabouts& where = from_warp ? signals.nodes[fault.node].released : fault.where;
+  const std::string place = source_place(where);
+  const std::string who = joined("\n  Thread ", fault.thread, " of node ", fault.node);
+  const auto make = [&](Fault::Kind kind, const auto&... pieces) {
+    return Fault(joined(setting.subject, pieces...), kind,
+                 {fault.node, fault.ticket, where.line == 0 ? "" : where.file, where.line});
+  };
+  const auto region = [&](const char* name, const char* key) {
+    const bool outside = a > c || b > c - a;
+    return make(Fault::Kind::access,
+                outside ? " reached outside " : " made a misaligned access to ", name, place, who,
+                " asked for ", b, " bytes at offset ", a, ", of ", c, ".\n  ",
+                outside ? joined("Check the offset, or raise ", key, ".")
+                        : "Make the offset a multiple of the type's alignment.");
+  };
+  switch (fault.cause) {
+    case Cause::deadline:
+      return make(Fault::Kind::deadline, " passed its ",
+                  static_cast<double>(fault.deadline_ns) / 1e9, " s deadline",
+                  wait_place(fault.where), "\n  ", deadline_account(signals, setting));
+    case Cause::absent_thread:
+      return make(Fault::Kind::divergence, " left a collective incomplete", place, who,
+                  " waited there, but thread ", a,
+                  " had already returned.\n  Every thread of a node must reach each node and grid "
+                  "collective.");
+    case Cause::span_index:
+      return make(Fault::Kind::access, " reached outside a span", place, who, " used index ",
+                  static_cast<i64>(a), ", and the size is ", b, ".");
+    case Cause::view_access: return region("the view", "view_bytes");
+    case Cause::shared_region: return region("shared memory", "shared_bytes");
+    case Cause::scratch_region: return region("scratch", "scratch_bytes");
+    case Cause::bad_argument:
+      return make(Fault::Kind::usage, " passed an argument out of range", place, who, " gave ", a,
+                  ", which must be below ", b, ".");
+    case Cause::block_shape:
+    case Cause::none: break;
+  }
+  return make(Fault::Kind::usage, " was launched as ", b, " blocks of ", a, " threads", place,
+              "\n  A block must be a whole number of 32-lane warps, and a grid has at most ",
+              kMaxNodes, " blocks.");
+}
+
+}  // namespace reside::detail

@@ -1,0 +1,55 @@
+// The exceptions that Reside throws.
+#pragma once
+
+#include <cstdint>
+#include <stdexcept>
+#include <string>
+#include <utility>
+
+namespace reside {
+
+/// Bad input, or something that the machine lacks. The message gives the cause and the remedy.
+class Error : public std::runtime_error {
+ public:
+  using std::runtime_error::runtime_error;
+};
+
+/// A program did not compile. The message carries the compiler's log.
+class CompileError : public Error {
+ public:
+  using Error::Error;
+};
+
+/// A failure on the device. A mesh keeps its first one, and runs no task after it.
+class Fault : public Error {
+ public:
+  enum class Kind {
+    deadline,    ///< The task ran past its deadline.
+    divergence,  ///< Only some threads reached a node collective.
+    access,      ///< Outside a span, the view, scratch or shared memory.
+    usage,       ///< A call with an argument, or a launch with a shape, that it can't take.
+    device,      ///< The driver reported an error, such as a wild pointer.
+  };
+
+  struct Place {
+    unsigned node = 0;
+    std::uint64_t ticket = 0;
+    std::string file;  ///< Empty if the place in the source is unknown.
+    unsigned line = 0;
+  };
+
+  Fault(const std::string& message, Kind kind, Place place)
+      : Error(message), kind_(kind), place_(std::move(place)) {}
+
+  Kind kind() const { return kind_; }
+  unsigned node() const { return place_.node; }
+  std::uint64_t ticket() const { return place_.ticket; }
+  const std::string& file() const { return place_.file; }
+  unsigned line() const { return place_.line; }
+
+ private:
+  Kind kind_;
+  Place place_;
+};
+
+}  // namespace reside

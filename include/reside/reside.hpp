@@ -1,0 +1,4 @@
+// The whole host API. docs/host-api.md is its reference.
+#pragma once
+
+#include <reside/device.hpp>

@@ -1,0 +1,50 @@
+add_library(reside_device INTERFACE)
+add_library(reside::device ALIAS reside_device)
+target_include_directories(reside_device INTERFACE "${PROJECT_SOURCE_DIR}/include")
+
+add_library(reside STATIC
+  backend/cpu/cpu_backend.cpp
+  backend/cpu/cpu_kernel.cpp
+  backend/cpu/fiber_node.cpp
+  backend/cpu/stacks.cpp
+  backend/cuda/cuda_backend.cpp
+  backend/cuda/cuda_kernel.cpp
+  backend/cuda/driver.cpp
+  compile/build.cpp
+  compile/cache.cpp
+  compile/cxx_compiler.cpp
+  compile/includes.cpp
+  compile/interface.cpp
+  compile/manifest.cpp
+  compile/nvrtc.cpp
+  compile/program.cpp
+  compile/unit.cpp
+  compile/value.cpp
+  runtime/device.cpp
+  runtime/mesh.cpp
+  runtime/mesh_core.cpp
+  runtime/residency.cpp
+  runtime/task_queue.cpp
+  support/files.cpp
+  support/process.cpp
+  support/text.cpp)
+add_library(reside::reside ALIAS reside)
+target_compile_features(reside PUBLIC cxx_std_20)
+target_include_directories(reside PRIVATE .)
+target_include_directories(reside SYSTEM PRIVATE "${TOMLPLUSPLUS_INCLUDE_DIR}" "${XXHASH_INCLUDE_DIR}")
+target_link_libraries(reside
+  PUBLIC reside::device
+  PRIVATE Boost::context fmt::fmt-header-only Threads::Threads ${CMAKE_DL_LIBS})
+# The scheduler stands in for hardware: it describes its barriers to the sanitizer instead.
+set_source_files_properties(backend/cpu/fiber_node.cpp PROPERTIES COMPILE_OPTIONS -fno-sanitize=thread)
+
+set(headers "${PROJECT_SOURCE_DIR}/include")
+file(GLOB_RECURSE device_headers CONFIGURE_DEPENDS RELATIVE "${headers}" "${headers}/reside/device/*.hpp")
+reside_embed(reside reside::detail::library_headers "${headers}" reside/program.hpp ${device_headers})
+
+add_executable(reside_cli cli/commands.cpp cli/main.cpp cli/run.cpp cli/task_request.cpp)
+set_target_properties(reside_cli PROPERTIES OUTPUT_NAME reside)
+target_compile_definitions(reside_cli PRIVATE RESIDE_VERSION="${PROJECT_VERSION}")
+target_include_directories(reside_cli PRIVATE .)
+target_link_libraries(reside_cli PRIVATE reside CLI11::CLI11 fmt::fmt-header-only nlohmann_json::nlohmann_json)
+reside_embed(reside_cli reside::cli::starter_files "${PROJECT_SOURCE_DIR}/examples/hello" program.toml program.cpp)

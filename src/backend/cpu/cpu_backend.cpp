@@ -1,0 +1,71 @@
+#include <sched.h>
+#include <unistd.h>
+
+#include <fstream>
+#include <thread>
+
+#include "backend/cpu/cpu_kernel.hpp"
+#include "backend/cpu/mapping.hpp"
+
+namespace reside::detail {
+namespace {
+
+unsigned usable_cores() {
+  cpu_set_t cores;
+  return sched_getaffinity(0, sizeof(cores), &cores) == 0 ? CPU_COUNT(&cores)
+                                                          : std::thread::hardware_concurrency();
+}
+
+std::string processor_name() {
+  std::ifstream facts("/proc/cpuinfo");
+  for (std::string line; std::getline(facts, line);) {
+    if (line.starts_with("model name")) return std::string(trimmed(split(line, ':').back()));
+  }
+  return "CPU";
+}
+
+class CpuMemory final : public Memory {
+ public:
+  explicit CpuMemory(std::size_t bytes) : mapping_(bytes) {}
+
+  void* address() const override { return mapping_.data(); }
+  const Backend& backend() const override { return cpu_backend(); }
+  void read(std::span<std::byte> to, std::size_t offset) const override {
+    std::copy_n(bytes() + offset, to.size(), to.data());
+  }
+  void write(std::span<const std::byte> from, std::size_t offset) override {
+    std::ranges::copy(from, bytes() + offset);
+  }
+
+ private:
+  std::byte* bytes() const { return static_cast<std::byte*>(address()); }
+
+  Mapping mapping_;
+};
+
+class CpuBackend final : public Backend {
+ public:
+  const DeviceInfo& info() const override { return info_; }
+  unsigned max_crowding(unsigned /*warps*/) const override { return 1; }
+
+  std::unique_ptr<Memory> allocate(std::size_t bytes, Placement /*placement*/) override {
+    return std::make_unique<CpuMemory>(bytes);
+  }
+
+  std::unique_ptr<Kernel> load(const std::string& image, unsigned warps) override {
+    return load_cpu_kernel(image, warps, info_.multiprocessors);
+  }
+
+ private:
+  DeviceInfo info_{"cpu", processor_name(), "cpu", usable_cores(),
+                   static_cast<std::size_t>(sysconf(_SC_PHYS_PAGES)) * getpagesize()};
+};
+
+}  // namespace
+
+Backend& cpu_backend() {
+  static auto* const backend = new CpuBackend;
+  return *backend;
+}
+
+}  // namespace reside::detail

@@ -1,0 +1,10 @@
+// A program's shared library, and the OS threads that its nodes take turns on.
+#pragma once
+
+#include "backend/backend.hpp"
+
+namespace reside::detail {
+
+std::unique_ptr<Kernel> load_cpu_kernel(const std::string& image, unsigned warps, unsigned cores);
+
+}  // namespace reside::detail

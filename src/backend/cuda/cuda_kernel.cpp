@@ -1,0 +1,79 @@
+#include "backend/cuda/cuda_kernel.hpp"
+
+namespace reside::detail::cuda {
+namespace {
+
+class CudaKernel final : public Kernel {
+ public:
+  CudaKernel(Handle context, KernelLimits limits, unsigned warps)
+      : context_(context), limits_(limits), threads_(warps * kLanes) {}
+
+  ~CudaKernel() override {
+    const ContextScope scope(context_);
+    if (stream_ != nullptr) driver().destroy_stream(stream_);
+    if (module_ != nullptr) driver().unload_module(module_);
+  }
+
+  CudaKernel(const CudaKernel&) = delete;
+  CudaKernel& operator=(const CudaKernel&) = delete;
+
+  void load(const std::string& image) {
+    const Driver& api = driver();
+    const ContextScope scope(context_);
+    api.check(api.load_module(&module_, image.data()),
+              "load the program (the driver must be as new as NVRTC's major version)");
+    api.check(api.get_function(&function_, module_, "reside_kernel"), "find the program's kernel");
+    int taken = 0;
+    api.check(api.function_attribute(&taken, kStaticSharedBytes, function_), "query the kernel");
+    max_shared_bytes_ = limits_.shared_bytes_per_block - taken;
+    api.check(api.set_function_attribute(function_, kMaxDynamicSharedBytes,
+                                         static_cast<int>(max_shared_bytes_)),
+              "allow shared memory");
+    api.check(api.create_stream(&stream_, kStreamNonBlocking), "create a stream");
+  }
+
+  std::size_t max_shared_bytes() const override { return max_shared_bytes_; }
+
+  unsigned max_nodes(std::size_t shared_bytes) const override {
+    const ContextScope scope(context_);
+    int each = 0;
+    driver().check(driver().occupancy(&each, function_, static_cast<int>(threads_), shared_bytes),
+                   "query the kernel's occupancy");
+    return each * limits_.multiprocessors;
+  }
+
+  void launch(unsigned nodes, const Launch& launch) override {
+    const ContextScope scope(context_);
+    void* argument = const_cast<Launch*>(&launch);
+    driver().check(driver().launch_cooperative(function_, nodes, 1, 1, threads_, 1, 1,
+                                               launch.resources.shared_bytes, stream_, &argument),
+                   "launch the mesh");
+  }
+
+  bool running() const override {
+    const ContextScope scope(context_);
+    const Result result = driver().query_stream(stream_);
+    if (result != kNotReady) driver().check(result, "run the mesh");
+    return result == kNotReady;
+  }
+
+ private:
+  Handle context_;
+  KernelLimits limits_;
+  unsigned threads_;
+  Handle module_ = nullptr;
+  Handle function_ = nullptr;
+  Handle stream_ = nullptr;
+  std::size_t max_shared_bytes_ = 0;
+};
+
+}  // namespace
+
+std::unique_ptr<Kernel> load_kernel(Handle context, KernelLimits limits, const std::string& image,
+                                    unsigned warps) {
+  auto kernel = std::make_unique<CudaKernel>(context, limits, warps);
+  kernel->load(image);
+  return kernel;
+}
+
+}  // namespace reside::detail::cuda

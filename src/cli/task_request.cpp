@@ -1,0 +1,61 @@
+#include "cli/task_request.hpp"
+
+#include "support/text.hpp"
+
+namespace reside::cli {
+namespace {
+
+using detail::refuse;
+using detail::trimmed;
+
+constexpr std::size_t kMaxListElements = 1 << 24;
+
+std::vector<Value> parse_list(std::string_view text) {
+  std::vector<Value> values;
+  if (trimmed(text).empty()) return values;
+  for (const std::string_view item : detail::split(text, ',')) {
+    const std::size_t star = item.find('*');
+    const std::size_t count =
+        star == std::string_view::npos ? 1 : Value::parse(item.substr(star + 1)).as<std::size_t>();
+    if (count > kMaxListElements - values.size())
+      refuse("a list has at most {} elements", kMaxListElements);
+    values.insert(values.end(), count, Value::parse(item.substr(0, star)));
+  }
+  return values;
+}
+
+std::vector<TaskRequest::Item> parse_arguments(std::string_view text) {
+  std::vector<TaskRequest::Item> arguments;
+  while (true) {
+    text = trimmed(text);
+    const std::size_t close = text.starts_with('[') ? text.find(']') : 0;
+    if (close == std::string_view::npos) refuse("a [ has no ]");
+    const std::size_t comma = text.find(',', close);
+    const std::string_view item = trimmed(text.substr(0, comma));
+    if (arguments.size() == detail::kArgumentWords)
+      refuse("a task has at most {} arguments", detail::kArgumentWords);
+    if (close != 0 && close + 1 == item.size()) {
+      arguments.emplace_back(parse_list(item.substr(1, close - 1)));
+    } else {
+      arguments.emplace_back(Value::parse(item));
+    }
+    if (comma == std::string_view::npos) return arguments;
+    text.remove_prefix(comma + 1);
+  }
+}
+
+}  // namespace
+
+TaskRequest parse_task_request(std::string_view text) {
+  const std::size_t colon = text.find(':');
+  TaskRequest request{std::string(trimmed(text.substr(0, colon))), {}};
+  if (colon == std::string_view::npos || trimmed(text.substr(colon + 1)).empty()) return request;
+  try {
+    request.arguments = parse_arguments(text.substr(colon + 1));
+  } catch (const Error& error) {
+    refuse("--task {}: {}", text, error.what());
+  }
+  return request;
+}
+
+}  // namespace reside::cli

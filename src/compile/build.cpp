@@ -1,0 +1,92 @@
+#include "compile/build.hpp"
+
+#include "compile/cache.hpp"
+#include "compile/compiler.hpp"
+#include "compile/interface.hpp"
+#include "compile/manifest.hpp"
+#include "compile/unit.hpp"
+#include "support/files.hpp"
+#include "support/text.hpp"
+
+namespace reside::detail {
+namespace {
+
+std::unique_ptr<Compiler> compiler_for(const std::string& target) {
+  if (target == "cpu") return find_cxx_compiler();
+  if (target.starts_with("sm_")) return find_nvrtc(target);
+  if (target.starts_with("gfx"))
+    refuse(
+        "this version can't compile for AMD GPUs such as {}. Use cpu, or an NVIDIA target such as "
+        "sm_90.",
+        target);
+  refuse("unknown target \"{}\". Use cpu, or an NVIDIA target such as sm_90.", target);
+}
+
+/// Drops the temporary folder from the log's paths, and cuts a log that nobody would read to its
+/// end.
+std::string tidy_log(std::string log, const std::vector<std::filesystem::path>& folders) {
+  for (const std::filesystem::path& folder : folders) {
+    const std::string prefix = folder.string() + "/";
+    for (std::size_t at = log.find(prefix); at != std::string::npos; at = log.find(prefix, at))
+      log.erase(at, prefix.size());
+  }
+  constexpr std::size_t kMaxLogBytes = 20'000;
+  if (log.size() > kMaxLogBytes)
+    log = log.substr(0, log.rfind('\n', kMaxLogBytes)) + "\n(the log goes on)";
+  return std::string(trimmed(log));
+}
+
+std::string compile(const Compiler& compiler, const Program& program, const Target& target,
+                    const std::string& unit) {
+  const TemporaryFolder folder;
+  const Staged staged = stage(folder.path(), program, unit);
+  Compiled compiled = compiler.compile(staged);
+  if (compiled.image.empty()) {
+    throw CompileError(fmt::format(
+        "the program \"{}\" does not compile for {}\n{}", program.manifest().name, target.name,
+        tidy_log(compiled.log,
+                 {staged.include_folders[0], staged.include_folders[1], folder.path()})));
+  }
+  return std::move(compiled.image);
+}
+
+}  // namespace
+
+void require_compiler(const std::string& target) { compiler_for(target); }
+
+Built build(const Program& program, const Target& target, const Constants& constants) {
+  check_manifest(program.manifest());
+  Constants settings = constants;
+  settings.insert(program.manifest().constants.begin(), program.manifest().constants.end());
+
+  const std::unique_ptr<Compiler> compiler = compiler_for(target.name);
+  std::vector<std::string> tasks = apparent_tasks(program);
+  const std::string unit = translation_unit(program.manifest(), target, settings, tasks);
+  CacheKey key;
+  key.add(compiler->identity());
+  key.add(unit);
+  for (const Program::Files* files : {&library_headers(), &program.files()}) {
+    for (const auto& [path, text] : *files) {
+      key.add(path);
+      key.add(text);
+    }
+  }
+
+  std::optional<std::string> image = find_cached(key);
+  const bool cached = image.has_value();
+  if (!cached) {
+    image = compile(*compiler, program, target, unit);
+    if (const std::vector<std::string> missed = unlisted_tasks(*image); !missed.empty()) {
+      tasks.insert(tasks.end(), missed.begin(), missed.end());
+      image = compile(*compiler, program, target,
+                      translation_unit(program.manifest(), target, settings, tasks));
+    }
+    store_cached(key, *image);
+  }
+  Interface interface = read_interface(*image);
+  apply_settings(interface, settings);
+  interface.cached = cached;
+  return {std::move(*image), std::move(interface)};
+}
+
+}  // namespace reside::detail

@@ -1,0 +1,23 @@
+// From a program to an image that a back end can load.
+#pragma once
+
+#include <reside/compile.hpp>
+
+namespace reside::detail {
+
+struct Target {
+  std::string name;
+  unsigned nodes_per_multiprocessor = 1;  ///< The compiler keeps to the registers that this leaves.
+};
+
+struct Built {
+  std::string image;
+  Interface interface;
+};
+
+Built build(const Program& program, const Target& target, const Constants& constants);
+
+/// Throws the Error that build would if this machine can't compile for the target.
+void require_compiler(const std::string& target);
+
+}  // namespace reside::detail

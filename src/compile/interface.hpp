@@ -1,0 +1,17 @@
+// What a compiled image declares.
+#pragma once
+
+#include <reside/compile.hpp>
+
+namespace reside::detail {
+
+/// Each constant has its default as its value.
+Interface read_interface(std::string_view image);
+
+/// The tasks that the program defines, but that the image's table lacks.
+std::vector<std::string> unlisted_tasks(std::string_view image);
+
+/// Throws an Error that lists the declared constants if a setting is unknown or doesn't fit.
+void apply_settings(Interface& interface, const Constants& settings);
+
+}  // namespace reside::detail

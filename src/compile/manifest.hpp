@@ -1,0 +1,18 @@
+// Reading and checking program.toml.
+#pragma once
+
+#include <reside/compile.hpp>
+
+namespace reside::detail {
+
+/// `path` is only for messages. A name or source that isn't given stays empty.
+Manifest parse_manifest(std::string_view text, const std::string& path);
+
+/// A constant's value from text. Text that is no value gives an empty one, which no constant can
+/// hold, so it is refused once the program is compiled and its constants can be listed.
+Value parse_setting(std::string_view text);
+
+/// Checks the limits that hold on every device, since the caller may have changed any value.
+void check_manifest(const Manifest& manifest);
+
+}  // namespace reside::detail

@@ -1,0 +1,28 @@
+// What a compiler is given: a generated translation unit around the program, and a copy of its
+// files.
+#pragma once
+
+#include "compile/build.hpp"
+
+namespace reside::detail {
+
+/// The device headers, by the name under which they are included. The build generates this.
+const Program::Files& library_headers();
+
+/// The init task's empty name, and whatever follows RESIDE_TASK in the program's text.
+std::vector<std::string> apparent_tasks(const Program& program);
+
+std::string translation_unit(const Manifest& manifest, const Target& target,
+                             const Constants& settings, const std::vector<std::string>& tasks);
+
+struct Staged {
+  std::filesystem::path unit;
+  std::vector<std::filesystem::path> include_folders;
+  std::filesystem::path original_folder;  ///< Where the names in a log can be opened.
+};
+
+/// Writes out the very bytes that the cache key covers, so that an edit during the compile can't
+/// reach the image. Each file is marked with its own name, which logs and faults then show.
+Staged stage(const std::filesystem::path& folder, const Program& program, const std::string& unit);
+
+}  // namespace reside::detail
