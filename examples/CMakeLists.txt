@@ -1,0 +1,10 @@
+add_library(cg STATIC cg/matrix.cpp cg/matrix_market.cpp cg/solver.cpp)
+target_include_directories(cg INTERFACE .)
+target_link_libraries(cg PUBLIC reside::reside fmt::fmt-header-only)
+reside_embed(cg cg::program_files "${CMAKE_CURRENT_SOURCE_DIR}/cg" program.toml program.cpp protocol.hpp)
+
+add_executable(reside-cg cg/main.cpp)
+target_link_libraries(reside-cg PRIVATE cg CLI11::CLI11 nlohmann_json::nlohmann_json)
+
+add_executable(example-normalize normalize/main.cpp)
+target_link_libraries(example-normalize PRIVATE reside::reside)

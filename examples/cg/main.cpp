@@ -1,0 +1,186 @@
+// reside-cg: its flags, its report and its exit status.
+#include <CLI/CLI.hpp>
+#include <iostream>
+#include <nlohmann/json.hpp>
+
+#include "output_file.hpp"
+#include "solver.hpp"
+
+namespace {
+
+using cg::Unsolved;
+using Json = nlohmann::ordered_json;
+
+struct Request {
+  std::string matrix;
+  std::optional<std::uint64_t> poisson;
+  std::string device = "auto";
+  std::string rhs;
+  std::string out;
+  bool json = false;
+  cg::Options options;
+};
+
+template <class T>
+CLI::Option* add_count(CLI::App& app, const std::string& name, std::optional<T>& count,
+                       const std::string& help) {
+  const auto read = [name, &count](const std::string& text) {
+    try {
+      count = reside::Value::parse(text).as<T>();
+    } catch (const reside::Error&) {
+      cg::refuse("{} takes a whole number with no sign, not \"{}\"", name, text);
+    }
+  };
+  return app.add_option_function<std::string>(name, read, help)->type_name("N");
+}
+
+/// Returns false if the user only asked for help.
+bool parse(int argc, char** argv, Request& request) {
+  CLI::App app(
+      "Solves Ax = b for a symmetric positive definite A: float64 conjugate gradients with a "
+      "Jacobi\n"
+      "preconditioner, as one resident task. x has the same bits on every run and every device.",
+      "reside-cg");
+  app.footer(
+      "Exit status: 0 converged, 1 not converged or not positive definite, 2 bad usage or "
+      "input.\n\n"
+      "Examples:\n  reside-cg --poisson 256\n  reside-cg stiffness.mtx --rhs load.mtx --out x.mtx");
+  CLI::Option* matrix =
+      app.add_option("MATRIX", request.matrix, "A Matrix Market file: real, integer or pattern")
+          ->type_name("FILE");
+  add_count(app, "--poisson", request.poisson,
+            "Generate the five-point Poisson matrix of an N x N grid instead")
+      ->excludes(matrix);
+  app.add_option("--device", request.device, "auto (the default), cpu, cuda or cuda:N")
+      ->type_name("D");
+  add_count(app, "--nodes", request.options.nodes,
+            "How many nodes to use (default: to suit the matrix)");
+  app.add_option("--rhs", request.rhs, "b, as a Matrix Market column (default: A times ones)")
+      ->type_name("FILE");
+  app.add_option("--tol", request.options.tolerance,
+                 "Stop at ||b - Ax|| <= TOL ||b|| (default 1e-8)")
+      ->type_name("TOL");
+  add_count(app, "--max-iterations", request.options.max_iterations,
+            "Default: ten times the rows, and at least 1000");
+  app.add_option_function<double>(
+         "--deadline", [&](double seconds) { request.options.deadline = reside::Seconds(seconds); },
+         "How long the solve may run (default 86400)")
+      ->type_name("SECONDS");
+  app.add_option("--out", request.out, "Write x as a Matrix Market array")->type_name("FILE");
+  app.add_flag("--json", request.json, "Print one JSON object");
+  // Known before parsing, so that a usage error is JSON too.
+  request.json = std::ranges::count(argv, argv + argc, std::string_view("--json")) != 0;
+  try {
+    app.parse(argc, argv);
+  } catch (const CLI::Success& help) {
+    app.exit(help);
+    return false;
+  } catch (const CLI::ParseError& error) {
+    cg::refuse("{}\nRun with --help to see the usage.", error.what());
+  }
+  if (request.matrix.empty() && !request.poisson)
+    cg::refuse("give a Matrix Market file, or --poisson N. Run with --help to see the usage.");
+  return true;
+}
+
+void require_convergence(const cg::Solution& solution, double tolerance) {
+  const std::string state =
+      fmt::format("the residual is {:.3g} after {} iterations, and the tolerance is {:.3g}",
+                  solution.relative_residual, solution.iterations, tolerance);
+  switch (solution.ending) {
+    case cg::Ending::converged: return;
+    case cg::Ending::iteration_limit:
+      throw Unsolved("no convergence: " + state + ". Raise --max-iterations or --tol.");
+    case cg::Ending::stalled:
+      throw Unsolved("no convergence: " + state +
+                     ". Rounding allows no better for this matrix, so raise --tol.");
+    case cg::Ending::overflow:
+      throw Unsolved(
+          "no convergence: the values overflowed float64. Rescale the matrix, and check that it is "
+          "positive definite.");
+    case cg::Ending::not_positive_definite:
+      throw Unsolved(
+          fmt::format("the matrix is not positive definite: iteration {} found a direction p with "
+                      "p'Ap <= 0. Conjugate gradients can't solve it.",
+                      solution.iterations + 1));
+  }
+}
+
+void run(Request& request, Json& json) {
+  const auto say = [&](const std::string& line) {
+    if (!request.json) std::cout << line << '\n' << std::flush;
+  };
+  const auto out = request.out.empty() ? std::nullopt : std::optional(cg::OutputFile(request.out));
+  const reside::Device device = reside::Device::open(request.device);
+  json["device"] = device.info().id;
+  const cg::Matrix matrix =
+      request.poisson
+          ? cg::poisson_matrix(*request.poisson)
+          : cg::symmetric_matrix(cg::read_matrix_market(request.matrix), request.matrix);
+  std::vector<double> b =
+      request.rhs.empty()
+          ? matrix.row_sums()
+          : cg::dense_vector(cg::read_matrix_market(request.rhs), matrix.rows(), request.rhs);
+  if (request.rhs.empty() && std::ranges::count(b, 0.0) == std::ssize(b)) {
+    throw Unsolved(
+        "the matrix is not positive definite: it is singular, because every row adds up to 0");
+  }
+  say(fmt::format("{} rows and {} non-zeros, on {} ({})", matrix.rows(), matrix.values.size(),
+                  device.info().id, device.info().name));
+
+  const bool terminal = isatty(STDERR_FILENO) != 0;
+  request.options.on_progress = [terminal, calls = 0](cg::Progress progress) mutable {
+    constexpr int kCallsPerLoggedLine = 4;
+    if (terminal || ++calls % kCallsPerLoggedLine == 0) {
+      std::cerr << fmt::format("iteration {}, residual {:.2e} {}", progress.iterations,
+                               progress.relative_residual, terminal ? '\r' : '\n');
+    }
+  };
+  const cg::Solution solution = cg::solve(device, matrix, std::move(b), request.options);
+  if (terminal) std::cerr << "\033[K";
+  json.update({{"converged", solution.ending == cg::Ending::converged},
+               {"iterations", solution.iterations},
+               {"relative_residual", solution.relative_residual},
+               {"rows", matrix.rows()},
+               {"nonzeros", matrix.values.size()},
+               {"nodes", solution.nodes},
+               {"setup_seconds", solution.setup_time.count()},
+               {"solve_seconds", solution.solve_time.count()}});
+  const bool has_x = solution.ending != cg::Ending::not_positive_definite &&
+                     solution.ending != cg::Ending::overflow;
+  if (out && has_x) out->write(cg::format_matrix_market(solution.x));
+  require_convergence(solution, request.options.tolerance);
+  say(fmt::format(
+      "converged in {} iterations to a relative residual of {:.3g}\nsolve {:.3f} ms on {} nodes, "
+      "set-up {:.0f} ms",
+      solution.iterations, solution.relative_residual, solution.solve_time.count() * 1e3,
+      solution.nodes, solution.setup_time.count() * 1e3));
+}
+
+}  // namespace
+
+int main(int argc, char** argv) {  // NOLINT(bugprone-exception-escape): only if reporting an error
+                                   // runs out of memory.
+  Request request;
+  Json json{{"converged", false}, {"iterations", 0}, {"relative_residual", nullptr}};
+  int status = 0;
+  const auto fail = [&](int code, const char* message) {
+    std::cerr << "error: " << message << '\n';
+    json["error"] = message;
+    status = code;
+  };
+  try {
+    if (!parse(argc, argv, request)) return 0;
+    run(request, json);
+  } catch (const cg::Unsolved& error) {
+    fail(1, error.what());
+  } catch (const reside::Fault& error) {
+    fail(1, error.what());
+  } catch (const std::bad_alloc&) {
+    fail(2, "the matrix is too large for this machine's memory");
+  } catch (const std::exception& error) {
+    fail(2, error.what());
+  }
+  if (request.json) std::cout << json.dump(2, ' ', false, Json::error_handler_t::replace) << '\n';
+  return status;
+}

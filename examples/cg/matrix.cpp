@@ -1,0 +1,161 @@
+#include "matrix.hpp"
+
+#include <unistd.h>
+
+#include <algorithm>
+#include <cmath>
+#include <numeric>
+
+#include "refuse.hpp"
+
+namespace cg {
+namespace {
+
+std::uint64_t place(const Entry& entry) { return std::uint64_t{entry.row} << 32 | entry.column; }
+
+void sort_and_add_up(std::vector<Entry>& items) {
+  std::ranges::stable_sort(items, {}, place);
+  std::size_t kept = 0;
+  for (const Entry& entry : items) {
+    if (kept > 0 && place(items[kept - 1]) == place(entry)) {
+      items[kept - 1].value += entry.value;
+    } else {
+      items[kept++] = entry;
+    }
+  }
+  items.resize(kept);
+}
+
+double find(const std::vector<Entry>& sorted, std::uint32_t row, std::uint32_t column) {
+  const std::uint64_t wanted = place({row, column, 0});
+  const auto found = std::ranges::lower_bound(sorted, wanted, {}, place);
+  return found != sorted.end() && place(*found) == wanted ? found->value : 0;
+}
+
+void require_finite(const std::vector<Entry>& items, const std::string& name) {
+  for (const auto& [row, column, value] : items) {
+    if (!std::isfinite(value))
+      refuse("{}: the entry ({}, {}) is {}, and every value must be finite", name, row + 1,
+             column + 1, value);
+  }
+}
+
+void require_symmetric(const std::vector<Entry>& sorted, const std::string& name) {
+  constexpr double kRounding =
+      1e-12;  // Assembling the two triangles in different orders leaves this much.
+  for (const auto& [row, column, value] : sorted) {
+    const double opposite = find(sorted, column, row);
+    if (std::abs(value - opposite) > kRounding * std::abs(value)) {
+      refuse(
+          "{0}: the matrix is not symmetric: ({1}, {2}) is {3}, but ({2}, {1}) is {4}. Conjugate "
+          "gradients can't solve an unsymmetric matrix.",
+          name, row + 1, column + 1, value, opposite);
+    }
+  }
+}
+
+/// Every 1 x 1 and 2 x 2 principal minor of a positive definite matrix is positive.
+void require_positive_minors(const Entries& entries, const std::string& name) {
+  std::vector<double> roots;
+  for (std::uint32_t row = 0; row < entries.rows; ++row) {
+    const double diagonal = find(entries.items, row, row);
+    if (diagonal <= 0)
+      throw Unsolved(fmt::format(
+          "{0}: the matrix is not positive definite: its diagonal entry ({1}, {1}) is {2}", name,
+          row + 1, diagonal));
+    roots.push_back(std::sqrt(diagonal));
+  }
+  constexpr double kMargin = 1 + 1e-12;
+  for (const auto& [row, column, value] : entries.items) {
+    if (std::abs(value) / roots[row] > kMargin * roots[column]) {
+      throw Unsolved(
+          fmt::format("{0}: the matrix is not positive definite: the square of ({1}, {2}) exceeds "
+                      "({1}, {1}) times ({2}, {2})",
+                      name, row + 1, column + 1));
+    }
+  }
+}
+
+}  // namespace
+
+double Matrix::at(std::uint32_t row, std::uint32_t column) const {
+  const auto end = columns.begin() + starts[row + 1];
+  const auto found = std::lower_bound(columns.begin() + starts[row], end, column);
+  return found != end && *found == column ? values[found - columns.begin()] : 0;
+}
+
+std::vector<double> Matrix::row_sums() const {
+  std::vector<double> sums(rows());
+  for (std::size_t row = 0; row < sums.size(); ++row)
+    sums[row] =
+        std::accumulate(values.begin() + starts[row], values.begin() + starts[row + 1], 0.0);
+  return sums;
+}
+
+Matrix symmetric_matrix(Entries entries, const std::string& name) {
+  if (entries.rows != entries.columns) {
+    refuse("{}: the matrix is {}rectangular ({} x {}), and conjugate gradients needs a square one",
+           name, entries.items.empty() ? "empty and " : "", entries.rows, entries.columns);
+  }
+  if (entries.items.empty()) refuse("{}: the matrix is empty, so there is nothing to solve", name);
+  sort_and_add_up(entries.items);
+  require_finite(entries.items, name);
+  require_symmetric(entries.items, name);
+  require_positive_minors(entries, name);
+
+  Matrix matrix;
+  matrix.starts.resize(std::size_t{entries.rows} + 1);
+  matrix.columns.reserve(entries.items.size());
+  matrix.values.reserve(entries.items.size());
+  for (const Entry& entry : entries.items) {
+    matrix.columns.push_back(entry.column);
+    matrix.values.push_back(entry.value);
+    matrix.starts[entry.row + 1] = matrix.columns.size();  // Every row has its diagonal entry.
+  }
+  return matrix;
+}
+
+Matrix poisson_matrix(std::uint64_t side) {
+  const auto largest = static_cast<std::uint64_t>(std::sqrt(kMaxRows));
+  if (side < 1 || side > largest)
+    refuse("the Poisson grid's side must be from 1 to {}, not {}", largest, side);
+  constexpr std::uint64_t kBytesPerRow =
+      210;  // The matrix and the vectors, with the CPU device's copies.
+  const auto memory = static_cast<std::uint64_t>(sysconf(_SC_PHYS_PAGES)) * getpagesize();
+  if (side * side * kBytesPerRow > memory)
+    refuse("a Poisson grid of side {} needs about {} bytes, and this machine has {}", side,
+           side * side * kBytesPerRow, memory);
+
+  Matrix matrix;
+  matrix.columns.reserve(5 * side * side);
+  matrix.values.reserve(5 * side * side);
+  const auto add = [&](bool inside, std::uint64_t column, double value) {
+    if (!inside) return;
+    matrix.columns.push_back(column);
+    matrix.values.push_back(value);
+  };
+  for (std::uint64_t row = 0; row < side * side; ++row) {
+    add(row >= side, row - side, -1);
+    add(row % side > 0, row - 1, -1);
+    add(true, row, 4);
+    add(row % side < side - 1, row + 1, -1);
+    add(row < side * (side - 1), row + side, -1);
+    matrix.starts.push_back(matrix.columns.size());
+  }
+  return matrix;
+}
+
+std::vector<double> dense_vector(const Entries& entries, std::size_t size,
+                                 const std::string& name) {
+  if (std::min(entries.rows, entries.columns) != 1 ||
+      std::max(entries.rows, entries.columns) != size) {
+    refuse("{}: the right-hand side is {} x {}, and this matrix needs {} x 1", name, entries.rows,
+           entries.columns, size);
+  }
+  require_finite(entries.items, name);
+  std::vector<double> values(size);
+  for (const Entry& entry : entries.items) values[entry.row + entry.column] += entry.value;
+  return values;
+}
+
+}  // namespace cg

@@ -1,0 +1,39 @@
+// The host's side of the solver.
+#pragma once
+
+#include <functional>
+#include <reside/reside.hpp>
+
+#include "matrix.hpp"
+#include "protocol.hpp"
+
+namespace cg {
+
+struct Progress {
+  std::uint64_t iterations = 0;
+  double relative_residual = 0;
+};
+
+struct Options {
+  double tolerance = 1e-8;
+  std::optional<std::uint64_t>
+      max_iterations;             ///< By default ten times the rows, and at least 1,000.
+  std::optional<unsigned> nodes;  ///< By default as many as the matrix keeps busy.
+  reside::Seconds deadline = std::chrono::hours(24);
+  std::function<void(Progress)> on_progress;  ///< Called about twice a second during a long solve.
+};
+
+/// Its residual is the true one, ||b - Ax|| / ||b||.
+struct Solution : Progress {
+  Ending ending = Ending::converged;
+  std::vector<double> x;
+  unsigned nodes = 0;
+  reside::Seconds setup_time{};
+  reside::Seconds solve_time{};
+};
+
+/// Starts from x = 0. The diagonal must be positive.
+Solution solve(const reside::Device& device, const Matrix& matrix, std::vector<double> b,
+               const Options& options);
+
+}  // namespace cg
