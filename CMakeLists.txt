@@ -6,6 +6,7 @@ option(RESIDE_BENCH "Build reside-bench" ${PROJECT_IS_TOP_LEVEL})
 option(RESIDE_WERROR "Treat warnings as errors" OFF)
 option(RESIDE_THREAD_SANITIZER "Build the library, and the programs it compiles, with ThreadSanitizer" OFF)
 
+string(REPLACE -O3 -O2 CMAKE_CXX_FLAGS_RELEASE "${CMAKE_CXX_FLAGS_RELEASE}")
 set(CMAKE_CXX_STANDARD 20)
 set(CMAKE_CXX_STANDARD_REQUIRED ON)
 set(CMAKE_CXX_EXTENSIONS OFF)

@@ -30,6 +30,7 @@ add_library(reside STATIC
   support/text.cpp)
 add_library(reside::reside ALIAS reside)
 target_compile_features(reside PUBLIC cxx_std_20)
+target_compile_options(reside PRIVATE -fno-semantic-interposition)
 target_include_directories(reside PRIVATE .)
 target_include_directories(reside SYSTEM PRIVATE "${TOMLPLUSPLUS_INCLUDE_DIR}" "${XXHASH_INCLUDE_DIR}")
 target_link_libraries(reside

@@ -2,8 +2,5 @@
 #pragma once
 
 #include <reside/device/c_names.hpp>
+#include <reside/device/library.hpp>
 #include <reside/device/tasks.hpp>
-
-namespace reside {
-using detail::bit_cast;
-}

@@ -47,6 +47,9 @@ class Backend {
   /// 1 where the compiler has no say in that.
   virtual unsigned max_crowding(unsigned warps) const = 0;
 
+  /// The most nodes that can be one cluster, or 1.
+  virtual unsigned max_cluster() const = 0;
+
   virtual std::unique_ptr<Memory> allocate(std::size_t bytes, Placement placement) = 0;
   virtual std::unique_ptr<Kernel> load(const std::string& image, unsigned warps) = 0;
 };

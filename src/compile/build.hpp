@@ -8,6 +8,7 @@ namespace reside::detail {
 struct Target {
   std::string name;
   unsigned nodes_per_multiprocessor = 1;  ///< The compiler keeps to the registers that this leaves.
+  unsigned cluster = 1;  ///< Above 1, the mesh has this many nodes, as one cluster.
 };
 
 struct Built {

@@ -58,7 +58,8 @@ inline std::string node_list(const std::vector<unsigned>& nodes) {
 }
 
 /// What a node was found doing, to follow its name.
-inline std::string node_state(const Whereabouts& where, const FaultSetting& setting) {
+inline std::string node_state(const NodeReport& report, const FaultSetting& setting) {
+  const Whereabouts& where = report.first.doing.activity == Activity::unknown ? report.released : report.first;
   const Activity activity = where.doing.activity;
   if (activity == Activity::unknown && setting.silence_means_running)
     return " kept running and reached no wait";
@@ -72,7 +73,7 @@ inline std::string node_states(const std::vector<unsigned>& nodes, const Signals
                                const FaultSetting& setting) {
   std::map<std::string, std::vector<unsigned>> by_state;
   for (const unsigned node : nodes)
-    by_state[node_state(signals.nodes[node].first, setting)].push_back(node);
+    by_state[node_state(signals.nodes[node], setting)].push_back(node);
   std::string text;
   for (const auto& [state, group] : by_state) text += "; " + node_list(group) + state;
   return text;
@@ -113,8 +114,19 @@ inline std::string deadline_account(const Signals& signals, const FaultSetting& 
                     ".\n  All 32 lanes must reach each collective, so call it outside conditions "
                     "and loops that depend on the thread.");
     }
-    case Activity::condition:
-      return joined(waiter, " waited for a condition that stayed false. ", slow);
+    case Activity::lock:
+    case Activity::semaphore: {
+      if (wait.detail == 0) return joined(waiter, " waited, and nobody is known to hold it. It must start as zeros.");
+      return joined(waiter, " waited for thread ", wait.detail - 1, " of node ", wait.first, ", which took it last",
+                    node_states({wait.first % kMaxNodes}, signals, setting), ".\n  Release it on every path, as a guard does, and take locks in one order. ", slow);
+    }
+    case Activity::event:
+      return joined("Node ", fault.node, " waited for ", wait.step, " signals, and ", wait.detail, " came",
+                    node_states(missing_nodes(wait, signals, setting), signals, setting), ".\n  Every producer must signal. ", slow);
+    case Activity::channel:
+      return joined(waiter, " waited for node ", wait.first, " to send element ", wait.detail, " in round ", wait.step,
+                    node_states({wait.first % kMaxNodes}, signals, setting), ".\n  An element must be sent in each round in which it is received. ", slow);
+    case Activity::condition: return joined(waiter, " waited for a condition that stayed false. ", slow);
     default: return joined("Node ", fault.node, " was still running. ", slow);
   }
 }
@@ -173,6 +185,17 @@ inline Fault recorded_fault(const Signals& signals, const FaultSetting& setting)
     case Cause::bad_argument:
       return make(Fault::Kind::usage, " passed an argument out of range", place, who, " gave ", a,
                   ", which must be below ", b, ".");
+    case Cause::unpaired_barrier:
+      return make(Fault::Kind::usage, " did not pair a barrier's arrive with its wait", place, "\n  On node ", fault.node,
+                  ", each arrive must be followed by one wait, before any other use of that barrier and before the task ends.");
+    case Cause::not_a_member:
+      return make(Fault::Kind::usage, " made a barrier over the wrong nodes", place, "\n  Node ", fault.node, " named ", b, " nodes from node ", a,
+                  ". They must include it, and lie within the grid's ", c, ".");
+    case Cause::channel_overrun:
+      return make(Fault::Kind::usage, " lost a value in the channel", place, who, " wanted round ", b, ", but node ", a, " had already sent round ", c,
+                  ".\n  A sender may be only one round ahead of its receivers, so it must also receive from them.");
+    case Cause::channel_size:
+      return make(Fault::Kind::usage, " gave a channel too little memory", place, "\n  It has ", a, " words, and needs ", b, ".");
     case Cause::block_shape:
     case Cause::none: break;
   }

@@ -3,14 +3,22 @@
 
 #ifdef __CUDACC__
 #include <reside/device/arch/cuda.hpp>
+#include <reside/device/arch/cuda_atomics.hpp>
 #else
 #include <reside/device/arch/cpu.hpp>
+#endif
+
+// A program is compiled knowing whether it will be launched as a cluster.
+#if defined(__CUDA_ARCH__) && __CUDA_ARCH__ >= 900 && (!defined(RESIDE_WARPS) || RESIDE_CLUSTER > 1)
+#include <reside/device/arch/cuda_cluster.hpp>
+#else
+#include <reside/device/arch/no_cluster.hpp>
 #endif
 
 namespace reside::detail {
 
 template <class To, class From>
-RESIDE_DEVICE To bit_cast(const From& from) {
+RESIDE_DEVICE To bit_cast(From from) {
   static_assert(sizeof(To) == sizeof(From));
   To to;
   arch::copy_bytes(&to, &from, sizeof(To));

@@ -11,6 +11,8 @@
 #define RESIDE_UNROLL
 #endif
 
+#define RESIDE_UNLIKELY(condition) __builtin_expect(static_cast<long>(condition), 0)
+
 namespace reside {
 namespace detail {
 
@@ -23,6 +25,7 @@ using usize = decltype(sizeof(0));
 
 constexpr u32 kLanes = 32;
 constexpr u32 kMaxWarps = 32;
+constexpr u32 kMaxThreads = kMaxWarps * kLanes;
 constexpr u32 kMaxNodes = 4096;
 constexpr usize kMaxCollectiveBytes = 32;
 

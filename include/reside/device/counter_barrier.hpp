@@ -42,6 +42,7 @@ struct PhaseWatcher {
 
 /// Every member adds to one counter and polls it.
 struct FlatCounter : PhaseWatcher {
+  static constexpr u32 kThreads = 1;
   using State = Line;
 
   RESIDE_DEVICE void open(State& state, u32 rank, u32 count) {
@@ -56,46 +57,6 @@ struct FlatCounter : PhaseWatcher {
 
   u32* word;
   u32 weight;
-};
-
-/// The default. It is flat while one line can take the traffic. In a crowded grid, members count
-/// themselves in groups, and the last of each group adds to several copies of the root.
-struct AdaptiveCounter : PhaseWatcher {
-  using State = BarrierCounters;
-  static constexpr u32 kMostFlatMembers = 1100;
-  static constexpr u32 kGroupSize = 128;
-
-  RESIDE_DEVICE void open(State& state, u32 rank, u32 count) {
-    if (count <= kMostFlatMembers) {
-      PhaseWatcher::open(&state.flat.word);
-      word = &state.flat.word;
-      weight = arrival_weight(rank, count);
-      roots = nullptr;
-      return;
-    }
-    const u32 groups = (count + kGroupSize - 1) / kGroupSize;
-    const u32 group = rank % groups;
-    PhaseWatcher::open(&state.roots[rank % kBarrierCopies].word);
-    word = &state.groups[group].word;
-    weight = arrival_weight(rank / groups, (count - group + groups - 1) / groups);
-    roots = state.roots;
-    group_weight = arrival_weight(group, groups);
-  }
-
-  RESIDE_DEVICE void arrive() const {
-    if (roots == nullptr) {
-      DeviceScope::add_release(arch::in_device_memory(word), weight);
-      return;
-    }
-    const u32 before = DeviceScope::fetch_add_acq_rel(word, weight);
-    if (same_phase(before, before + weight)) return;
-    arch::add_release_to_each<kBarrierCopies>(roots, group_weight);
-  }
-
-  u32* word;
-  Line* roots;
-  u32 weight;
-  u32 group_weight;
 };
 
 }  // namespace reside::detail

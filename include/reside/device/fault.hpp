@@ -13,6 +13,8 @@ using arch::DeviceScope;
 using arch::NodeScope;
 using arch::SystemScope;
 
+constexpr u32 kLookShift = 22;
+
 /// What a node needs to notice a fault or a deadline, and to report one.
 struct Watch {
   Alarm* alarm;
@@ -21,25 +23,37 @@ struct Watch {
   u64 start_ns;
   u64 deadline_ns;
   u32 launch;
-  u32 last_look;  ///< When the node last read the alarm, in units of 2^20 ns.
+  u32 last_look;  ///< When the node last read the alarm, in units of 2^kLookShift ns.
   u32 leaving;    ///< One of its threads has left.
+  u32 reported;   ///< Its report says where.
   u32 released;   ///< Its report names the collective that was left incomplete.
   u32 failed;     ///< It recorded a fault and carried on, so its task must not succeed.
-  u32 absent[2];  ///< By the barrier's parity: 1 + a thread that will never arrive, or 0.
+  u32 departed;
   u32 lanes_met[kMaxWarps];
 };
 
 RESIDE_DEVICE Watch& node_watch() { return arch::node_local<Watch, kWatchLocal>(); }
 
+/// What a node's threads pass through one barrier. Two of these alternate, so that collectives can
+/// follow each other with no barrier in between.
+struct alignas(32) Exchange {
+  u8 slots[kMaxWarps * kMaxCollectiveBytes];
+  u32 absent;  ///< 1 + a thread that will never arrive, or 0.
+};
+
+RESIDE_DEVICE Exchange& node_exchange(u32 which) { return arch::node_local<Array<Exchange, 2>, kCollectiveLocal>()[which]; }
+RESIDE_DEVICE void clear_absent() { node_exchange(0).absent = node_exchange(1).absent = 0; }
+
 /// Callers: one thread of the node, before a barrier that precedes any other use.
 RESIDE_DEVICE void open_watch(Alarm* alarm, Signals* signals, u32 launch) {
   Watch& watch = node_watch();
   watch = Watch{};
+  clear_absent();
   watch.alarm = alarm;
   watch.signals = signals;
   watch.launch = launch;
   watch.start_ns = arch::now_ns();
-  watch.last_look = static_cast<u32>(watch.start_ns >> 20);
+  watch.last_look = static_cast<u32>(watch.start_ns >> kLookShift);
 }
 
 RESIDE_COLD void write_whereabouts(Whereabouts& out, Doing doing, Site site) {
@@ -64,6 +78,7 @@ RESIDE_COLD void record_fault(Cause cause, Doing doing, Site site, u64 a = 0, u6
   FaultRecord& fault = watch.signals->fault;
   fault.cause = cause;
   fault.node = arch::node_index();
+  fault.nodes = arch::node_count() < kMaxNodes ? arch::node_count() : kMaxNodes;
   fault.thread = arch::thread_index();
   fault.ticket = watch.ticket;
   fault.deadline_ns = watch.deadline_ns;
@@ -79,12 +94,32 @@ RESIDE_DEVICE NodeReport& node_report() {
   return node_watch().signals->nodes[arch::node_index() % kMaxNodes];
 }
 
+/// A thread's last act. Nodes of a cluster write to each other's shared memory, so a node's last
+/// thread stays until the other nodes have come this far.
+RESIDE_DEVICE void depart() {
+  if (arch::grid_is_cluster() && NodeScope::fetch_add_relaxed(&node_watch().departed, 1) + 1 == arch::thread_count()) {
+    arch::sync_cluster();
+  }
+}
+
+[[noreturn]] RESIDE_DEVICE void exit_node() {
+  depart();
+  arch::exit_thread();
+}
+
+/// Such a thread only waits for others of its node, and those have more to tell.
+RESIDE_DEVICE bool waits_within_node(Doing doing) {
+  return doing.activity == Activity::node_collective || doing.activity == Activity::returning;
+}
+
 [[noreturn]] RESIDE_COLD void leave(Doing doing, Site site) {
   Watch& watch = node_watch();
-  if (NodeScope::exchange_relaxed(&watch.leaving, 1) == 0)
+  NodeScope::store_relaxed(&watch.leaving, 1);
+  if (!waits_within_node(doing) && NodeScope::exchange_relaxed(&watch.reported, 1) == 0) {
     write_whereabouts(node_report().first, doing, site);
-  for (u32& absent : watch.absent) NodeScope::store_release(&absent, 1 + arch::thread_index());
-  arch::exit_thread();
+  }
+  for (u32 which = 0; which < 2; ++which) NodeScope::store_release(&node_exchange(which).absent, 1 + arch::thread_index());
+  exit_node();
 }
 
 [[noreturn]] RESIDE_DEVICE void fail(Cause cause, Site site, u64 a = 0, u64 b = 0, u64 c = 0) {
@@ -96,11 +131,8 @@ RESIDE_DEVICE NodeReport& node_report() {
 [[noreturn]] RESIDE_COLD void leave_incomplete_collective(u32 thread, Site site) {
   Watch& watch = node_watch();
   const Doing doing{Activity::node_collective};
-  if (NodeScope::load_relaxed(&watch.leaving) == 0) {
-    record_fault(Cause::absent_thread, doing, site, thread);
-  } else if (site.line != 0 && NodeScope::exchange_relaxed(&watch.released, 1) == 0) {
-    write_whereabouts(node_report().released, doing, site);
-  }
+  if (NodeScope::load_relaxed(&watch.leaving) == 0) record_fault(Cause::absent_thread, doing, site, thread);
+  if (NodeScope::exchange_relaxed(&watch.released, 1) == 0) write_whereabouts(node_report().released, doing, site);
   leave(doing, site);
 }
 
@@ -108,15 +140,18 @@ RESIDE_DEVICE NodeReport& node_report() {
 RESIDE_COLD void look_around(Doing doing, Site site) {
   Watch& watch = node_watch();
   const u64 now = arch::now_ns();
+  constexpr u64 kHeadStartNs = 100'000'000;
+  const u64 allowed = watch.deadline_ns + (waits_within_node(doing) ? kHeadStartNs : 0);
   // Signed, because the GPU's clock can be set back.
-  if (static_cast<i64>(now - watch.start_ns) > static_cast<i64>(watch.deadline_ns)) {
+  if (static_cast<i64>(now - watch.start_ns) > static_cast<i64>(allowed)) {
     record_fault(Cause::deadline, doing, site);
     leave(doing, site);
   }
   if (NodeScope::load_relaxed(&watch.leaving) != 0) leave(doing, site);
-  const u32 look = static_cast<u32>(now >> 20);
+  const u32 look = static_cast<u32>(now >> kLookShift);
   if (NodeScope::exchange_relaxed(&watch.last_look, look) == look) return;
-  if (SystemScope::load_relaxed(&watch.signals->stop) != 0) {
+  // Reads of one host word queue up, a microsecond each, so one node makes it for all.
+  if (DeviceScope::exchange_relaxed(&watch.alarm->last_look, look) != look && SystemScope::load_relaxed(&watch.signals->stop) != 0) {
     DeviceScope::store_relaxed(&watch.alarm->halt, watch.launch);
   }
   if (DeviceScope::load_relaxed(&watch.alarm->halt) == watch.launch) leave(doing, site);

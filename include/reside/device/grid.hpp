@@ -1,6 +1,7 @@
 // All nodes together, as each of their threads sees them.
 #pragma once
 
+#include <reside/device/default_barrier.hpp>
 #include <reside/device/grid_gather.hpp>
 #include <reside/device/grid_sum.hpp>
 #include <reside/device/node.hpp>
@@ -9,19 +10,21 @@ namespace reside {
 namespace detail {
 
 struct GridLocal {
-  AdaptiveCounter barrier;
+  DefaultBarrier barrier;
   GatherSlots* gather;
 };
 
 RESIDE_DEVICE GridLocal& grid_local() { return arch::node_local<GridLocal, kGridLocal>(); }
 
-/// Callers: warp 0 of every node, at the start of a launch, before a node barrier.
-RESIDE_DEVICE void open_grid(GridState& state, u32 lane) {
-  open_sums(state.sum, lane);
-  if (lane == 0) {
-    grid_local().barrier.open(state.barrier, arch::node_index(), arch::node_count());
+/// Callers: every thread of every node, at the start of a launch.
+RESIDE_DEVICE void open_grid(GridState& state, u32 thread) {
+  if (thread < kLanes) open_sums(state.sum, thread);
+  if (thread == 0) {
+    grid_local().barrier.open(state.barrier);
     grid_local().gather = &state.gather;
   }
+  if (arch::grid_is_cluster()) arch::sync_cluster();
+  arch::sync_node();
 }
 
 /// Names a type without its reference and const, inside decltype.
@@ -62,6 +65,27 @@ class Grid : public detail::TaskContext, public detail::NamedCollectives<Grid> {
 
   /// Waits until every node of the grid has arrived.
   RESIDE_DEVICE void sync(Site site = Site()) { barrier(detail::Activity::grid_barrier, site); }
+
+  /// sync in two halves, for work that needs no other node in between. What a thread wrote before
+  /// arrive is visible to every thread after wait. No other grid collective may come between them.
+  RESIDE_DEVICE void arrive(Site site = Site()) {
+    expect_arrived(false, site);
+    node_.sync(site);
+    if (detail::DefaultBarrier::takes_part(node_.thread())) detail::grid_local().barrier.arrive(node_.thread());
+    arrived_ = true;
+  }
+
+  RESIDE_DEVICE void wait(Site site = Site()) {
+    expect_arrived(true, site);
+    arrived_ = false;
+    const detail::Doing doing = next_step(detail::Activity::grid_barrier, site);
+    node_.barrier_.gather_warp(site);
+    if (detail::DefaultBarrier::takes_part(node_.thread())) await_nodes(doing, site);
+    node_.barrier_.sync(site);
+  }
+
+  /// Whether the nodes are one cluster, so that the barrier runs in the cluster's hardware.
+  RESIDE_DEVICE bool is_cluster() const { return detail::arch::grid_is_cluster(); }
 
   /// With Sum: the exact sum of the nodes' sums, rounded once. Up to four travel in one Array.
   /// Ordering of a sum: as a node collective only, so it does not publish writes to other nodes.
@@ -122,21 +146,35 @@ class Grid : public detail::TaskContext, public detail::NamedCollectives<Grid> {
  private:
   friend struct detail::Access;
 
+  RESIDE_DEVICE void retire() const {
+    expect_arrived(false, Site("", 0));
+    node_.retire();
+  }
+
+
   RESIDE_DEVICE unsigned lane() const { return node_.warp().lane(); }
 
-  RESIDE_DEVICE detail::Doing next_step(detail::Activity activity) {
+  RESIDE_DEVICE void expect_arrived(bool expected, Site site) const {
+    if (arrived_ != expected) detail::fail(detail::Cause::unpaired_barrier, site);
+  }
+
+  RESIDE_DEVICE detail::Doing next_step(detail::Activity activity, Site site) {
+    expect_arrived(false, site);
     return {activity, ++steps_, 0, nodes()};
   }
 
   RESIDE_DEVICE void barrier(detail::Activity activity, Site site) {
-    const detail::Doing doing = next_step(activity);
+    const detail::Doing doing = next_step(activity, site);
     node_.sync(site);
-    if (node_.leader()) {
-      auto& counter = detail::grid_local().barrier;
-      counter.arrive();
-      counter.wait(node_.barrier_.timer(), [&] { return doing; }, site);
+    if (detail::DefaultBarrier::takes_part(node_.thread())) {
+      detail::grid_local().barrier.arrive(node_.thread());
+      await_nodes(doing, site);
     }
     node_.barrier_.sync(site);
+  }
+
+  RESIDE_DEVICE void await_nodes(detail::Doing doing, Site site) {
+    detail::grid_local().barrier.wait(node_.thread(), node_.barrier_.timer(), [&] { return doing; }, site);
   }
 
   template <class T>
@@ -158,7 +196,7 @@ class Grid : public detail::TaskContext, public detail::NamedCollectives<Grid> {
 
   template <class T, unsigned N, class Word>
   RESIDE_DEVICE Array<T, N> finish(Array<T, N> sums, Word word, Site site) {
-    const detail::Doing doing = next_step(detail::Activity::grid_collective);
+    const detail::Doing doing = next_step(detail::Activity::grid_collective, site);
     if (node_.thread() < detail::kLanes)
       detail::finish_sums<T, N>(word(), node_.thread(), node_.barrier_.timer(), doing, site);
     return node_.barrier_.sync_and_read(
@@ -196,6 +234,7 @@ class Grid : public detail::TaskContext, public detail::NamedCollectives<Grid> {
   Node node_;
   unsigned steps_ = 0;
   unsigned gathers_ = 0;
+  bool arrived_ = false;
 };
 
 }  // namespace reside

@@ -11,7 +11,7 @@ struct alignas(128) Line {
   u32 word;
 };
 
-constexpr u32 kMaxBarrierGroups = 64;
+constexpr u32 kMaxBarrierGroups = 32;
 constexpr u32 kBarrierCopies = 8;
 
 struct BarrierCounters {

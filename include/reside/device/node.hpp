@@ -75,7 +75,7 @@ class Node : public detail::TaskContext, public detail::NamedCollectives<Node> {
     static_assert(sizeof(T) <= detail::kMaxCollectiveBytes,
                   "a collective's value has at most 32 bytes");
     if (from >= threads()) detail::fail(detail::Cause::bad_argument, site, from, threads());
-    T* slot = detail::collective_slots<T>(barrier_);
+    T* slot = barrier_.slots<T>();
     if (thread_ == from) *slot = value;
     barrier_.gather_warp(site);
     return barrier_.sync_and_read([&] { return *slot; }, site);
@@ -95,6 +95,8 @@ class Node : public detail::TaskContext, public detail::NamedCollectives<Node> {
   friend class Grid;
   RESIDE_DEVICE Node() : thread_(detail::arch::pinned(detail::arch::thread_index())) {}
 
+  RESIDE_DEVICE void retire() const { barrier_.retire(thread_); }
+
   unsigned thread_;
   detail::NodeBarrier barrier_;
 };
@@ -104,6 +106,10 @@ struct detail::Access {
   template <class Scope>
   static RESIDE_DEVICE Scope make() {
     return Scope();
+  }
+  template <class Scope>
+  static RESIDE_DEVICE void retire(const Scope& scope) {
+    scope.retire();
   }
   static RESIDE_DEVICE NodeBarrier& barrier(Node& node) { return node.barrier_; }
   static RESIDE_DEVICE Timer& timer(Node& node) { return node.barrier_.timer(); }

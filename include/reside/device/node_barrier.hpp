@@ -27,30 +27,42 @@ RESIDE_COLD void meet_warp(bool whole, bool due, Activity activity, Site site) {
 /// One thread's handle on its node's barrier, for the length of a task.
 class NodeBarrier {
  public:
-  /// Alternates with each barrier, so that two buffers serve any run of collectives.
-  RESIDE_DEVICE u32 parity() const { return parity_; }
+  RESIDE_DEVICE NodeBarrier()
+      : exchange_(arch::pinned(arch::local_address(&node_exchange(0)))),
+        flip_(exchange_ ^ (exchange_ + static_cast<u32>(sizeof(Exchange)))) {}
+
+  /// Where to leave values for the other threads, before the next barrier.
+  template <class T>
+  RESIDE_DEVICE T* slots() const {
+    return reinterpret_cast<T*>(exchange().slots);
+  }
+
   RESIDE_DEVICE Timer& timer() { return timer_; }
 
   /// Comes before the first barrier of every collective, and after its last shuffle is issued.
-  RESIDE_DEVICE void gather_warp(Site site) {
+  RESIDE_DEVICE void gather_warp(Site site) { gather_warp(timer_.due(), site); }
+
+  /// The same, for a caller that has asked the timer ahead, to hide the clock's latency.
+  RESIDE_DEVICE void gather_warp(bool due, Site site) {
     const bool whole = arch::warp_is_whole();
-    const bool due = timer_.due();
-    if (!whole || due) {
+    if (RESIDE_UNLIKELY(!whole | due)) {
       meet_warp(whole, due, Activity::node_collective, site);
       if (due) timer_.restart();
     }
   }
 
-  /// The barrier. `read()` runs after it, but before the check for absent threads, so that its
-  /// loads overlap with the check's.
+  /// The barrier, and then `read()`.
   template <class Read>
   RESIDE_DEVICE auto sync_and_read(Read read, Site site) {
-    const u32* absent = &node_watch().absent[parity_];
     arch::sync_node();
-    const u32 thread = *absent;
-    const auto result = read();
-    if (thread != 0) leave_incomplete_collective(thread - 1, site);
-    parity_ ^= 1;
+    const u32 absent = exchange().absent;
+    auto result = read();
+    if (RESIDE_UNLIKELY(absent != 0)) {
+      // Using the result here too keeps the compiler from putting its loads behind the check.
+      *slots<decltype(result)>() = result;
+      leave_incomplete_collective(absent - 1, site);
+    }
+    exchange_ ^= flip_;
     return result;
   }
 
@@ -63,12 +75,28 @@ class NodeBarrier {
     const bool whole = arch::warp_is_whole();
     if (!whole) meet_warp(false, false, Activity::returning, Site("", 0));
     if (!whole || thread % kLanes == 0)
-      NodeScope::store_relaxed(&node_watch().absent[parity_], thread + 1);
+      NodeScope::store_relaxed(&exchange().absent, thread + 1);
   }
 
  private:
-  u32 parity_ = 0;
+  RESIDE_DEVICE Exchange& exchange() const { return *static_cast<Exchange*>(__builtin_assume_aligned(arch::local_pointer(exchange_), alignof(Exchange))); }
+
+  arch::LocalAddress exchange_;
+  arch::LocalAddress flip_;
   Timer timer_;
 };
+
+/// Callers: every thread, after it has retired from the node's barrier. A thread that is still in a
+/// collective leaves at the first barrier here, and the second waits for it to do so.
+RESIDE_DEVICE void end_task(u32 thread) {
+  Watch& watch = node_watch();
+  arch::sync_node();
+  if (thread == 0) {
+    if (NodeScope::load_relaxed(&watch.failed) != 0) leave(Doing{}, Site("", 0));
+    look_around(Doing{}, Site("", 0));
+  }
+  arch::sync_node();
+  if (watch.leaving != 0) exit_node();
+}
 
 }  // namespace reside::detail

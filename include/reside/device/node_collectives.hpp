@@ -9,16 +9,6 @@ namespace reside::detail {
 /// Up to this many warps, each thread combines the warps' results itself, with no more shuffles.
 constexpr u32 kFewWarps = 8;
 
-struct alignas(32) CollectiveSlots {
-  u8 bytes[2][kMaxWarps * kMaxCollectiveBytes];
-};
-
-template <class T>
-RESIDE_DEVICE T* collective_slots(const NodeBarrier& barrier) {
-  return reinterpret_cast<T*>(
-      arch::node_local<CollectiveSlots, kCollectiveLocal>().bytes[barrier.parity()]);
-}
-
 /// What the butterfly gives lane `first` after its steps from distance Span / 2 down to Stride,
 /// where only lanes below `count` hold a value. Leaving out the rest equals padding with the
 /// identity.
@@ -46,13 +36,10 @@ RESIDE_DEVICE T fold_backward(const T* values, Op op, u32 last) {
   }
 }
 
-/// Two steps of the butterfly, at distances 2d and d, for the latency of one.
-template <class T, class Op>
-RESIDE_DEVICE T double_step(T value, Op op, u32 lane, u32 d) {
-  const T far = shuffle(value, lane ^ (2 * d));
-  const T near = shuffle(value, lane ^ d);
-  const T both = shuffle(value, lane ^ (3 * d));
-  return op(op(value, far), op(near, both));
+/// The partners for two steps of the butterfly, at distances 2d and d, for the latency of one.
+template <class T>
+RESIDE_DEVICE Array<T, 3> partners(T value, u32 lane, u32 d) {
+  return {shuffle(value, lane ^ (2 * d)), shuffle(value, lane ^ d), shuffle(value, lane ^ (3 * d))};
 }
 
 template <class T, class Op>
@@ -60,23 +47,27 @@ RESIDE_DEVICE T reduce_node(NodeBarrier& barrier, u32 thread, T value, Op op, Si
   const u32 lane = thread % kLanes;
   const u32 warp = thread / kLanes;
   const u32 warps = warps_per_node();
-  T* slots = collective_slots<T>(barrier);
+  T* slots = barrier.slots<T>();
   if (sizeof(T) == 4 && warps <= kFewWarps) {
     // Latency rules here, so the butterfly's last step rides on the trip through shared memory.
-    value = double_step(double_step(value, op, lane, 8), op, lane, 2);
+    const auto join = [&](Array<T, 3> others) { value = op(op(value, others[0]), op(others[1], others[2])); };
+    const auto first = partners(value, lane, 8);
+    const bool due = barrier.timer().due();
+    join(first);
+    const auto last = partners(value, lane, 2);
+    barrier.gather_warp(due, site);
+    join(last);
     if (lane < 2) slots[2 * warp + lane] = value;
-    barrier.gather_warp(site);
     const auto load = [&](u32 w) { return op(slots[2 * w], slots[2 * w + 1]); };
-    return barrier.sync_and_read([&] { return fold_strided<1, kFewWarps>(load, op, 0, warps); },
-                                 site);
+    return barrier.sync_and_read([&] { return fold_strided<1, kFewWarps>(load, op, 0, warps); }, site);
   }
-  value = butterfly(value, op, lane, kLanes / 2);
-  if (lane == 0) slots[warp] = value;
+  value = butterfly(value, op, lane, kLanes / 2, 2);
+  const T last = shuffle(value, lane ^ 1);
   barrier.gather_warp(site);
+  if (lane == 0) slots[warp] = op(value, last);
   const auto load = [&](u32 w) { return slots[w]; };
   if (warps <= kFewWarps) {
-    return barrier.sync_and_read([&] { return fold_strided<1, kFewWarps>(load, op, 0, warps); },
-                                 site);
+    return barrier.sync_and_read([&] { return fold_strided<1, kFewWarps>(load, op, 0, warps); }, site);
   }
   value = barrier.sync_and_read(
       [&] { return fold_strided<kFewWarps, kMaxWarps>(load, op, lane % kFewWarps, warps); }, site);
@@ -95,10 +86,12 @@ RESIDE_DEVICE Scanned<T> scan_node(NodeBarrier& barrier, u32 thread, T value, Op
   const u32 warp = thread / kLanes;
   const u32 warps = warps_per_node();
   const u32 below = warp == 0 ? 0 : warp - 1;
-  T* slots = collective_slots<T>(barrier);
-  value = scan_lanes(value, op, lane);
-  if (lane == kLanes - 1) slots[warp] = value;
+  T* slots = barrier.slots<T>();
+  value = scan_lanes(value, op, lane, kLanes / 2);
+  const T far = shuffle(value, lane - kLanes / 2);
   barrier.gather_warp(site);
+  if (lane >= kLanes / 2) value = op(far, value);
+  if (lane == kLanes - 1) slots[warp] = value;
   T before;
   if (warps <= kFewWarps) {
     before =

@@ -80,7 +80,7 @@ RESIDE_DEVICE void fetch_task(const Launch& launch, LoopLocal& loop, u32 lane) {
   watch.ticket = step == Step::run_own ? loop.claim : loop.joined - 1;
   watch.deadline_ns = loop.running.deadline_ns;
   watch.start_ns = arch::now_ns();
-  watch.absent[0] = watch.absent[1] = 0;
+  clear_absent();
 }
 
 /// Callers: thread 0, once all of the node's threads have returned from the task.
@@ -102,26 +102,11 @@ RESIDE_DEVICE void complete_task(const Launch& launch, LoopLocal& loop, u64 resu
   }
 }
 
-/// Callers: every thread, after it has retired from the node's barrier. A thread that is still in a
-/// collective leaves at the first barrier here, and the second waits for it to do so.
-RESIDE_DEVICE void end_task(u32 thread) {
-  Watch& watch = node_watch();
-  arch::sync_node();
-  if (thread == 0) {
-    const Doing doing{Activity::returning};
-    if (NodeScope::load_relaxed(&watch.failed) != 0) leave(doing, Site("", 0));
-    look_around(Doing{}, Site("", 0));
-  }
-  arch::sync_node();
-  if (watch.leaving != 0) arch::exit_thread();
-}
-
 /// The kernel. `Tasks::run(call)` runs a task on this thread, retires it and returns its result.
 template <class Tasks>
 RESIDE_DEVICE void serve(const Launch& launch) {
   const u32 thread = arch::thread_index();
   LoopLocal& loop = loop_local();
-  if (thread < kLanes) open_grid(launch.device->grid, thread);
   if (thread == 0) {
     open_watch(&launch.device->grid.alarm, &launch.host->signals, launch.number);
     node_resources() = launch.resources;
@@ -131,6 +116,7 @@ RESIDE_DEVICE void serve(const Launch& launch) {
     if (arch::node_index() == 0)
       SystemScope::store_relaxed(&launch.host->signals.started, launch.number);
   }
+  open_grid(launch.device->grid, thread);
   for (;;) {
     if (thread < kLanes) fetch_task(launch, loop, thread);
     arch::sync_node();
@@ -141,6 +127,7 @@ RESIDE_DEVICE void serve(const Launch& launch) {
   }
   if (thread < kLanes) close_sums(thread);
   if (thread == 0) node_report().first.doing.activity = Activity::idle;
+  depart();
 }
 
 }  // namespace reside::detail

@@ -14,6 +14,10 @@ enum class Cause : u32 {
   shared_region,   ///< detail: offset, bytes, size
   scratch_region,  ///< detail: offset, bytes, size
   bad_argument,    ///< detail: value, limit
+  unpaired_barrier,
+  not_a_member, ///< detail: first, count, nodes
+  channel_overrun, ///< detail: sender, the round wanted, the round found
+  channel_size, ///< detail: words given, words needed
   block_shape,     ///< detail: threads, blocks
 };
 
@@ -38,6 +42,7 @@ struct Doing {
   u32 step = 0;
   u32 first = 0;  ///< It waits for the nodes from `first`,
   u32 count = 0;  ///< this many of them.
+  u32 detail = 0;  ///< A lock: 1 + the thread that holds it. An event: the signals that have come.
 };
 
 struct Whereabouts {
@@ -49,6 +54,7 @@ struct Whereabouts {
 struct FaultRecord {
   Cause cause;
   u32 node;
+  u32 nodes;
   u32 thread;
   u64 ticket;
   u64 deadline_ns;
@@ -74,6 +80,7 @@ struct Signals {
 /// Device memory through which nodes tell each other to leave.
 struct Alarm {
   alignas(128) u32 halt;  ///< The number of the launch that must end.
+  u32 last_look;  ///< When a node last read Signals::stop.
   u32 claimed;            ///< Set by the first fault, which alone is recorded.
 };
 

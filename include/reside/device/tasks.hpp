@@ -65,9 +65,6 @@ RESIDE_DEVICE auto invoke(Types<Next, Rest...> /*unread*/, const u64* words, Rea
   return invoke<Function>(Types<Rest...>{}, words + Parameter<Next>::kWords, read..., next);
 }
 
-RESIDE_DEVICE Node& node_of(Node& node) { return node; }
-RESIDE_DEVICE Node& node_of(Grid& grid) { return grid.node(); }
-
 template <auto Function, class Pointer = decltype(Function)>
 struct Task {
   static_assert(kSame<Pointer, const int*>,
@@ -106,7 +103,7 @@ struct Task<Function, Result (*)(Scope&, Parameters...)> {
     } else {
       result = bit_cast<Bits<Result>>(invoke<Function>(Types<Parameters...>{}, words, scope));
     }
-    Access::barrier(node_of(scope)).retire(node_of(scope).thread());
+    Access::retire(scope);
     return result;
   }
 };

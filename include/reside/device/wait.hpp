@@ -5,7 +5,7 @@
 
 namespace reside::detail {
 
-/// One thread's reminder to call look_around about once a millisecond. It lasts as long as the
+/// One thread's reminder to call look_around every few milliseconds. It lasts as long as the
 /// task, so an endless loop of short waits meets the deadline just as one long wait does.
 class Timer {
  public:
@@ -18,14 +18,14 @@ class Timer {
   /// `describe()` gives the Doing that a fault would report. It is not called on the fast path.
   template <class Describe>
   RESIDE_DEVICE void check(Describe describe, Site site) {
-    if (due()) {
+    if (RESIDE_UNLIKELY(due())) {
       look_around(describe(), site);
       restart();
     }
   }
 
  private:
-  static constexpr u32 kPeriod = 1U << 20;
+  static constexpr u32 kPeriod = 1U << 23;
   u32 next_;
 };
 

@@ -14,19 +14,20 @@ RESIDE_DEVICE T shuffle(T value, u32 lane) {
   return arch::shuffle(value, lane);
 }
 
-/// The butterfly's steps from distance `from` down to 1.
+/// The butterfly's steps from distance `from` down to `to`.
 template <class T, class Op>
-RESIDE_DEVICE T butterfly(T value, Op op, u32 lane, u32 from) {
+RESIDE_DEVICE T butterfly(T value, Op op, u32 lane, u32 from, u32 to = 1) {
   RESIDE_UNROLL
-  for (u32 distance = from; distance > 0; distance /= 2)
+  for (u32 distance = from; distance >= to; distance /= 2)
     value = op(value, shuffle(value, lane ^ distance));
   return value;
 }
 
+/// The scan's steps at distances below `limit`.
 template <class T, class Op>
-RESIDE_DEVICE T scan_lanes(T value, Op op, u32 lane) {
+RESIDE_DEVICE T scan_lanes(T value, Op op, u32 lane, u32 limit = kLanes) {
   RESIDE_UNROLL
-  for (u32 distance = 1; distance < kLanes; distance *= 2) {
+  for (u32 distance = 1; distance < limit; distance *= 2) {
     const T below = shuffle(value, lane - distance);
     if (lane >= distance) value = op(below, value);
   }

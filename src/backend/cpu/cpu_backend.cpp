@@ -47,6 +47,7 @@ class CpuBackend final : public Backend {
  public:
   const DeviceInfo& info() const override { return info_; }
   unsigned max_crowding(unsigned /*warps*/) const override { return 1; }
+  unsigned max_cluster() const override { return 1; }
 
   std::unique_ptr<Memory> allocate(std::size_t bytes, Placement /*placement*/) override {
     return std::make_unique<CpuMemory>(bytes);

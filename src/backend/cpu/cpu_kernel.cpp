@@ -17,7 +17,7 @@ namespace {
 constexpr std::size_t kMaxSharedBytes = 256 << 10;
 
 /// A thread's stack and page tables take about 6 KiB.
-constexpr unsigned kMaxThreads = 1U << 18;
+constexpr unsigned kMaxFibers = 1U << 18;
 
 /// A private copy of an image. The loader knows a library by its path, so the descriptor in that
 /// path stays open, and can't be reused, for as long as the library is loaded.
@@ -59,7 +59,7 @@ class CpuKernel final : public Kernel {
 
   std::size_t max_shared_bytes() const override { return kMaxSharedBytes; }
   unsigned max_nodes(std::size_t /*shared_bytes*/) const override {
-    return kMaxThreads / (warps_ * kLanes);
+    return kMaxFibers / (warps_ * kLanes);
   }
   bool running() const override { return working_ != 0; }
 

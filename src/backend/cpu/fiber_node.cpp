@@ -48,7 +48,7 @@ FiberNode::FiberNode(unsigned index, unsigned nodes, unsigned warps, std::size_t
         .locals = memory_.data(),
         .shared = memory_.data() + kLocalBytes + warps * kWarpBytes,
         .lanes = memory_.data() + kLocalBytes + thread / kLanes * kWarpBytes,
-        .lanes_set = 0};
+        .live_lanes = &warps_[thread / kLanes].live_lanes, .lanes_set = 0};
     fibers_[thread].owner = this;
   }
   ready_.reserve(threads);
@@ -79,9 +79,9 @@ void FiberNode::start(KernelEntry entry, const Launch& launch) {
   // As on a GPU, shared memory is undefined at launch, and zeros would hide a read of it.
   std::memset(memory_.data(), 0xa5, memory_.size());
   const auto threads = static_cast<u32>(fibers_.size());
-  everyone_ = {0, threads, State::in_node, threads, 0, 0, {}};
+  everyone_ = {0, threads, State::in_node, threads, 0, 0, ~0U, {}};
   for (unsigned warp = 0; warp < warps_.size(); ++warp)
-    warps_[warp] = {warp * kLanes, kLanes, State::in_warp, kLanes, 0, 0, {}};
+    warps_[warp] = {warp * kLanes, kLanes, State::in_warp, kLanes, 0, 0, ~0U, {}};
   scheduler_.race_note = race_notes::current();
   for (u32 thread = threads; thread-- > 0;) {
     Fiber& fiber = fibers_[thread];
@@ -100,19 +100,22 @@ void FiberNode::start(KernelEntry entry, const Launch& launch) {
 }
 
 bool FiberNode::run() {
-  for (int pass = 0; pass < kPassesPerTurn; ++pass) {
+  // A barrier takes two passes, as the lanes of each warp meet first.
+  int passes = 0;
+  int idle_passes = 0;
+  for (; passes < kPassesPerTurn && idle_passes < 2; ++passes) {
     ticks_ = static_cast<u32>(now_ns());
     progress_ = false;
     if (!ready_.empty()) switch_from(scheduler_);
     if (finished()) {
       race_notes::acquire(this);
       for (const Fiber& fiber : fibers_) race_notes::destroy(fiber.context.race_note);
-      break;
+      return true;
     }
     for (; !paused_.empty(); paused_.pop_back()) ready_.push_back(paused_.back());
-    if (!progress_) return pass > 0;
+    idle_passes = progress_ ? 0 : idle_passes + 1;
   }
-  return true;
+  return passes > idle_passes;
 }
 
 /// Goes straight to the next ready fiber, and to the scheduler only when there is none.
@@ -121,7 +124,7 @@ void FiberNode::switch_from(Context& from) {
   if (!ready_.empty()) {
     Fiber& fiber = *ready_.back();
     ready_.pop_back();
-    fiber.was_paused = std::exchange(fiber.state, State::ready) == State::paused;
+    fiber.state = State::ready;
     fiber.ticks = ticks_;
     current() = &fiber;
     to = &fiber.context;
@@ -135,7 +138,6 @@ void FiberNode::switch_from(Context& from) {
 void FiberNode::suspend(Fiber& fiber, State state) {
   fiber.state = state;
   if (state == State::paused) paused_.push_back(&fiber);
-  if (state != State::paused || !fiber.was_paused) progress_ = true;
   switch_from(fiber.context);
 }
 
@@ -151,6 +153,7 @@ void FiberNode::meet(Fiber& fiber, Meeting& meeting) {
 }
 
 void FiberNode::release(Meeting& meeting) {
+  if (&meeting == &everyone_) progress_ = true;
   meeting.arrived = 0;
   meeting.parity ^= 1;
   for (unsigned thread = meeting.first + meeting.count; thread-- > meeting.first;) {
@@ -162,6 +165,7 @@ void FiberNode::release(Meeting& meeting) {
 }
 
 void FiberNode::end(Fiber& fiber) {
+  warps_[fiber.thread / kLanes].live_lanes &= ~(1U << fiber.thread % kLanes);
   for (Meeting* meeting : {&warps_[fiber.thread / kLanes], &everyone_}) {
     race_notes::release(&meeting->race_notes[meeting->parity]);
     if (--meeting->live == meeting->arrived) release(*meeting);

@@ -22,7 +22,7 @@ class FiberNode {
 
   void start(KernelEntry entry, const Launch& launch);
 
-  /// Runs until every thread is waiting in vain, or for a fair turn. Returns whether any got on.
+  /// Runs for a fair turn, or until it seems to wait for other nodes. Returns whether it got on.
   bool run();
   bool finished() const { return everyone_.live == 0; }
 
@@ -47,7 +47,6 @@ class FiberNode {
   struct Fiber : CpuThread {
     FiberNode* owner;
     State state;
-    bool was_paused;
     Context context;
   };
 
@@ -59,6 +58,7 @@ class FiberNode {
     unsigned live;
     unsigned arrived;
     unsigned parity;
+    u32 live_lanes;
     u64 race_notes[2];
   };
 
@@ -79,7 +79,7 @@ class FiberNode {
   Context scheduler_;
   Context* left_ = nullptr;  ///< The context that the latest switch suspended.
   u32 ticks_ = 0;
-  bool progress_ = false;
+  bool progress_ = false;  ///< The node's barrier has opened in this pass.
 };
 
 }  // namespace reside::detail

@@ -2,6 +2,7 @@
 #include <array>
 #include <cstring>
 #include <mutex>
+#include <reside/detail/cluster_size.hpp>
 
 #include "backend/cuda/cuda_kernel.hpp"
 
@@ -102,6 +103,10 @@ class CudaBackend final : public Backend {
   unsigned max_crowding(unsigned warps) const override {
     return std::min(attribute(kBlocksPerMultiprocessor),
                     attribute(kThreadsPerMultiprocessor) / (warps * kLanes));
+  }
+
+  unsigned max_cluster() const override {
+    return largest_cluster(attribute(kClusterLaunch) != 0, info_.multiprocessors);
   }
 
   std::unique_ptr<Memory> allocate(std::size_t bytes, Placement placement) override {

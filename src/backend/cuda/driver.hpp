@@ -23,6 +23,7 @@ constexpr int kCapabilityMinor = 76;
 constexpr int kCooperativeLaunch = 95;
 constexpr int kSharedBytesPerBlockOptIn = 97;
 constexpr int kBlocksPerMultiprocessor = 106;
+constexpr int kClusterLaunch = 120;
 
 // CUfunction_attribute
 constexpr int kStaticSharedBytes = 1;

@@ -27,7 +27,16 @@ T& node_local() {
 }
 
 inline u8* shared_memory() { return reside_services.current()->shared; }
-inline u32 pinned(u32 value) { return value; }
+
+using LocalAddress = usize;
+
+inline LocalAddress local_address(void* pointer) { return reinterpret_cast<usize>(pointer); }
+inline void* local_pointer(LocalAddress address) { return reinterpret_cast<void*>(address); }  // NOLINT(performance-no-int-to-ptr)
+
+template <class T>
+T pinned(T value) {
+  return value;
+}
 
 template <class T>
 T* in_device_memory(T* pointer) {
@@ -61,7 +70,7 @@ inline u32 ballot(bool vote) {
   const u8* votes = exchange_in_warp<u8>(vote ? 1 : 0);
   u32 mask = 0;
   for (u32 lane = 0; lane < kLanes; ++lane) mask |= (votes[lane] & 1U) << lane;
-  return mask;
+  return mask & *reside_services.current()->live_lanes;
 }
 
 inline bool warp_is_whole() { return false; }
@@ -105,6 +114,12 @@ struct Atomics {
 
 template <class... T>
 struct AtomicsFor : Atomics<T>... {
+  static u32 fetch_or_acquire(u32* at, u32 value) { return __atomic_fetch_or(at, value, __ATOMIC_ACQUIRE); }
+  static u32 compare_exchange_acquire(u32* at, u32 expected, u32 value) {
+    __atomic_compare_exchange_n(at, &expected, value, false, __ATOMIC_ACQUIRE, __ATOMIC_RELAXED);
+    return expected;
+  }
+
   using Atomics<T>::load_relaxed...;
   using Atomics<T>::load_acquire...;
   using Atomics<T>::store_relaxed...;

@@ -19,6 +19,7 @@ struct CpuThread {
   u8* locals;  ///< kCpuLocalKinds regions of kCpuLocalBytes.
   u8* shared;
   u8* lanes;      ///< Where its warp exchanges values: two sets of a slot for each lane.
+  const u32* live_lanes;  ///< A bit for each lane of its warp that has not exited.
   u32 lanes_set;  ///< The set that the next exchange takes.
 };
 

@@ -1,10 +1,10 @@
-// NVIDIA GPUs from compute capability 7.0. All inline PTX is here.
+// NVIDIA GPUs from compute capability 7.0. All inline PTX is in this folder.
 #pragma once
 
 #include <reside/device/base.hpp>
 
 #define RESIDE_KERNEL(threads, nodes_per_multiprocessor) \
-  extern "C" __global__ __launch_bounds__(threads, nodes_per_multiprocessor)
+  extern "C" __global__ __launch_bounds__(threads, nodes_per_multiprocessor) RESIDE_CLUSTER_SHAPE
 #define RESIDE_EXPORTED extern "C" __device__
 
 namespace reside::detail::arch {
@@ -44,11 +44,22 @@ RESIDE_DEVICE u8* shared_memory() {
   return reside_shared_memory;
 }
 
-/// Hides how a value was computed, so that it stays in a register and is not computed again.
-RESIDE_DEVICE u32 pinned(u32 value) {
-  asm volatile("" : "+r"(value));
-  return value;
+RESIDE_DEVICE u32 shared_memory_bytes() {
+  u32 bytes = 0;
+  asm("mov.u32 %0, %%dynamic_smem_size;" : "=r"(bytes));
+  return bytes;
 }
+
+/// An address in node_local memory, in the form that takes the least room and time.
+using LocalAddress = u32;
+
+RESIDE_DEVICE LocalAddress local_address(void* pointer) { return static_cast<u32>(__cvta_generic_to_shared(pointer)); }
+RESIDE_DEVICE void* local_pointer(LocalAddress address) { return __cvta_shared_to_generic(address); }
+
+/// Hides where a value came from, so that it stays in a register. The compiler would rather derive
+/// a thread's index or a shared address anew each time, from a slow special register.
+/// Callers: the whole warp.
+RESIDE_DEVICE u32 pinned(u32 value) { return __shfl_sync(~0U, value, static_cast<int>(thread_index())); }
 
 /// Tells the compiler that a pointer is to device memory, which gives it faster loads.
 template <class T>
@@ -95,9 +106,9 @@ RESIDE_DEVICE u64 now_ns() {
 /// A cheap clock that wraps, with a tick of roughly a nanosecond. It only paces; deadlines use
 /// now_ns.
 RESIDE_DEVICE u32 ticks() {
-  u32 now = 0;
-  asm volatile("mov.u32 %0, %%clock;" : "=r"(now));
-  return now;
+  u64 now = 0;  // The 32-bit clock would be read through the slower uniform path.
+  asm volatile("mov.u64 %0, %%clock64;" : "=l"(now));
+  return static_cast<u32>(now);
 }
 
 /// Called between two polls.
@@ -109,90 +120,5 @@ RESIDE_DEVICE void delay_until(u32 tick) {
   while (static_cast<i32>(ticks() - tick) < 0) {
   }
 }
-
-// NOLINTBEGIN(bugprone-macro-parentheses): the arguments are types and pieces of instructions.
-#define RESIDE_PTX_LOAD(name, op, T, reg)                              \
-  static RESIDE_DEVICE T name(const T* at) {                           \
-    T old;                                                             \
-    asm volatile(op " %0, [%1];" : "=" reg(old) : "l"(at) : "memory"); \
-    return old;                                                        \
-  }
-#define RESIDE_PTX_STORE(name, op, T, reg)                          \
-  static RESIDE_DEVICE void name(T* at, T value) {                  \
-    asm volatile(op " [%0], %1;" ::"l"(at), reg(value) : "memory"); \
-  }
-#define RESIDE_PTX_UPDATE(name, op, T, reg)                                            \
-  static RESIDE_DEVICE T name(T* at, T value) {                                        \
-    T old;                                                                             \
-    asm volatile(op " %0, [%1], %2;" : "=" reg(old) : "l"(at), reg(value) : "memory"); \
-    return old;                                                                        \
-  }
-#define RESIDE_PTX_ACCESSES(scope, T, bits, reg)                         \
-  RESIDE_PTX_LOAD(load_relaxed, "ld.relaxed." scope ".b" bits, T, reg)   \
-  RESIDE_PTX_LOAD(load_acquire, "ld.acquire." scope ".b" bits, T, reg)   \
-  RESIDE_PTX_STORE(store_relaxed, "st.relaxed." scope ".b" bits, T, reg) \
-  RESIDE_PTX_STORE(store_release, "st.release." scope ".b" bits, T, reg)
-#define RESIDE_PTX_UPDATES(scope, T, bits, reg)                                     \
-  RESIDE_PTX_STORE(add_relaxed, "red.add.relaxed." scope ".u" bits, T, reg)         \
-  RESIDE_PTX_STORE(add_release, "red.add.release." scope ".u" bits, T, reg)         \
-  RESIDE_PTX_UPDATE(fetch_add_relaxed, "atom.add.relaxed." scope ".u" bits, T, reg) \
-  RESIDE_PTX_UPDATE(fetch_add_acquire, "atom.add.acquire." scope ".u" bits, T, reg) \
-  RESIDE_PTX_UPDATE(fetch_add_acq_rel, "atom.add.acq_rel." scope ".u" bits, T, reg) \
-  RESIDE_PTX_UPDATE(exchange_relaxed, "atom.exch.relaxed." scope ".b" bits, T, reg) \
-  RESIDE_PTX_UPDATE(exchange_release, "atom.exch.release." scope ".b" bits, T, reg)
-// NOLINTEND(bugprone-macro-parentheses)
-
-/// Atomic with respect to the threads of one node. Loads and stores are atomic instructions too,
-/// so that compute-sanitizer can tell them from races in shared memory.
-struct NodeScope {
-  RESIDE_PTX_UPDATES("cta", u32, "32", "r")
-  static RESIDE_DEVICE u32 load_relaxed(u32* at) { return fetch_add_relaxed(at, 0); }
-  static RESIDE_DEVICE u32 load_acquire(u32* at) { return fetch_add_acquire(at, 0); }
-  static RESIDE_DEVICE void store_relaxed(u32* at, u32 value) { exchange_relaxed(at, value); }
-  static RESIDE_DEVICE void store_release(u32* at, u32 value) { exchange_release(at, value); }
-};
-
-/// Atomic with respect to all threads of the device.
-struct DeviceScope {
-  RESIDE_PTX_ACCESSES("gpu", u32, "32", "r")
-  RESIDE_PTX_ACCESSES("gpu", u64, "64", "l")
-  RESIDE_PTX_UPDATES("gpu", u32, "32", "r")
-  RESIDE_PTX_UPDATES("gpu", u64, "64", "l")
-};
-
-/// Shared with the host. There are no updates here, as PCIe would not make them atomic.
-struct SystemScope {
-  RESIDE_PTX_ACCESSES("sys", u32, "32", "r")
-  RESIDE_PTX_ACCESSES("sys", u64, "64", "l")
-  RESIDE_PTX_ACCESSES("sys", unsigned short, "16", "h")
-  static RESIDE_DEVICE u8 load_relaxed(const u8* at) {
-    return *static_cast<const volatile u8*>(at);
-  }
-  static RESIDE_DEVICE void store_relaxed(u8* at, u8 value) {
-    *static_cast<volatile u8*>(at) = value;
-  }
-};
-
-/// DeviceScope::add_release to the `word` of Count lines, for the price of one fence.
-template <u32 Count, class Line>
-RESIDE_DEVICE void add_release_to_each(Line* lines, u32 value) {
-  asm volatile("fence.acq_rel.gpu;" ::: "memory");
-  RESIDE_UNROLL
-  for (u32 i = 0; i < Count; ++i) DeviceScope::add_relaxed(&lines[i].word, value);
-}
-
-/// For a word that carries its own data. Publishing it orders no memory, but a write that depends
-/// on what was received comes after the reads that the published value depended on.
-struct Dataflow {
-  static RESIDE_DEVICE void add(u64* at, u64 value) { DeviceScope::add_relaxed(at, value); }
-  static RESIDE_DEVICE void store(u64* at, u64 value) { DeviceScope::store_relaxed(at, value); }
-  static RESIDE_DEVICE u64 load(const u64* at) { return DeviceScope::load_relaxed(at); }
-};
-
-#undef RESIDE_PTX_LOAD
-#undef RESIDE_PTX_STORE
-#undef RESIDE_PTX_UPDATE
-#undef RESIDE_PTX_ACCESSES
-#undef RESIDE_PTX_UPDATES
 
 }  // namespace reside::detail::arch

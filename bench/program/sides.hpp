@@ -1,0 +1,17 @@
+// What the host and both sides of reside-bench agree on.
+#pragma once
+
+namespace bench {
+
+enum class Ours { barrier, flat_barrier, sense_barrier, atomic_tree_barrier, flag_tree_barrier, node_sum, node_scan, grid_sum_f32, grid_sum_f64, channel, spin_mutex, backoff_mutex, ticket_mutex, queue_mutex };
+
+enum class Peer { grid_sync, tree_barrier, cub_reduce, cub_scan, atomic_sum_f32, atomic_sum_f64, grid_sync_neighbours, binary_semaphore };
+
+/// A thread reads the word of the thread half the grid and this many further on.
+constexpr unsigned kExchangeOffset = 77;
+
+/// A few bits of each prefix, as a multiple of a half, go into the next scan.
+constexpr unsigned kScanBitsKept = 0x007c0000;
+constexpr unsigned kScanExponent = 0x41800000;
+
+}  // namespace bench

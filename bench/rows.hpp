@@ -1,0 +1,35 @@
+// The rows of reside-bench. docs/performance.md describes each.
+#pragma once
+
+#include <functional>
+#include <reside/reside.hpp>
+
+namespace bench {
+
+/// Medians, in the row's unit.
+struct Figures {
+  double ours;
+  double peer;
+};
+
+struct Row {
+  std::string name;
+  std::string peer;
+  std::string unit;
+  bool needs_gpu;
+  std::function<Figures(const reside::Device&)> measure;
+};
+
+/// A side's output differs from the host's reference.
+class WrongResult : public std::runtime_error {
+ public:
+  using std::runtime_error::runtime_error;
+};
+
+std::vector<Row> synchronisation_rows();
+Row cached_load_row();
+
+/// Calls `sample` once to warm up and then several times more.
+Figures median_of_runs(const std::function<Figures()>& sample);
+
+}  // namespace bench

@@ -1,0 +1,103 @@
+// Atomic operations on NVIDIA GPUs. The type gives the scope, and the name the ordering.
+#pragma once
+
+#include <reside/device/base.hpp>
+
+namespace reside::detail::arch {
+
+// NOLINTBEGIN(bugprone-macro-parentheses): the arguments are types and pieces of instructions.
+#define RESIDE_PTX_LOAD(name, op, T, reg)                              \
+  static RESIDE_DEVICE T name(const T* at) {                           \
+    T old;                                                             \
+    asm volatile(op " %0, [%1];" : "=" reg(old) : "l"(at) : "memory"); \
+    return old;                                                        \
+  }
+#define RESIDE_PTX_STORE(name, op, T, reg)                          \
+  static RESIDE_DEVICE void name(T* at, T value) {                  \
+    asm volatile(op " [%0], %1;" ::"l"(at), reg(value) : "memory"); \
+  }
+#define RESIDE_PTX_UPDATE(name, op, T, reg)                                            \
+  static RESIDE_DEVICE T name(T* at, T value) {                                        \
+    T old;                                                                             \
+    asm volatile(op " %0, [%1], %2;" : "=" reg(old) : "l"(at), reg(value) : "memory"); \
+    return old;                                                                        \
+  }
+#define RESIDE_PTX_ACCESSES(scope, T, bits, reg)                         \
+  RESIDE_PTX_LOAD(load_relaxed, "ld.relaxed." scope ".b" bits, T, reg)   \
+  RESIDE_PTX_LOAD(load_acquire, "ld.acquire." scope ".b" bits, T, reg)   \
+  RESIDE_PTX_STORE(store_relaxed, "st.relaxed." scope ".b" bits, T, reg) \
+  RESIDE_PTX_STORE(store_release, "st.release." scope ".b" bits, T, reg)
+#define RESIDE_PTX_UPDATES(scope, T, bits, reg)                                     \
+  RESIDE_PTX_STORE(add_relaxed, "red.add.relaxed." scope ".u" bits, T, reg)         \
+  RESIDE_PTX_STORE(add_release, "red.add.release." scope ".u" bits, T, reg)         \
+  RESIDE_PTX_UPDATE(fetch_add_relaxed, "atom.add.relaxed." scope ".u" bits, T, reg) \
+  RESIDE_PTX_UPDATE(fetch_add_acquire, "atom.add.acquire." scope ".u" bits, T, reg) \
+  RESIDE_PTX_UPDATE(fetch_add_acq_rel, "atom.add.acq_rel." scope ".u" bits, T, reg) \
+  RESIDE_PTX_UPDATE(exchange_relaxed, "atom.exch.relaxed." scope ".b" bits, T, reg) \
+  RESIDE_PTX_UPDATE(exchange_release, "atom.exch.release." scope ".b" bits, T, reg)
+#define RESIDE_PTX_LOCKING(scope) \
+  RESIDE_PTX_UPDATE(fetch_or_acquire, "atom.or.acquire." scope ".b32", u32, "r") \
+  static RESIDE_DEVICE u32 compare_exchange_acquire(u32* at, u32 expected, u32 value) { \
+    u32 old; \
+    asm volatile("atom.cas.acquire." scope ".b32 %0, [%1], %2, %3;" : "=r"(old) : "l"(at), "r"(expected), "r"(value) : "memory"); \
+    return old; \
+  }
+// NOLINTEND(bugprone-macro-parentheses)
+
+/// Atomic with respect to the threads of one node. Loads and stores are atomic instructions too,
+/// so that compute-sanitizer can tell them from races in shared memory.
+struct NodeScope {
+  RESIDE_PTX_UPDATES("cta", u32, "32", "r")
+  RESIDE_PTX_LOCKING("cta")
+  static RESIDE_DEVICE u32 load_relaxed(u32* at) { return fetch_add_relaxed(at, 0); }
+  static RESIDE_DEVICE u32 load_acquire(u32* at) { return fetch_add_acquire(at, 0); }
+  static RESIDE_DEVICE void store_relaxed(u32* at, u32 value) { exchange_relaxed(at, value); }
+  static RESIDE_DEVICE void store_release(u32* at, u32 value) { exchange_release(at, value); }
+};
+
+/// Atomic with respect to all threads of the device.
+struct DeviceScope {
+  RESIDE_PTX_ACCESSES("gpu", u32, "32", "r")
+  RESIDE_PTX_ACCESSES("gpu", u64, "64", "l")
+  RESIDE_PTX_UPDATES("gpu", u32, "32", "r")
+  RESIDE_PTX_UPDATES("gpu", u64, "64", "l")
+  RESIDE_PTX_LOCKING("gpu")
+};
+
+/// Shared with the host. There are no updates here, as PCIe would not make them atomic.
+struct SystemScope {
+  RESIDE_PTX_ACCESSES("sys", u32, "32", "r")
+  RESIDE_PTX_ACCESSES("sys", u64, "64", "l")
+  RESIDE_PTX_ACCESSES("sys", unsigned short, "16", "h")
+  static RESIDE_DEVICE u8 load_relaxed(const u8* at) {
+    return *static_cast<const volatile u8*>(at);
+  }
+  static RESIDE_DEVICE void store_relaxed(u8* at, u8 value) {
+    *static_cast<volatile u8*>(at) = value;
+  }
+};
+
+/// DeviceScope::add_release to the `word` of Count lines, for the price of one fence.
+template <u32 Count, class Line>
+RESIDE_DEVICE void add_release_to_each(Line* lines, u32 value) {
+  asm volatile("fence.acq_rel.gpu;" ::: "memory");
+  RESIDE_UNROLL
+  for (u32 i = 0; i < Count; ++i) DeviceScope::add_relaxed(&lines[i].word, value);
+}
+
+/// For a word that carries its own data. Publishing it orders no memory, but a write that depends
+/// on what was received comes after the reads that the published value depended on.
+struct Dataflow {
+  static RESIDE_DEVICE void add(u64* at, u64 value) { DeviceScope::add_relaxed(at, value); }
+  static RESIDE_DEVICE void store(u64* at, u64 value) { DeviceScope::store_relaxed(at, value); }
+  static RESIDE_DEVICE u64 load(const u64* at) { return DeviceScope::load_relaxed(at); }
+};
+
+#undef RESIDE_PTX_LOAD
+#undef RESIDE_PTX_STORE
+#undef RESIDE_PTX_UPDATE
+#undef RESIDE_PTX_ACCESSES
+#undef RESIDE_PTX_UPDATES
+#undef RESIDE_PTX_LOCKING
+
+}  // namespace reside::detail::arch

@@ -1,0 +1,19 @@
+// Stands in for arch/cuda_cluster.hpp where the grid is never a cluster, so that none of it runs.
+#pragma once
+
+#include <reside/device/base.hpp>
+
+#define RESIDE_CLUSTER_SHAPE
+
+namespace reside::detail::arch {
+
+RESIDE_DEVICE bool grid_is_cluster() { return false; }
+RESIDE_DEVICE void sync_cluster() {}
+
+struct ClusterBarrier {
+  RESIDE_DEVICE void init(u32 /*arrivals*/) {}
+  RESIDE_DEVICE void arrive_release_at(u32 /*node*/) {}
+  RESIDE_DEVICE bool test_acquire(u32 /*parity*/) { return false; }
+};
+
+}  // namespace reside::detail::arch

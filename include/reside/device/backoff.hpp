@@ -1,0 +1,33 @@
+// What a waiter does between two polls.
+#pragma once
+
+#include <reside/device/wait.hpp>
+
+namespace reside::detail {
+
+struct NoBackoff {
+  RESIDE_DEVICE void operator()() const {}
+};
+
+/// Sleeps twice as long each time, up to a cap.
+template <u32 CapNs>
+class ExponentialBackoff {
+ public:
+  RESIDE_DEVICE void operator()() {
+    arch::sleep_ns(nanoseconds_);
+    nanoseconds_ = lesser(2 * nanoseconds_, CapNs);
+  }
+
+ private:
+  u32 nanoseconds_ = 16;
+};
+
+/// A poll that also meets the deadline when it never has to wait.
+template <class Backoff, class Ready, class Describe>
+RESIDE_DEVICE void poll_with(Timer& timer, Ready ready, Describe describe, Site site) {
+  Backoff back_off;
+  timer.check([] { return Doing{}; }, site);
+  poll(timer, [&] { return ready() || (back_off(), false); }, describe, site);
+}
+
+}  // namespace reside::detail

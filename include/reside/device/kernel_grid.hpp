@@ -1,0 +1,46 @@
+// A Grid for a kernel of one's own.
+#pragma once
+
+#include <reside/device/grid.hpp>
+
+namespace reside {
+
+/// What a Launcher passes to the kernel.
+struct GridHandle {
+  detail::GridState* state;
+  detail::Signals* signals;
+  detail::u64 deadline_ns;
+};
+
+/// Callers: every thread constructs one, as the kernel's first statement, and keeps it to the end.
+/// Blocks and grids of 1 to 3 dimensions are numbered with x fastest. A block that isn't a whole
+/// number of warps is a fault.
+class KernelGrid : public Grid {
+ public:
+  RESIDE_DEVICE explicit KernelGrid(const GridHandle& handle, Site site = Site()) {
+    if (node().leader()) {
+      detail::open_watch(&handle.state->alarm, handle.signals, 1);
+      detail::node_watch().deadline_ns = handle.deadline_ns;
+      detail::node_resources() = {};
+      detail::node_resources().shared_bytes = detail::arch::shared_memory_bytes();
+    }
+    const unsigned threads = detail::arch::thread_count();
+    if (threads % detail::kLanes != 0 || nodes() > detail::kMaxNodes) {
+      detail::arch::sync_node();
+      detail::fail(detail::Cause::block_shape, site, threads, nodes());
+    }
+    detail::open_grid(*handle.state, node().thread());
+  }
+
+  KernelGrid(const KernelGrid&) = delete;
+  KernelGrid& operator=(const KernelGrid&) = delete;
+
+  RESIDE_DEVICE ~KernelGrid() {
+    detail::Access::retire<Grid>(*this);
+    detail::end_task(node().thread());
+    if (node().thread() < detail::kLanes) detail::close_sums(node().thread());
+    detail::depart();
+  }
+};
+
+}  // namespace reside

@@ -1,0 +1,188 @@
+// Mutexes, a reader-writer semaphore, and their guards.
+//
+// Each is valid as zeros: in device memory for Scope::device, and there or in shared memory for
+// Scope::node. All of them have this contract.
+// Callers: any thread by itself, also all lanes of a warp at once. None is recursive, and a holder
+// must not call a collective.
+// Ordering: what a thread wrote before it released is visible to whoever acquires next.
+// Deadline: records a fault that names the thread that acquired last, and ends the task.
+#pragma once
+
+#include <reside/device/backoff.hpp>
+#include <reside/device/node.hpp>
+
+namespace reside {
+
+/// Whose threads may share a lock.
+enum class Scope { node, device };
+
+namespace detail {
+
+template <Scope S>
+using AtomicsOf = typename Choose<S == Scope::node, NodeScope, DeviceScope>::Type;
+
+/// In device memory, a word has a sector to itself.
+template <Scope S>
+struct alignas(S == Scope::node ? 4 : 32) LockWord {
+  u32 word;
+};
+
+/// Never 0.
+RESIDE_DEVICE u32 holder_id(const Node& node) { return 1 + node.index() * kMaxThreads + node.thread(); }
+
+/// Polls `ready`. On a fault it names the thread whose id is in `holder`.
+template <Scope S, class Backoff, class Ready>
+RESIDE_DEVICE void await_lock(Node& node, Activity activity, u32* holder, Ready ready, Site site) {
+  const auto describe = [&] {
+    const u32 id = AtomicsOf<S>::load_relaxed(holder);
+    return id == 0 ? Doing{activity} : Doing{activity, 0, (id - 1) / kMaxThreads, 1, (id - 1) % kMaxThreads + 1};
+  };
+  poll_with<Backoff>(Access::timer(node), ready, describe, site);
+}
+
+/// One word, which holds its holder's id. It is not fair.
+template <Scope S, class Backoff>
+class SwapMutex {
+ public:
+  struct Key {};
+
+  [[nodiscard]] RESIDE_DEVICE Key lock(Node& node, Site site = Site()) {
+    bool first = true;
+    const auto take = [&] {
+      // After a miss, look before trying again: loads don't queue up as swaps do.
+      const bool worth_trying = first || Atomics::load_relaxed(&holder_.word) == 0;
+      first = false;
+      return worth_trying && Atomics::compare_exchange_acquire(&holder_.word, 0, holder_id(node)) == 0;
+    };
+    await_lock<S, Backoff>(node, Activity::lock, &holder_.word, take, site);
+    return {};
+  }
+
+  RESIDE_DEVICE void unlock(Key /*key*/) { Atomics::store_release(&holder_.word, 0U); }
+
+ private:
+  using Atomics = AtomicsOf<S>;
+  LockWord<S> holder_;
+};
+
+/// First come, first served. Turn t is called in slot t % Slots, so with many slots the waiters
+/// poll different words, and with fewer slots than waiters it is still right.
+template <Scope S, u32 Slots>
+class TurnMutex {
+ public:
+  static_assert((Slots & (Slots - 1)) == 0, "turns wrap at 2^32, which Slots must divide");
+
+  struct Key {
+    u32 turn;
+  };
+
+  [[nodiscard]] RESIDE_DEVICE Key lock(Node& node, Site site = Site()) {
+    const u32 turn = Atomics::fetch_add_relaxed(&next_.word, 1U);
+    const auto called = [&] {
+      const u32 ahead = turn - Atomics::load_acquire(&slots_[turn % Slots].word);
+      // The slot lags the queue's head by less than Slots, so the rest must still take their turns.
+      if (S == Scope::device && ahead > Slots) arch::sleep_ns(lesser(ahead - Slots, kMostTurnsAsleep) * kNsPerTurn);
+      return ahead == 0;
+    };
+    await_lock<S, NoBackoff>(node, Activity::lock, &holder_.word, called, site);
+    Atomics::store_relaxed(&holder_.word, holder_id(node));
+    return {turn};
+  }
+
+  RESIDE_DEVICE void unlock(Key key) { Atomics::store_release(&slots_[(key.turn + 1) % Slots].word, key.turn + 1); }
+
+ private:
+  using Atomics = AtomicsOf<S>;
+  static constexpr u32 kNsPerTurn = 128;  ///< Well under one trip to L2, the least that a turn takes.
+  static constexpr u32 kMostTurnsAsleep = 1024;
+
+  LockWord<S> next_;
+  LockWord<S> holder_;
+  LockWord<S> slots_[Slots];
+};
+
+/// Admits up to Readers readers, or one writer. A waiting writer keeps new readers out. Leaving is
+/// one atomic that never waits, so however many want in, they can't hold up those who leave.
+template <u32 Readers, Scope S, class Backoff>
+class CountingSemaphore {
+ public:
+  static_assert(Readers >= 1 && Readers <= 1U << 30, "a semaphore admits 1 to 2^30 readers");
+
+  struct Key {
+    u32 taken;
+  };
+
+  [[nodiscard]] RESIDE_DEVICE Key lock_shared(Node& node, Site site = Site()) {
+    await(node, site, [&] {
+      if (Atomics::load_relaxed(&taken_.word) >= Readers) return false;
+      if (Atomics::fetch_add_acquire(&taken_.word, 1U) < Readers) return true;
+      Atomics::add_relaxed(&taken_.word, ~0U);
+      return false;
+    });
+    return enter(node, 1);
+  }
+
+  [[nodiscard]] RESIDE_DEVICE Key lock(Node& node, Site site = Site()) {
+    await(node, site, [&] { return Atomics::load_relaxed(&taken_.word) < kWriter && Atomics::fetch_or_acquire(&taken_.word, kWriter) < kWriter; });
+    await(node, site, [&] { return Atomics::load_acquire(&taken_.word) == kWriter; });
+    return enter(node, kWriter);
+  }
+
+  RESIDE_DEVICE void unlock(Key key) { Atomics::add_release(&taken_.word, 0 - key.taken); }
+
+ private:
+  using Atomics = AtomicsOf<S>;
+  static constexpr u32 kWriter = 1U << 31;
+
+  template <class Ready>
+  RESIDE_DEVICE void await(Node& node, Site site, Ready ready) {
+    await_lock<S, Backoff>(node, Activity::semaphore, &holder_.word, ready, site);
+  }
+
+  RESIDE_DEVICE Key enter(const Node& node, u32 taken) {
+    Atomics::store_relaxed(&holder_.word, holder_id(node));
+    return {taken};
+  }
+
+  LockWord<S> taken_;
+  LockWord<S> holder_;
+};
+
+template <Scope S>
+using LockBackoff = ExponentialBackoff<S == Scope::node ? 1024 : 16384>;
+
+}  // namespace detail
+
+template <Scope S = Scope::device>
+using SpinMutex = detail::SwapMutex<S, detail::NoBackoff>;
+template <Scope S = Scope::device>
+using BackoffMutex = detail::SwapMutex<S, detail::LockBackoff<S>>;
+template <Scope S = Scope::device>
+using TicketMutex = detail::TurnMutex<S, 1>;
+template <Scope S = Scope::device>
+using QueueMutex = detail::TurnMutex<S, S == Scope::node ? 32 : 64>;
+
+template <unsigned Readers, Scope S = Scope::device>
+using SpinSemaphore = detail::CountingSemaphore<Readers, S, detail::NoBackoff>;
+template <unsigned Readers, Scope S = Scope::device>
+using BackoffSemaphore = detail::CountingSemaphore<Readers, S, detail::LockBackoff<S>>;
+
+/// Makes a Guard enter a semaphore as a reader.
+struct AsReader {};
+
+/// Holds a mutex, or a semaphore as its writer or as a reader, until the end of its scope.
+template <class Lock>
+class Guard {
+ public:
+  RESIDE_DEVICE Guard(Node& node, Lock& lock, Site site = Site()) : lock_(lock), key_(lock.lock(node, site)) {}
+  RESIDE_DEVICE Guard(Node& node, Lock& lock, AsReader /*tag*/, Site site = Site()) : lock_(lock), key_(lock.lock_shared(node, site)) {}
+  RESIDE_DEVICE ~Guard() { lock_.unlock(key_); }
+  Guard(const Guard&) = delete;
+  Guard& operator=(const Guard&) = delete;
+
+ private:
+  Lock& lock_;
+  typename Lock::Key key_;
+};
+
+}  // namespace reside
