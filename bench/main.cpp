@@ -15,8 +15,16 @@ using Json = nlohmann::ordered_json;
 void report(const Row& row, const reside::Device& device, bool as_json, Json& json) {
   const bench::Figures figures = row.measure(device);
   const double ratio = figures.peer / figures.ours;
-  json["rows"].push_back({{"name", row.name}, {"ours", figures.ours}, {"peer", figures.peer}, {"unit", row.unit}, {"ratio", ratio}, {"peer_name", row.peer}});
-  if (!as_json) std::cout << fmt::format("{:<28}{:>9.3f}{:>10.3f} {}{:>8.2f}  {}\n", row.name, figures.ours, figures.peer, row.unit, ratio, row.peer) << std::flush;
+  json["rows"].push_back({{"name", row.name},
+                          {"ours", figures.ours},
+                          {"peer", figures.peer},
+                          {"unit", row.unit},
+                          {"ratio", ratio},
+                          {"peer_name", row.peer}});
+  if (!as_json)
+    std::cout << fmt::format("{:<28}{:>9.3f}{:>10.3f} {}{:>8.2f}  {}\n", row.name, figures.ours,
+                             figures.peer, row.unit, ratio, row.peer)
+              << std::flush;
 }
 
 /// Returns the exit status.
@@ -26,12 +34,20 @@ int run(int argc, char** argv, bool as_json, Json& json) {
   std::vector<std::string> known;
   std::ranges::transform(rows, std::back_inserter(known), &Row::name);
 
-  CLI::App app("Times Reside beside a peer, and verifies both. A ratio above 1 is better for Reside.", "reside-bench");
+  CLI::App app(
+      "Times Reside beside a peer, and verifies both. A ratio above 1 is better for Reside.",
+      "reside-bench");
   std::vector<std::string> chosen;
-  app.add_option("ROW", chosen, "The rows to run (default: all that this machine can)")->check(CLI::IsMember(known).description(""));
-  app.add_option("--data", "A folder of data for rows that read files; today's rows draw random input")->check(CLI::ExistingDirectory)->type_name("DIR");
+  app.add_option("ROW", chosen, "The rows to run (default: all that this machine can)")
+      ->check(CLI::IsMember(known).description(""));
+  app.add_option("--data",
+                 "A folder of data for rows that read files; today's rows draw random input")
+      ->check(CLI::ExistingDirectory)
+      ->type_name("DIR");
   app.add_flag("--json", as_json, "Print one JSON object");
-  app.footer(fmt::format("Rows:\n  {}\n\nExit status: 0 success, 1 a fault or a wrong result, 2 bad usage.", fmt::join(known, "\n  ")));
+  app.footer(fmt::format(
+      "Rows:\n  {}\n\nExit status: 0 success, 1 a fault or a wrong result, 2 bad usage.",
+      fmt::join(known, "\n  ")));
   try {
     app.parse(argc, argv);
   } catch (const CLI::Success& help) {
@@ -40,18 +56,22 @@ int run(int argc, char** argv, bool as_json, Json& json) {
 
   const reside::Device device = reside::Device::open();
   json = {{"device", device.info().name}, {"rows", Json::array()}, {"skipped", Json::array()}};
-  if (!as_json) std::cout << fmt::format("{} ({})\n{:<28}{:>9}{:>10}{:>11}\n", device.info().name, device.info().id, "row", "ours", "peer", "ratio");
+  if (!as_json)
+    std::cout << fmt::format("{} ({})\n{:<28}{:>9}{:>10}{:>11}\n", device.info().name,
+                             device.info().id, "row", "ours", "peer", "ratio");
   for (const Row& row : rows) {
     if (!chosen.empty() && std::ranges::count(chosen, row.name) == 0) continue;
     try {
-      if (row.needs_gpu && device.info().id == "cpu") throw reside::Error("it needs an NVIDIA GPU; `reside devices` says why there is none");
+      if (row.needs_gpu && device.info().id == "cpu")
+        throw reside::Error("it needs an NVIDIA GPU; `reside devices` says why there is none");
       report(row, device, as_json, json);
     } catch (const reside::Fault&) {
       throw;
     } catch (const bench::WrongResult& error) {
       throw bench::WrongResult(fmt::format("in the row {}, {}", row.name, error.what()));
     } catch (const reside::Error& error) {
-      if (!chosen.empty()) throw reside::Error(fmt::format("cannot run the row {}: {}", row.name, error.what()));
+      if (!chosen.empty())
+        throw reside::Error(fmt::format("cannot run the row {}: {}", row.name, error.what()));
       std::cerr << fmt::format("skipped {}: {}\n", row.name, error.what());
       json["skipped"].push_back({{"name", row.name}, {"reason", error.what()}});
     }
@@ -61,18 +81,21 @@ int run(int argc, char** argv, bool as_json, Json& json) {
 
 }  // namespace
 
-int main(int argc, char** argv) {  // NOLINT(bugprone-exception-escape): only if reporting an error runs out of memory.
+int main(int argc, char** argv) {  // NOLINT(bugprone-exception-escape): only if reporting an error
+                                   // runs out of memory.
   const bool as_json = std::ranges::count(argv, argv + argc, std::string_view("--json")) != 0;
   Json json;
   int status = 0;
   try {
     status = run(argc, argv, as_json, json);
   } catch (const std::exception& error) {
-    const bool failed = dynamic_cast<const reside::Fault*>(&error) != nullptr || dynamic_cast<const bench::WrongResult*>(&error) != nullptr;
+    const bool failed = dynamic_cast<const reside::Fault*>(&error) != nullptr ||
+                        dynamic_cast<const bench::WrongResult*>(&error) != nullptr;
     status = failed ? 1 : 2;
     std::cerr << "error: " << error.what() << '\n';
     json["error"] = error.what();
   }
-  if (as_json && !json.is_null()) std::cout << json.dump(2, ' ', false, Json::error_handler_t::replace) << '\n';
+  if (as_json && !json.is_null())
+    std::cout << json.dump(2, ' ', false, Json::error_handler_t::replace) << '\n';
   return status;
 }

@@ -23,7 +23,9 @@ __device__ Thread placed(Thread self) {
 
 __device__ void grid_sync() { cooperative_groups::this_grid().sync(); }
 
-__global__ void grid_sync_kernel(Thread self) { exchange_loop(placed(self), [] { grid_sync(); }); }
+__global__ void grid_sync_kernel(Thread self) {
+  exchange_loop(placed(self), [] { grid_sync(); });
+}
 
 /// The atomic tree barrier of Stuart and Owens, as HeteroSync has it. With one block on each
 /// multiprocessor its local level has nothing to do, which leaves the global one: blocks count
@@ -37,7 +39,8 @@ __global__ void tree_barrier_kernel(Thread self) {
       __threadfence();
       for (unsigned* counter : {counters, counters + kLineWords}) {
         atomicAdd(counter, 1);
-        for (unsigned nap = 2; atomicCAS(counter, gridDim.x, 0) != 0; nap = min(2 * nap, 1024U)) __nanosleep(nap);
+        for (unsigned nap = 2; atomicCAS(counter, gridDim.x, 0) != 0; nap = min(2 * nap, 1024U))
+          __nanosleep(nap);
       }
       __threadfence();
     }
@@ -72,7 +75,9 @@ template <class T>
 __global__ __launch_bounds__(kBlock) void atomic_sum_kernel(Thread self) {
   using Reduce = cub::BlockReduce<T, kBlock>;
   __shared__ typename Reduce::TempStorage storage;
-  const auto total = [&](unsigned step) { return reinterpret_cast<T*>(self.work + step % 3 * kLineWords); };
+  const auto total = [&](unsigned step) {
+    return reinterpret_cast<T*>(self.work + step % 3 * kLineWords);
+  };
   sum_loop<T>(placed(self), [&](T value, unsigned step) {
     const T sum = Reduce(storage).Sum(value);
     if (threadIdx.x == 0) {
@@ -122,7 +127,8 @@ void (*kernel_of(Peer peer))(Thread) {
 }
 
 void check(cudaError_t result) {
-  if (result != cudaSuccess) throw reside::Error(std::string("the peer failed: ") + cudaGetErrorString(result));
+  if (result != cudaSuccess)
+    throw reside::Error(std::string("the peer failed: ") + cudaGetErrorString(result));
 }
 
 std::unique_ptr<unsigned, cudaError_t (*)(void*)> zeros(std::size_t words) {
@@ -139,7 +145,8 @@ Run run_peer(Peer peer, const Problem& problem) {
   const auto input = zeros(problem.input.size());
   const auto output = zeros(shape.threads());
   const auto work = zeros(problem.input.size() + 3 * kLineWords);
-  check(cudaMemcpy(input.get(), problem.input.data(), problem.input.size() * sizeof(unsigned), cudaMemcpyHostToDevice));
+  check(cudaMemcpy(input.get(), problem.input.data(), problem.input.size() * sizeof(unsigned),
+                   cudaMemcpyHostToDevice));
   Thread self{0, shape.threads(), input.get(), output.get(), work.get(), shape.steps};
   void* argument = &self;
   check(cudaDeviceSynchronize());
@@ -147,8 +154,10 @@ Run run_peer(Peer peer, const Problem& problem) {
   const auto start = std::chrono::steady_clock::now();
   check(cudaLaunchCooperativeKernel(kernel_of(peer), shape.nodes, shape.node_threads, &argument));
   check(cudaDeviceSynchronize());
-  Run run{std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count(), std::vector<std::uint32_t>(shape.threads())};
-  check(cudaMemcpy(run.output.data(), output.get(), run.output.size() * sizeof(unsigned), cudaMemcpyDeviceToHost));
+  Run run{std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count(),
+          std::vector<std::uint32_t>(shape.threads())};
+  check(cudaMemcpy(run.output.data(), output.get(), run.output.size() * sizeof(unsigned),
+                   cudaMemcpyDeviceToHost));
   return run;
 }
 

@@ -21,7 +21,8 @@ std::mt19937& generator() {
 /// A problem whose inputs are drawn one by one.
 template <class Draw>
 Problem drawn(Shape shape, Draw draw) {
-  Problem problem{shape, std::vector<std::uint32_t>(std::size_t{2} * shape.threads()), std::vector<std::uint32_t>(shape.threads()), static_cast<double>(shape.steps)};
+  Problem problem{shape, std::vector<std::uint32_t>(std::size_t{2} * shape.threads()),
+                  std::vector<std::uint32_t>(shape.threads()), static_cast<double>(shape.steps)};
   std::ranges::generate(problem.input, draw);
   return problem;
 }
@@ -48,7 +49,8 @@ Problem sum_problem(Shape shape, unsigned group) {
     for (std::size_t i = 0; i < group; ++i) {
       problem.input[2 * (first + i)] = bits(weights[i]);
       problem.input[2 * (first + i) + 1] = bits(offsets[i]);
-      problem.expected[first + i] = bits(static_cast<float>(growth) * static_cast<float>(shape.steps));
+      problem.expected[first + i] =
+          bits(static_cast<float>(growth) * static_cast<float>(shape.steps));
     }
   }
   return problem;
@@ -59,7 +61,10 @@ Problem sum_problem(Shape shape, unsigned group) {
 Problem exchange_problem(Shape shape) {
   Problem problem = drawn(shape, std::ref(generator()));
   const std::size_t count = shape.threads();
-  for (std::size_t i = 0; i < count; ++i) problem.expected[i] = problem.input[2 * ((i + shape.steps * (count / 2 + kExchangeOffset)) % count)] + shape.steps;
+  for (std::size_t i = 0; i < count; ++i)
+    problem.expected[i] =
+        problem.input[2 * ((i + shape.steps * (count / 2 + kExchangeOffset)) % count)] +
+        shape.steps;
   return problem;
 }
 
@@ -72,7 +77,8 @@ Problem scan_problem(Shape shape) {
     for (std::size_t first = 0; first < shape.threads(); first += shape.node_threads) {
       float prefix = 0;
       for (std::size_t i = first; i < first + shape.node_threads; ++i) {
-        prefix += real((problem.expected[i] & kScanBitsKept) | kScanExponent) + real(problem.input[2 * i + 1]);
+        prefix += real((problem.expected[i] & kScanBitsKept) | kScanExponent) +
+                  real(problem.input[2 * i + 1]);
         problem.expected[i] = bits(prefix);
       }
     }
@@ -81,16 +87,20 @@ Problem scan_problem(Shape shape) {
 }
 
 Problem neighbour_problem(Shape shape) {
-  Problem problem = drawn(shape, [] { return bits(std::uniform_real_distribution<float>(1, 2)(generator())); });
+  Problem problem =
+      drawn(shape, [] { return bits(std::uniform_real_distribution<float>(1, 2)(generator())); });
   const std::size_t count = shape.threads();
   std::vector<std::uint32_t>& values = problem.expected;
   for (std::size_t i = 0; i < count; ++i) values[i] = problem.input[2 * i];
   std::vector<std::uint32_t> next(count);
   for (unsigned step = 0; step < shape.steps; ++step, values.swap(next)) {
     for (std::size_t i = 0; i < count; ++i) {
-      const std::size_t left = i < shape.node_threads ? i + count - shape.node_threads : i - shape.node_threads;
-      const std::size_t right = i + shape.node_threads < count ? i + shape.node_threads : i + shape.node_threads - count;
-      next[i] = bits(0.5F * (real(values[left]) + real(values[right])) + real(problem.input[2 * i + 1]));
+      const std::size_t left =
+          i < shape.node_threads ? i + count - shape.node_threads : i - shape.node_threads;
+      const std::size_t right =
+          i + shape.node_threads < count ? i + shape.node_threads : i + shape.node_threads - count;
+      next[i] =
+          bits(0.5F * (real(values[left]) + real(values[right])) + real(problem.input[2 * i + 1]));
     }
   }
   return problem;
@@ -98,7 +108,8 @@ Problem neighbour_problem(Shape shape) {
 
 Problem mutex_problem(Shape shape) {
   Problem problem = drawn(shape, std::ref(generator()));
-  for (std::size_t leader = 0; leader < shape.threads(); leader += shape.node_threads) problem.expected[0] += problem.input[2 * leader] * shape.steps;
+  for (std::size_t leader = 0; leader < shape.threads(); leader += shape.node_threads)
+    problem.expected[0] += problem.input[2 * leader] * shape.steps;
   problem.operations *= shape.nodes;
   return problem;
 }

@@ -30,15 +30,24 @@ Run run_ours(const reside::Device& device, reside::Mesh& mesh, const Problem& pr
 }
 
 double verified_microseconds(const Run& run, const Problem& problem, const char* side) {
-  if (run.output != problem.expected) throw WrongResult(std::string(side) + " result differs from the host's");
+  if (run.output != problem.expected)
+    throw WrongResult(std::string(side) + " result differs from the host's");
   return run.seconds * 1e6 / problem.operations;
 }
 
 Row row(const char* name, Ours ours, Peer peer, Problem (*make)(Shape), Layout layout) {
-  constexpr std::array kPeerNames{"grid.sync", "atomic tree barrier with backoff", "CUB BlockReduce and a broadcast", "CUB BlockScan",
-                                  "atomicAdd and grid.sync", "atomicAdd and grid.sync", "grid.sync", "cuda::binary_semaphore"};
+  constexpr std::array kPeerNames{"grid.sync",
+                                  "atomic tree barrier with backoff",
+                                  "CUB BlockReduce and a broadcast",
+                                  "CUB BlockScan",
+                                  "atomicAdd and grid.sync",
+                                  "atomicAdd and grid.sync",
+                                  "grid.sync",
+                                  "cuda::binary_semaphore"};
   const auto measure = [=](const reside::Device& device) {
-    const unsigned nodes = layout.nodes_per_multiprocessor == 0 ? 8 : layout.nodes_per_multiprocessor * device.info().multiprocessors;
+    const unsigned nodes = layout.nodes_per_multiprocessor == 0
+                               ? 8
+                               : layout.nodes_per_multiprocessor * device.info().multiprocessors;
     const Problem problem = make({nodes, layout.node_threads, layout.steps});
     reside::Program program = reside::Program::from_files("bench", program_files());
     program.manifest().nodes = nodes;
@@ -46,7 +55,8 @@ Row row(const char* name, Ours ours, Peer peer, Problem (*make)(Shape), Layout l
     // A barrier's cost depends on which slice of L2 holds its words, so each run has a new mesh.
     std::vector<reside::Mesh> meshes;
     return median_of_runs([&] {
-      reside::Mesh& mesh = meshes.emplace_back(device.load(program, {{"row", static_cast<int>(ours)}}));
+      reside::Mesh& mesh =
+          meshes.emplace_back(device.load(program, {{"row", static_cast<int>(ours)}}));
       return Figures{verified_microseconds(run_ours(device, mesh, problem), problem, "our"),
                      verified_microseconds(run_peer(peer, problem), problem, "the peer's")};
     });
@@ -81,7 +91,8 @@ std::vector<Row> synchronisation_rows() {
       row("node_scan", Ours::node_scan, Peer::cub_scan, scan_problem, kOneNodeAtATime),
       row("grid_sum_f32", Ours::grid_sum_f32, Peer::atomic_sum_f32, grid_sum_problem, kFull),
       row("grid_sum_f64", Ours::grid_sum_f64, Peer::atomic_sum_f64, grid_sum_problem, kFull),
-      row("neighbour_exchange", Ours::channel, Peer::grid_sync_neighbours, neighbour_problem, kFull),
+      row("neighbour_exchange", Ours::channel, Peer::grid_sync_neighbours, neighbour_problem,
+          kFull),
       row("mutex", Ours::queue_mutex, Peer::binary_semaphore, mutex_problem, kContended),
       row("barrier_cluster", Ours::barrier, Peer::grid_sync, exchange_problem, {0, 256, 20'000}),
       row("barrier_4_each", Ours::barrier, Peer::grid_sync, exchange_problem, {4, 256, 10'000}),
@@ -90,10 +101,13 @@ std::vector<Row> synchronisation_rows() {
       row("mutex_backoff", Ours::backoff_mutex, Peer::binary_semaphore, mutex_problem, kContended),
       row("mutex_ticket", Ours::ticket_mutex, Peer::binary_semaphore, mutex_problem, kContended),
   };
-  for (const auto& [name, ours] : {std::pair{"barrier_flat", Ours::flat_barrier}, {"barrier_sense", Ours::sense_barrier},
-                                   {"barrier_atomic_tree", Ours::atomic_tree_barrier}, {"barrier_flag_tree", Ours::flag_tree_barrier}}) {
+  for (const auto& [name, ours] : {std::pair{"barrier_flat", Ours::flat_barrier},
+                                   {"barrier_sense", Ours::sense_barrier},
+                                   {"barrier_atomic_tree", Ours::atomic_tree_barrier},
+                                   {"barrier_flag_tree", Ours::flag_tree_barrier}}) {
     rows.push_back(row(name, ours, Peer::grid_sync, exchange_problem, kFull));
-    rows.push_back(row((std::string(name) + "_crowded").c_str(), ours, Peer::grid_sync, exchange_problem, kCrowded));
+    rows.push_back(row((std::string(name) + "_crowded").c_str(), ours, Peer::grid_sync,
+                       exchange_problem, kCrowded));
   }
   return rows;
 }

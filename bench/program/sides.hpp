@@ -3,9 +3,33 @@
 
 namespace bench {
 
-enum class Ours { barrier, flat_barrier, sense_barrier, atomic_tree_barrier, flag_tree_barrier, node_sum, node_scan, grid_sum_f32, grid_sum_f64, channel, spin_mutex, backoff_mutex, ticket_mutex, queue_mutex };
+enum class Ours {
+  barrier,
+  flat_barrier,
+  sense_barrier,
+  atomic_tree_barrier,
+  flag_tree_barrier,
+  node_sum,
+  node_scan,
+  grid_sum_f32,
+  grid_sum_f64,
+  channel,
+  spin_mutex,
+  backoff_mutex,
+  ticket_mutex,
+  queue_mutex
+};
 
-enum class Peer { grid_sync, tree_barrier, cub_reduce, cub_scan, atomic_sum_f32, atomic_sum_f64, grid_sync_neighbours, binary_semaphore };
+enum class Peer {
+  grid_sync,
+  tree_barrier,
+  cub_reduce,
+  cub_scan,
+  atomic_sum_f32,
+  atomic_sum_f64,
+  grid_sync_neighbours,
+  binary_semaphore
+};
 
 /// A thread reads the word of the thread half the grid and this many further on.
 constexpr unsigned kExchangeOffset = 77;

@@ -18,7 +18,9 @@ struct Thread {
   unsigned* work;         ///< Zeros.
   unsigned steps;
 
-  RESIDE_DEVICE float real(unsigned which) const { return bit_cast<float>(input[2 * index + which]); }
+  RESIDE_DEVICE float real(unsigned which) const {
+    return bit_cast<float>(input[2 * index + which]);
+  }
 };
 
 /// Each step, every thread writes a word, and after the barrier reads one from a distant node.
@@ -50,12 +52,15 @@ RESIDE_DEVICE void scan_loop(Thread self, Scan scan) {
   const float offset = self.real(1);
   float prefix = 0;
   for (unsigned step = 0; step < self.steps; ++step) {
-    prefix = scan(bit_cast<float>((bit_cast<unsigned>(prefix) & kScanBitsKept) | kScanExponent) + offset, step);
+    prefix =
+        scan(bit_cast<float>((bit_cast<unsigned>(prefix) & kScanBitsKept) | kScanExponent) + offset,
+             step);
   }
   self.output[self.index] = bit_cast<unsigned>(prefix);
 }
 
-/// `trade(value, step)` returns the sum of the values of this thread's two neighbours in a ring of nodes.
+/// `trade(value, step)` returns the sum of the values of this thread's two neighbours in a ring of
+/// nodes.
 template <class Trade>
 RESIDE_DEVICE void neighbour_loop(Thread self, Trade trade) {
   const float source = self.real(1);

@@ -101,8 +101,8 @@ RESIDE_KERNEL({threads}, {crowding}) void reside_kernel(const reside::detail::La
 )unit",
       fmt::arg("warps", manifest.warps), fmt::arg("settings", setting_list),
       fmt::arg("source", manifest.source), fmt::arg("fallbacks", fmt::join(fallbacks, "\n")),
-      fmt::arg("entries", fmt::join(entries, ",\n")), fmt::arg("cluster", target.cluster), fmt::arg("names", fmt::join(tasks, "\", \"")),
-      fmt::arg("threads", manifest.warps * kLanes),
+      fmt::arg("entries", fmt::join(entries, ",\n")), fmt::arg("cluster", target.cluster),
+      fmt::arg("names", fmt::join(tasks, "\", \"")), fmt::arg("threads", manifest.warps * kLanes),
       fmt::arg("crowding", target.nodes_per_multiprocessor));
 }
 

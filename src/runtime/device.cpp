@@ -71,9 +71,10 @@ Mesh Device::load(const Program& program, const Constants& constants, Seconds de
   const unsigned nodes = manifest.nodes.value_or(multiprocessors);
   const unsigned crowding = std::min((nodes + multiprocessors - 1) / multiprocessors,
                                      backend_->max_crowding(manifest.warps));
-  const detail::Target target{info().target, crowding, nodes <= backend_->max_cluster() ? nodes : 1};
-  Mesh mesh(std::make_shared<detail::MeshCore>(
-      *backend_, detail::build(program, target, constants), manifest, nodes));
+  const detail::Target target{info().target, crowding,
+                              nodes <= backend_->max_cluster() ? nodes : 1};
+  Mesh mesh(std::make_shared<detail::MeshCore>(*backend_, detail::build(program, target, constants),
+                                               manifest, nodes));
   mesh.set_deadline(deadline);
   mesh.core_->submit_init().wait();
   return mesh;

@@ -59,7 +59,8 @@ inline std::string node_list(const std::vector<unsigned>& nodes) {
 
 /// What a node was found doing, to follow its name.
 inline std::string node_state(const NodeReport& report, const FaultSetting& setting) {
-  const Whereabouts& where = report.first.doing.activity == Activity::unknown ? report.released : report.first;
+  const Whereabouts& where =
+      report.first.doing.activity == Activity::unknown ? report.released : report.first;
   const Activity activity = where.doing.activity;
   if (activity == Activity::unknown && setting.silence_means_running)
     return " kept running and reached no wait";
@@ -116,17 +117,24 @@ inline std::string deadline_account(const Signals& signals, const FaultSetting& 
     }
     case Activity::lock:
     case Activity::semaphore: {
-      if (wait.detail == 0) return joined(waiter, " waited, and nobody is known to hold it. It must start as zeros.");
-      return joined(waiter, " waited for thread ", wait.detail - 1, " of node ", wait.first, ", which took it last",
-                    node_states({wait.first % kMaxNodes}, signals, setting), ".\n  Release it on every path, as a guard does, and take locks in one order. ", slow);
+      if (wait.detail == 0)
+        return joined(waiter, " waited, and nobody is known to hold it. It must start as zeros.");
+      return joined(waiter, " waited for thread ", wait.detail - 1, " of node ", wait.first,
+                    ", which took it last", node_states({wait.first % kMaxNodes}, signals, setting),
+                    ".\n  Release it on every path, as a guard does, and take locks in one order. ",
+                    slow);
     }
     case Activity::event:
-      return joined("Node ", fault.node, " waited for ", wait.step, " signals, and ", wait.detail, " came",
-                    node_states(missing_nodes(wait, signals, setting), signals, setting), ".\n  Every producer must signal. ", slow);
+      return joined("Node ", fault.node, " waited for ", wait.step, " signals, and ", wait.detail,
+                    " came", node_states(missing_nodes(wait, signals, setting), signals, setting),
+                    ".\n  Every producer must signal. ", slow);
     case Activity::channel:
-      return joined(waiter, " waited for node ", wait.first, " to send element ", wait.detail, " in round ", wait.step,
-                    node_states({wait.first % kMaxNodes}, signals, setting), ".\n  An element must be sent in each round in which it is received. ", slow);
-    case Activity::condition: return joined(waiter, " waited for a condition that stayed false. ", slow);
+      return joined(waiter, " waited for node ", wait.first, " to send element ", wait.detail,
+                    " in round ", wait.step,
+                    node_states({wait.first % kMaxNodes}, signals, setting),
+                    ".\n  An element must be sent in each round in which it is received. ", slow);
+    case Activity::condition:
+      return joined(waiter, " waited for a condition that stayed false. ", slow);
     default: return joined("Node ", fault.node, " was still running. ", slow);
   }
 }
@@ -176,6 +184,13 @@ inline Fault recorded_fault(const Signals& signals, const FaultSetting& setting)
                   " waited there, but thread ", a,
                   " had already returned.\n  Every thread of a node must reach each node and grid "
                   "collective.");
+    case Cause::split_warp:
+      return make(
+          Fault::Kind::divergence, " left a collective incomplete", place, who,
+          " waited there, but thread ", a, " of the same warp ",
+          b == 0 ? "had already returned" : joined("was in another collective, on line ", b),
+          ".\n  All 32 lanes must reach each collective, so call it outside conditions and loops "
+          "that depend on the thread.");
     case Cause::span_index:
       return make(Fault::Kind::access, " reached outside a span", place, who, " used index ",
                   static_cast<i64>(a), ", and the size is ", b, ".");
@@ -186,16 +201,22 @@ inline Fault recorded_fault(const Signals& signals, const FaultSetting& setting)
       return make(Fault::Kind::usage, " passed an argument out of range", place, who, " gave ", a,
                   ", which must be below ", b, ".");
     case Cause::unpaired_barrier:
-      return make(Fault::Kind::usage, " did not pair a barrier's arrive with its wait", place, "\n  On node ", fault.node,
-                  ", each arrive must be followed by one wait, before any other use of that barrier and before the task ends.");
+      return make(Fault::Kind::usage, " did not pair a barrier's arrive with its wait", place,
+                  "\n  On node ", fault.node,
+                  ", each arrive must be followed by one wait, before any other use of that "
+                  "barrier and before the task ends.");
     case Cause::not_a_member:
-      return make(Fault::Kind::usage, " made a barrier over the wrong nodes", place, "\n  Node ", fault.node, " named ", b, " nodes from node ", a,
+      return make(Fault::Kind::usage, " made a barrier over the wrong nodes", place, "\n  Node ",
+                  fault.node, " named ", b, " nodes from node ", a,
                   ". They must include it, and lie within the grid's ", c, ".");
     case Cause::channel_overrun:
-      return make(Fault::Kind::usage, " lost a value in the channel", place, who, " wanted round ", b, ", but node ", a, " had already sent round ", c,
-                  ".\n  A sender may be only one round ahead of its receivers, so it must also receive from them.");
+      return make(Fault::Kind::usage, " lost a value in the channel", place, who, " wanted round ",
+                  b, ", but node ", a, " had already sent round ", c,
+                  ".\n  A sender may be only one round ahead of its receivers, so it must also "
+                  "receive from them.");
     case Cause::channel_size:
-      return make(Fault::Kind::usage, " gave a channel too little memory", place, "\n  It has ", a, " words, and needs ", b, ".");
+      return make(Fault::Kind::usage, " gave a channel too little memory", place, "\n  It has ", a,
+                  " words, and needs ", b, ".");
     case Cause::block_shape:
     case Cause::none: break;
   }

@@ -34,6 +34,22 @@ RESIDE_DEVICE u32 warps_per_node() {
 #endif
 }
 
+/// A pointer to node_local memory that stays in a register. Callers of the constructor: a whole
+/// warp.
+template <class T>
+class Pinned {
+ public:
+  RESIDE_DEVICE explicit Pinned(T& local) : address_(arch::pinned(arch::local_address(&local))) {}
+
+  RESIDE_DEVICE T& operator*() const {
+    return *static_cast<T*>(__builtin_assume_aligned(arch::local_pointer(address_), alignof(T)));
+  }
+  RESIDE_DEVICE T* operator->() const { return &**this; }
+
+ private:
+  arch::LocalAddress address_;
+};
+
 /// The kinds of per-node memory that `arch::node_local` hands out.
 enum NodeLocal : u32 {
   kWatchLocal,

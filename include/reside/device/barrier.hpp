@@ -23,9 +23,11 @@ class Barrier {
  public:
   using State = typename Algorithm::State;
 
-  RESIDE_DEVICE Barrier(Grid& grid, State& state, Site site = Site()) : Barrier(grid, state, {0, grid.nodes()}, site) {}
+  RESIDE_DEVICE Barrier(Grid& grid, State& state, Site site = Site())
+      : Barrier(grid, state, {0, grid.nodes()}, site) {}
 
-  RESIDE_DEVICE Barrier(Grid& grid, State& state, NodeSet members, Site site = Site()) : node_(grid.node()), members_(members) {
+  RESIDE_DEVICE Barrier(Grid& grid, State& state, NodeSet members, Site site = Site())
+      : node_(grid.node()), members_(members) {
     const unsigned rank = node_.index() - members.first;
     if (rank >= members.count || members.count > grid.nodes() - members.first) {
       detail::fail(detail::Cause::not_a_member, site, members.first, members.count, grid.nodes());
@@ -43,17 +45,22 @@ class Barrier {
     finish(site);
   }
 
-  /// Between arrive and wait, a node must not wait for other nodes: in a tree, they may need its wait.
+  /// Between arrive and wait, a node must not wait for other nodes: in a tree, they may need its
+  /// wait.
   RESIDE_DEVICE void arrive(Site site = Site()) {
     expect_arrived(false, site);
-    node_.sync(site);
-    if (takes_part()) algorithm_.arrive();
+    detail::gather_warp(detail::Collective::grid_barrier, 0, site);
+    detail::Access::barrier(node_).sync(
+        [&] {
+          if (takes_part()) algorithm_.arrive(node_.thread());
+        },
+        site);
     arrived_ = true;
   }
 
   RESIDE_DEVICE void wait(Site site = Site()) {
     expect_arrived(true, site);
-    detail::Access::barrier(node_).gather_warp(site);
+    detail::gather_warp(detail::Collective::grid_wait, 0, site);
     finish(site);
   }
 
@@ -66,9 +73,11 @@ class Barrier {
 
   RESIDE_DEVICE void finish(Site site) {
     // Counting down keeps these steps apart from those of the grid's own barrier, which count up.
-    const detail::Doing doing{detail::Activity::grid_barrier, --steps_, members_.first, members_.count};
-    if (takes_part()) algorithm_.wait(detail::Access::timer(node_), [&] { return doing; }, site);
-    detail::Access::barrier(node_).sync(site);
+    const detail::Doing doing{detail::Activity::grid_barrier, --steps_, members_.first,
+                              members_.count};
+    if (takes_part())
+      algorithm_.wait(node_.thread(), detail::Access::timer(node_), [&] { return doing; }, site);
+    detail::Access::barrier(node_).rejoin(site);
     arrived_ = false;
   }
 
@@ -83,7 +92,8 @@ class Barrier {
 using FlatBarrier = Barrier<detail::FlatCounter>;
 /// The last node to arrive reverses a flag, which the others poll.
 using SenseBarrier = Barrier<detail::SenseReversing>;
-/// Nodes meet in groups of 16, one from each meets the others with backoff, and the groups meet again.
+/// Nodes meet in groups of 16, one from each meets the others with backoff, and the groups meet
+/// again.
 using AtomicTreeBarrier = Barrier<detail::AtomicTree>;
 /// A tree of flags, with plain loads and stores only.
 using FlagTreeBarrier = Barrier<detail::FlagTree>;

@@ -19,7 +19,8 @@ struct Sense {
 
   template <class Backoff, class Describe>
   RESIDE_DEVICE void wait(Timer& timer, Describe describe, Site site) {
-    poll_with<Backoff>(timer, [&] { return DeviceScope::load_acquire(word) != value; }, describe, site);
+    poll_with<Backoff>(
+        timer, [&] { return DeviceScope::load_acquire(word) != value; }, describe, site);
     value = ~value;
   }
 
@@ -28,7 +29,7 @@ struct Sense {
 };
 
 struct SenseReversing {
-  static constexpr u32 kThreads = 1;
+  static constexpr u32 kThreads = arch::kPollingLanes;
   struct State {
     Line arrivals;
     Line sense;
@@ -40,12 +41,12 @@ struct SenseReversing {
     weight = arrival_weight(rank, count);
   }
 
-  RESIDE_DEVICE void arrive() const {
-    if (arrive_last(arrivals, weight)) sense.reverse();
+  RESIDE_DEVICE void arrive(u32 thread) const {
+    if (thread == 0 && arrive_last(arrivals, weight)) sense.reverse();
   }
 
   template <class Describe>
-  RESIDE_DEVICE void wait(Timer& timer, Describe describe, Site site) {
+  RESIDE_DEVICE void wait(u32 /*thread*/, Timer& timer, Describe describe, Site site) {
     sense.wait<NoBackoff>(timer, describe, site);
   }
 
@@ -56,7 +57,7 @@ struct SenseReversing {
 
 /// Members meet in groups. The last of each goes to the root, and then lets its group go.
 struct AtomicTree {
-  static constexpr u32 kThreads = 1;
+  static constexpr u32 kThreads = arch::kPollingLanes;
   static constexpr u32 kGroupSize = 16;
   using Backoff = ExponentialBackoff<256>;
   struct State {
@@ -73,17 +74,20 @@ struct AtomicTree {
     group_weight = place.weight_of_group;
   }
 
-  RESIDE_DEVICE void arrive() {
-    delegate = arrive_last(arrivals, weight);
+  RESIDE_DEVICE void arrive(u32 thread) {
+    delegate = thread == 0 && arrive_last(arrivals, weight);
     if (delegate) root_phase = DeviceScope::fetch_add_acq_rel(root, group_weight);
   }
 
   template <class Describe>
-  RESIDE_DEVICE void wait(Timer& timer, Describe describe, Site site) {
+  RESIDE_DEVICE void wait(u32 /*thread*/, Timer& timer, Describe describe, Site site) {
     if (delegate) {
-      poll_with<Backoff>(timer, [&] { return !same_phase(DeviceScope::load_acquire(root), root_phase); }, describe, site);
+      poll_with<Backoff>(
+          timer, [&] { return !same_phase(DeviceScope::load_acquire(root), root_phase); }, describe,
+          site);
       sense.reverse();
     }
+    if constexpr (kThreads > 1) arch::sync_warp();
     sense.wait<Backoff>(timer, describe, site);
   }
 
@@ -96,8 +100,8 @@ struct AtomicTree {
   bool delegate;
 };
 
-/// No atomic updates. Each member raises its flag once its 32 children have, one lane watching each,
-/// and the root reverses the sense. A parent lowers the flags that it has seen.
+/// No atomic updates. Each member raises its flag once its 32 children have, one lane watching
+/// each, and the root reverses the sense. A parent lowers the flags that it has seen.
 struct FlagTree {
   static constexpr u32 kThreads = kLanes;
   struct State {
@@ -106,7 +110,7 @@ struct FlagTree {
   };
 
   RESIDE_DEVICE void open(State& state, u32 rank, u32 count) {
-    lane = arch::thread_index();
+    const u32 lane = arch::thread_index();
     sense.open(state.sense);
     const u32 first_child = rank * kLanes + 1;
     leaf = first_child >= count;
@@ -114,24 +118,23 @@ struct FlagTree {
     child_flag = first_child + lane < count ? &state.flags[first_child + lane] : nullptr;
   }
 
-  RESIDE_DEVICE void arrive() const {
-    if (leaf) pass_up();
+  RESIDE_DEVICE void arrive(u32 lane) const {
+    if (leaf && lane == 0) pass_up();
   }
 
   template <class Describe>
-  RESIDE_DEVICE void wait(Timer& timer, Describe describe, Site site) {
+  RESIDE_DEVICE void wait(u32 lane, Timer& timer, Describe describe, Site site) {
     if (child_flag != nullptr) {
       poll(timer, [&] { return DeviceScope::load_acquire(child_flag) == 1; }, describe, site);
       DeviceScope::store_relaxed(child_flag, 0U);
     }
     arch::sync_warp();
     // A lane that gave up on its child counts as arrived here, but its child has not.
-    if (!leaf && arch::ballot(true) == ~0U) pass_up();
-    if (lane == 0) sense.wait<NoBackoff>(timer, describe, site);
+    if (!leaf && arch::ballot(true) == ~0U && lane == 0) pass_up();
+    if (lane < arch::kPollingLanes) sense.wait<NoBackoff>(timer, describe, site);
   }
 
   RESIDE_DEVICE void pass_up() const {
-    if (lane != 0) return;
     if (own_flag != nullptr) {
       DeviceScope::store_release(own_flag, 1U);
     } else {
@@ -142,7 +145,6 @@ struct FlagTree {
   Sense sense;
   u32* own_flag;
   u32* child_flag;
-  u32 lane;
   bool leaf;
 };
 

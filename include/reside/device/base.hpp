@@ -5,10 +5,12 @@
 #define RESIDE_DEVICE __device__ __forceinline__
 #define RESIDE_COLD __device__ __noinline__ inline
 #define RESIDE_UNROLL _Pragma("unroll")
+#define RESIDE_NO_UNROLL _Pragma("unroll 1")
 #else
 #define RESIDE_DEVICE inline
 #define RESIDE_COLD __attribute__((noinline)) inline
 #define RESIDE_UNROLL
+#define RESIDE_NO_UNROLL
 #endif
 
 #define RESIDE_UNLIKELY(condition) __builtin_expect(static_cast<long>(condition), 0)

@@ -31,9 +31,11 @@ class Channel {
   template <class Word>
   RESIDE_DEVICE Channel(Grid& grid, Span<Word> memory, unsigned width, Site site = Site())
       : grid_(grid), memory_(reinterpret_cast<detail::u64*>(memory.data())), width_(width) {
-    static_assert(detail::kUnsigned<Word> && sizeof(Word) == 8, "a channel's memory is a span of uint64_t");
+    static_assert(detail::kUnsigned<Word> && sizeof(Word) == 8,
+                  "a channel's memory is a span of uint64_t");
     const detail::usize needed = words(grid.nodes(), width);
-    if (memory.size() < needed) detail::fail(detail::Cause::channel_size, site, memory.size(), needed);
+    if (memory.size() < needed)
+      detail::fail(detail::Cause::channel_size, site, memory.size(), needed);
     restart(site);
   }
 
@@ -45,7 +47,8 @@ class Channel {
     detail::u64* at = locate(grid_.node().index(), element, site);
     const auto parts = detail::bit_cast<Parts>(value);
     RESIDE_UNROLL
-    for (unsigned i = 0; i < kParts; ++i) detail::arch::Dataflow::store(at + i, detail::u64{round_} << 32 | parts[i]);
+    for (unsigned i = 0; i < kParts; ++i)
+      detail::arch::Dataflow::store(at + i, detail::u64{round_} << 32 | parts[i]);
   }
 
   /// Waits for the element that `node` sends in this round.
@@ -55,7 +58,8 @@ class Channel {
 
   /// The same for several at once, in the time of one.
   template <unsigned N>
-  RESIDE_DEVICE Array<T, N> receive(Array<unsigned, N> nodes, Array<unsigned, N> elements, Site site = Site()) {
+  RESIDE_DEVICE Array<T, N> receive(Array<unsigned, N> nodes, Array<unsigned, N> elements,
+                                    Site site = Site()) {
     const detail::u64* at[N];
     RESIDE_UNROLL
     for (unsigned k = 0; k < N; ++k) at[k] = locate(nodes[k], elements[k], site);
@@ -63,7 +67,8 @@ class Channel {
     const auto arrived = [&] {
       unsigned differences = 0;
       RESIDE_UNROLL
-      for (unsigned i = 0; i < N * kParts; ++i) seen[i] = detail::arch::Dataflow::load(at[i / kParts] + i % kParts);
+      for (unsigned i = 0; i < N * kParts; ++i)
+        seen[i] = detail::arch::Dataflow::load(at[i / kParts] + i % kParts);
       RESIDE_UNROLL
       for (const detail::u64 word : seen) differences |= round_of(word) ^ round_;
       return differences == 0;
@@ -73,8 +78,10 @@ class Channel {
       RESIDE_UNROLL
       for (unsigned i = 0; i < N * kParts; ++i) {
         const unsigned round = round_of(seen[i]);
-        if (round > round_) detail::fail(detail::Cause::channel_overrun, site, nodes[i / kParts], round_, round);
-        if (round < round_) doing = {detail::Activity::channel, round_, nodes[i / kParts], 1, elements[i / kParts]};
+        if (round > round_)
+          detail::fail(detail::Cause::channel_overrun, site, nodes[i / kParts], round_, round);
+        if (round < round_)
+          doing = {detail::Activity::channel, round_, nodes[i / kParts], 1, elements[i / kParts]};
       }
       return doing;
     };
@@ -87,24 +94,28 @@ class Channel {
 
   /// Begins the next round. It waits for nobody, except when the round's number would wrap.
   RESIDE_DEVICE void next(Site site = Site()) {
-    detail::Timer& timer = detail::Access::timer(grid_.node());
-    if (++round_ != 0 && !timer.due()) return;
-    timer.check([] { return detail::Doing{}; }, site);
-    if (round_ == 0) restart(site);
+    constexpr unsigned kRoundsPerCheck = 64;
+    if (RESIDE_UNLIKELY(++round_ % kRoundsPerCheck == 0)) {
+      detail::Access::timer(grid_.node()).check([] { return detail::Doing{}; }, site);
+      if (round_ == 0) restart(site);
+    }
   }
 
  protected:
   unsigned round_ = 0;
 
  private:
-  static RESIDE_DEVICE unsigned round_of(detail::u64 word) { return static_cast<unsigned>(word >> 32); }
+  static RESIDE_DEVICE unsigned round_of(detail::u64 word) {
+    return static_cast<unsigned>(word >> 32);
+  }
 
   RESIDE_DEVICE detail::u64* locate(unsigned node, unsigned element, Site site) const {
     const unsigned nodes = grid_.nodes();
-    if (node >= nodes || element >= width_) {
-      detail::fail(detail::Cause::bad_argument, site, node >= nodes ? node : element, node >= nodes ? nodes : width_);
+    if (RESIDE_UNLIKELY((node >= nodes) | (element >= width_))) {
+      detail::fail(detail::Cause::bad_argument, site, node >= nodes ? node : element,
+                   node >= nodes ? nodes : width_);
     }
-    return detail::arch::in_device_memory(memory_) + (detail::usize{round_ % 2 * nodes + node} * width_ + element) * kParts;
+    return memory_ + (detail::usize{round_ % 2 * nodes + node} * width_ + element) * kParts;
   }
 
   RESIDE_DEVICE void restart(Site site) {

@@ -1,4 +1,4 @@
-// Barriers that count arrivals. One thread of each node runs them, between two node barriers.
+// Barriers that count arrivals. They run between two node barriers.
 //
 // The arrivals of a phase add exactly 2^16 to a counter, because the first member adds more than
 // the rest. So the upper half is the phase, a member can read it at any time before it arrives,
@@ -17,46 +17,40 @@ RESIDE_DEVICE u32 arrival_weight(u32 rank, u32 count) {
 }
 RESIDE_DEVICE bool same_phase(u32 a, u32 b) { return (a ^ b) < kPhaseUnit; }
 
-/// One member's end of a counter.
-struct PhaseWatcher {
-  RESIDE_DEVICE void open(const u32* word) {
-    counter = word;
-    phase = DeviceScope::load_acquire(word);
-    pace = Pace{};
-  }
-
-  template <class Describe>
-  RESIDE_DEVICE void wait(Timer& timer, Describe describe, Site site) {
-    const u32* word = arch::in_device_memory(counter);
-    const u32 current = phase;
-    phase = current + kPhaseUnit;
-    pace.wait(
-        timer, [&] { return !same_phase(DeviceScope::load_acquire(word), current); }, describe,
-        site);
-  }
-
-  const u32* counter;
-  u32 phase;
-  Pace pace;
-};
+/// Waits until the counter has left the phase that `phase` is in.
+template <class Describe>
+RESIDE_DEVICE void await_phase(const u32* counter, u32 phase, Pace& pace, Timer& timer,
+                               Describe describe, Site site) {
+  pace.wait(
+      timer, [&] { return !same_phase(DeviceScope::load_acquire(counter), phase); }, describe,
+      site);
+}
 
 /// Every member adds to one counter and polls it.
-struct FlatCounter : PhaseWatcher {
-  static constexpr u32 kThreads = 1;
+struct FlatCounter {
+  static constexpr u32 kThreads = arch::kPollingLanes;
   using State = Line;
 
   RESIDE_DEVICE void open(State& state, u32 rank, u32 count) {
-    PhaseWatcher::open(&state.word);
-    word = &state.word;
+    counter = &state.word;
+    phase = DeviceScope::load_acquire(counter);
     weight = arrival_weight(rank, count);
   }
 
-  RESIDE_DEVICE void arrive() const {
-    DeviceScope::add_release(arch::in_device_memory(word), weight);
+  RESIDE_DEVICE void arrive(u32 thread) const {
+    if (thread == 0) DeviceScope::add_release(counter, weight);
   }
 
-  u32* word;
+  template <class Describe>
+  RESIDE_DEVICE void wait(u32 /*thread*/, Timer& timer, Describe describe, Site site) {
+    await_phase(counter, phase, pace, timer, describe, site);
+    phase += kPhaseUnit;
+  }
+
+  u32* counter;
+  u32 phase;
   u32 weight;
+  Pace pace;
 };
 
 }  // namespace reside::detail

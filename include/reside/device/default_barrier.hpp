@@ -25,6 +25,11 @@ RESIDE_DEVICE bool arrive_last(u32* counter, u32 weight) {
   return !same_phase(before, before + weight);
 }
 
+struct Arrival {
+  u32* word;
+  u32 weight;
+};
+
 /// - One node needs nothing beyond its own barrier.
 /// - A cluster's nodes arrive at a hardware barrier in each other's shared memory.
 /// - Up to kMostFlat nodes share one counter.
@@ -32,46 +37,53 @@ RESIDE_DEVICE bool arrive_last(u32* counter, u32 weight) {
 ///   group adds to several copies of a root.
 class DefaultBarrier {
  public:
-  static RESIDE_DEVICE bool takes_part(u32 thread) { return thread < (arch::grid_is_cluster() ? arch::node_count() : 1); }
-
   /// Callers: thread 0.
   RESIDE_DEVICE void open(BarrierCounters& state) {
     const u32 node = arch::node_index();
     const u32 nodes = arch::node_count();
     if (arch::grid_is_cluster()) {
       cluster_.init(nodes);
-      parity_ = 0;
-    } else if (nodes <= kMostFlat) {
-      counter_.open(state.flat, node, nodes);
+      phase_ = 0;
+      return;
+    }
+    if (nodes <= kMostFlat) {
+      arrival_ = {&state.flat.word, arrival_weight(node, nodes)};
+      watched_ = &state.flat.word;
     } else {
       const GroupPlace place(node, nodes, kGroupSize);
-      counter_.PhaseWatcher::open(&state.roots[node % kBarrierCopies].word);
-      counter_.word = &state.groups[place.group].word;
-      counter_.weight = place.weight_in_group;
+      arrival_ = {&state.groups[place.group].word, place.weight_in_group};
+      watched_ = &state.roots[node % kBarrierCopies].word;
       roots_ = state.roots;
       group_weight_ = place.weight_of_group;
     }
+    phase_ = DeviceScope::load_acquire(watched_);
   }
 
-  /// Callers, here and in wait: the threads that take part.
-  RESIDE_DEVICE void arrive(u32 thread) {
-    if (arch::grid_is_cluster()) {
-      cluster_.arrive_release_at(thread);
-    } else if (arch::node_count() > kMostFlat) {
-      if (arrive_last(counter_.word, counter_.weight)) arch::add_release_to_each<kBarrierCopies>(roots_, group_weight_);
-    } else if (arch::node_count() > 1) {
-      counter_.arrive();
+  /// Callers: thread 0, at the end of a task that has passed this many barriers.
+  RESIDE_DEVICE void advance(u32 barriers) { phase_ += barriers * kPhaseUnit; }
+
+  RESIDE_DEVICE Arrival arrival() const { return arrival_; }
+
+  /// Callers: every thread, after a node barrier.
+  RESIDE_DEVICE void arrive(Arrival arrival, u32 thread) {
+    const u32 nodes = arch::node_count();
+    const bool cluster = arch::grid_is_cluster();
+    if ((thread == 0) & !cluster & (nodes > 1) & (nodes <= kMostFlat))
+      DeviceScope::add_release(arrival.word, arrival.weight);
+    if (cluster && thread < nodes) cluster_.arrive_release_at(thread);
+    if (nodes > kMostFlat && thread == 0 && arrive_last(arrival.word, arrival.weight)) {
+      arch::add_release_to_each<kBarrierCopies>(roots_, group_weight_);
     }
   }
 
+  /// Callers: the polling lanes. `barriers` is how many this task has passed.
   template <class Describe>
-  RESIDE_DEVICE void wait(u32 thread, Timer& timer, Describe describe, Site site) {
-    if (!arch::grid_is_cluster()) {
-      if (arch::node_count() > 1) counter_.wait(timer, describe, site);
-    } else if (thread == 0) {
-      const u32 parity = parity_;
-      parity_ = parity ^ 1;
-      poll(timer, [&] { return cluster_.test_acquire(parity); }, describe, site);
+  RESIDE_DEVICE void wait(u32 barriers, Pace& pace, Timer& timer, Describe describe, Site site) {
+    const u32 phase = phase_ + barriers * kPhaseUnit;
+    if (arch::grid_is_cluster()) {
+      poll(timer, [&] { return cluster_.test_acquire(phase / kPhaseUnit % 2); }, describe, site);
+    } else if (arch::node_count() > 1) {
+      await_phase(watched_, phase, pace, timer, describe, site);
     }
   }
 
@@ -81,8 +93,9 @@ class DefaultBarrier {
   static_assert(kMaxNodes <= kMaxBarrierGroups * kGroupSize);
 
   arch::ClusterBarrier cluster_;
-  u32 parity_;
-  FlatCounter counter_;
+  Arrival arrival_;
+  const u32* watched_;
+  u32 phase_;  ///< At the start of the task.
   Line* roots_;
   u32 group_weight_;
 };

@@ -46,53 +46,72 @@ RESIDE_DEVICE double power_of_two(i32 exponent) {
   return bit_cast<double>(static_cast<u64>(exponent + 1023) << 52);
 }
 
-/// The highest three balanced digits of a number that is not zero.
+/// The highest three balanced digits of a number, in the form that suits rounding to T.
+template <class T>
 struct LeadingDigits {
-  double high;
-  double middle;
-  double low;
-  i32 sign_below;  ///< Of everything below them: -1, 0 or 1.
-  u32 index;       ///< Of `high`.
+  using Digit = typename Choose<kSame<T, float>, i64, double>::Type;
+
+  /// Of the unit of digit `index - depth`.
+  RESIDE_DEVICE i32 exponent(u32 depth) const {
+    return static_cast<i32>((index - depth) * kDigitBits) - 1074;
+  }
+
+  static constexpr u32 kUsed = kSame<T, float> ? 2 : 3;
+
+  Digit digits[3];
+  i32 sign_below;  ///< Of everything below the first kUsed digits: -1, 0 or 1.
+  u32 index;       ///< Of digits[0], which is 0 only if the number is.
 };
 
-/// The nearest T, ties to even.
-template <class T>
-RESIDE_DEVICE T round_digits(LeadingDigits digits) {
+/// The nearest double, ties to even.
+RESIDE_DEVICE double round_digits(LeadingDigits<double> number) {
   // Three digits hold at least 63 bits, so the rest can only break a tie, and a quarter of a unit
-  // does that as well as its true value. Every step is exact but the one that gives `rounded`.
-  const double high = digits.high * 0x1p64;
-  const double middle = digits.middle * 0x1p32;
+  // does that as well as its true value. Every step is exact but the last addition.
+  const double high = number.digits[0] * 0x1p64;
+  const double middle = number.digits[1] * 0x1p32;
+  const double low = number.digits[2] + (number.sign_below == 0  ? 0
+                                         : number.sign_below > 0 ? 0.25
+                                                                 : -0.25);
   const double head = high + middle;
-  const double tail = (middle - (head - high)) + (digits.low + 0.25 * digits.sign_below);
-  double rounded = head + tail;
-  if constexpr (kSame<T, float>) {
-    // Round to odd here, so that rounding again to float32 gives what one rounding would.
-    const double error = tail - (rounded - head);
-    const auto bits = bit_cast<u64>(rounded);
-    const u64 towards_zero = (error < 0) != (rounded < 0) ? bits - 1 : bits;
-    rounded = error != 0 ? bit_cast<double>(towards_zero | 1) : rounded;
-  }
-  const i32 exponent = (static_cast<i32>(digits.index) - 2) * static_cast<i32>(kDigitBits) - 1074;
-  return static_cast<T>(rounded * power_of_two(exponent / 2) * power_of_two(exponent / 2));
+  const double tail = (middle - (head - high)) + low;
+  const double half_scale = power_of_two(number.exponent(2) / 2);
+  return (head + tail) * half_scale * half_scale;
 }
 
-/// Balances `count` digits in place. `high` is 0 if the number is zero.
-RESIDE_DEVICE LeadingDigits leading_digits(i64* digits, u32 count) {
+/// The nearest float, ties to even, for a sum of floats.
+RESIDE_DEVICE float round_digits(LeadingDigits<float> number) {
+  // Two digits, rounded down and cut to fit 64 bits, still hold 28. Setting the last bit if
+  // anything was lost then makes the conversion round as the whole number would.
+  constexpr i32 kCut = 2;
+  const i64 low = number.digits[1] - (number.sign_below < 0 ? 1 : 0);
+  const bool lost = (number.sign_below != 0) | (low % (1 << kCut) != 0);
+  const i64 kept =
+      (number.digits[0] * (i64{1} << (kDigitBits - kCut)) + (low >> kCut)) | (lost ? 1 : 0);
+  const i32 half = (number.exponent(1) + kCut) / 2;
+  const auto half_scale = bit_cast<float>((half < -126 ? 1 : lesser(half, 127) + 127) << 23);
+  return static_cast<float>(kept) * half_scale * half_scale;
+}
+
+/// Balances `count` digits in place.
+template <class T>
+RESIDE_DEVICE LeadingDigits<T> leading_digits(i64* digits, u32 count) {
   u32 top = 0;
   i64 carry = 0;
+  RESIDE_NO_UNROLL
   for (u32 i = 0; i < count; ++i) {
     const i64 wide = digits[i] + carry;
     digits[i] = kept_part(wide);
     carry = carried_part(wide);
     if (digits[i] != 0) top = i;
   }
-  const auto below_top = [&](u32 depth) {
-    return top >= depth ? static_cast<double>(digits[top - depth]) : 0.0;
+  i64 rest = 0;
+  RESIDE_NO_UNROLL
+  for (u32 depth = LeadingDigits<T>::kUsed; depth <= top && rest == 0; ++depth)
+    rest = digits[top - depth];
+  const auto at = [&](u32 depth) {
+    return static_cast<typename LeadingDigits<T>::Digit>(top >= depth ? digits[top - depth] : 0);
   };
-  i32 sign = 0;
-  for (u32 depth = 3; depth <= top && sign == 0; ++depth)
-    sign = (below_top(depth) > 0 ? 1 : 0) - (below_top(depth) < 0 ? 1 : 0);
-  return {below_top(0), below_top(1), below_top(2), sign, top};
+  return {{at(0), at(1), at(2)}, (rest > 0 ? 1 : 0) - (rest < 0 ? 1 : 0), top};
 }
 
 }  // namespace reside::detail

@@ -20,13 +20,15 @@ class Event {
   /// Waits until there have been `total` signals in all. Any number of nodes may wait. The count
   /// wraps at 2^32, and `total` may wrap with it as long as the two are within 2^31.
   RESIDE_DEVICE void wait(Node& node, unsigned total, Site site = Site()) {
-    if (node.leader()) {
+    if (node.thread() < detail::arch::kPollingLanes) {
       unsigned seen = 0;
       const auto reached = [&] {
         seen = detail::DeviceScope::load_acquire(&count_.word);
         return static_cast<int>(seen - total) >= 0;
       };
-      const auto describe = [&] { return detail::Doing{detail::Activity::event, total, 0, node.nodes(), seen}; };
+      const auto describe = [&] {
+        return detail::Doing{detail::Activity::event, total, 0, node.nodes(), seen};
+      };
       detail::poll(detail::Access::timer(node), reached, describe, site);
     }
     node.sync(site);

@@ -41,8 +41,10 @@ struct alignas(32) Exchange {
   u32 absent;  ///< 1 + a thread that will never arrive, or 0.
 };
 
-RESIDE_DEVICE Exchange& node_exchange(u32 which) { return arch::node_local<Array<Exchange, 2>, kCollectiveLocal>()[which]; }
-RESIDE_DEVICE void clear_absent() { node_exchange(0).absent = node_exchange(1).absent = 0; }
+RESIDE_DEVICE Array<Exchange, 2>& node_exchanges() {
+  return arch::node_local<Array<Exchange, 2>, kCollectiveLocal>();
+}
+RESIDE_DEVICE void clear_absent() { node_exchanges()[0].absent = node_exchanges()[1].absent = 0; }
 
 /// Callers: one thread of the node, before a barrier that precedes any other use.
 RESIDE_DEVICE void open_watch(Alarm* alarm, Signals* signals, u32 launch) {
@@ -58,10 +60,12 @@ RESIDE_DEVICE void open_watch(Alarm* alarm, Signals* signals, u32 launch) {
 
 RESIDE_COLD void write_whereabouts(Whereabouts& out, Doing doing, Site site) {
   const char* name = site.file;
+  RESIDE_NO_UNROLL
   for (const char* c = name; *c != 0; ++c) {
     if (*c == '/') name = c + 1;
   }
   u32 length = 0;
+  RESIDE_NO_UNROLL
   for (; name[length] != 0 && length + 1 < sizeof(out.file); ++length)
     out.file[length] = name[length];
   out.file[length] = 0;
@@ -97,7 +101,8 @@ RESIDE_DEVICE NodeReport& node_report() {
 /// A thread's last act. Nodes of a cluster write to each other's shared memory, so a node's last
 /// thread stays until the other nodes have come this far.
 RESIDE_DEVICE void depart() {
-  if (arch::grid_is_cluster() && NodeScope::fetch_add_relaxed(&node_watch().departed, 1) + 1 == arch::thread_count()) {
+  if (arch::grid_is_cluster() &&
+      NodeScope::fetch_add_relaxed(&node_watch().departed, 1) + 1 == arch::thread_count()) {
     arch::sync_cluster();
   }
 }
@@ -118,7 +123,8 @@ RESIDE_DEVICE bool waits_within_node(Doing doing) {
   if (!waits_within_node(doing) && NodeScope::exchange_relaxed(&watch.reported, 1) == 0) {
     write_whereabouts(node_report().first, doing, site);
   }
-  for (u32 which = 0; which < 2; ++which) NodeScope::store_release(&node_exchange(which).absent, 1 + arch::thread_index());
+  for (u32 which = 0; which < 2; ++which)
+    NodeScope::store_release(&node_exchanges()[which].absent, 1 + arch::thread_index());
   exit_node();
 }
 
@@ -131,8 +137,10 @@ RESIDE_DEVICE bool waits_within_node(Doing doing) {
 [[noreturn]] RESIDE_COLD void leave_incomplete_collective(u32 thread, Site site) {
   Watch& watch = node_watch();
   const Doing doing{Activity::node_collective};
-  if (NodeScope::load_relaxed(&watch.leaving) == 0) record_fault(Cause::absent_thread, doing, site, thread);
-  if (NodeScope::exchange_relaxed(&watch.released, 1) == 0) write_whereabouts(node_report().released, doing, site);
+  if (NodeScope::load_relaxed(&watch.leaving) == 0)
+    record_fault(Cause::absent_thread, doing, site, thread);
+  if (NodeScope::exchange_relaxed(&watch.released, 1) == 0)
+    write_whereabouts(node_report().released, doing, site);
   leave(doing, site);
 }
 
@@ -151,7 +159,8 @@ RESIDE_COLD void look_around(Doing doing, Site site) {
   const u32 look = static_cast<u32>(now >> kLookShift);
   if (NodeScope::exchange_relaxed(&watch.last_look, look) == look) return;
   // Reads of one host word queue up, a microsecond each, so one node makes it for all.
-  if (DeviceScope::exchange_relaxed(&watch.alarm->last_look, look) != look && SystemScope::load_relaxed(&watch.signals->stop) != 0) {
+  if (DeviceScope::exchange_relaxed(&watch.alarm->last_look, look) != look &&
+      SystemScope::load_relaxed(&watch.signals->stop) != 0) {
     DeviceScope::store_relaxed(&watch.alarm->halt, watch.launch);
   }
   if (DeviceScope::load_relaxed(&watch.alarm->halt) == watch.launch) leave(doing, site);

@@ -70,8 +70,7 @@ class Grid : public detail::TaskContext, public detail::NamedCollectives<Grid> {
   /// arrive is visible to every thread after wait. No other grid collective may come between them.
   RESIDE_DEVICE void arrive(Site site = Site()) {
     expect_arrived(false, site);
-    node_.sync(site);
-    if (detail::DefaultBarrier::takes_part(node_.thread())) detail::grid_local().barrier.arrive(node_.thread());
+    announce(site);
     arrived_ = true;
   }
 
@@ -79,9 +78,8 @@ class Grid : public detail::TaskContext, public detail::NamedCollectives<Grid> {
     expect_arrived(true, site);
     arrived_ = false;
     const detail::Doing doing = next_step(detail::Activity::grid_barrier, site);
-    node_.barrier_.gather_warp(site);
-    if (detail::DefaultBarrier::takes_part(node_.thread())) await_nodes(doing, site);
-    node_.barrier_.sync(site);
+    detail::gather_warp(detail::Collective::grid_wait, 0, site);
+    await_nodes(doing, site);
   }
 
   /// Whether the nodes are one cluster, so that the barrier runs in the cluster's hardware.
@@ -95,8 +93,13 @@ class Grid : public detail::TaskContext, public detail::NamedCollectives<Grid> {
     if constexpr (detail::kSame<Op, Sum> && !detail::kArray<T>) {
       return reduce(Array<T, 1>{value}, op, site)[0];
     } else if constexpr (detail::kSame<Op, Sum>) {
-      const T sums = node_.reduce(value, op, site);
-      return finish(sums, [&] { return detail::word_of(sums, node_.thread()); }, site);
+      detail::gather_warp(detail::Collective::grid_reduce, sizeof(T), site);
+      const auto window = window_for(value);
+      const T* slots = detail::reduce_into_slots(node_.barrier_, node_.thread(), value, op, site);
+      return sum_words(
+          value, window,
+          [&] { return detail::word_of(window, detail::reduce_slots(slots, op, lane()), lane()); },
+          site);
     } else {
       const T* values = gather(node_.reduce(value, op, site), node_.leader(), node_.index(), site);
       return detail::reduce_values(values, nodes(), op, lane());
@@ -141,16 +144,17 @@ class Grid : public detail::TaskContext, public detail::NamedCollectives<Grid> {
   }
 
  protected:
-  Grid() = default;
+  RESIDE_DEVICE Grid() {
+  }  // NOLINT(modernize-use-equals-default): nvcc would make that a host function too.
 
  private:
   friend struct detail::Access;
 
   RESIDE_DEVICE void retire() const {
     expect_arrived(false, Site("", 0));
+    if (node_.leader()) local_->barrier.advance(barriers_);
     node_.retire();
   }
-
 
   RESIDE_DEVICE unsigned lane() const { return node_.warp().lane(); }
 
@@ -165,23 +169,29 @@ class Grid : public detail::TaskContext, public detail::NamedCollectives<Grid> {
 
   RESIDE_DEVICE void barrier(detail::Activity activity, Site site) {
     const detail::Doing doing = next_step(activity, site);
-    node_.sync(site);
-    if (detail::DefaultBarrier::takes_part(node_.thread())) {
-      detail::grid_local().barrier.arrive(node_.thread());
-      await_nodes(doing, site);
-    }
-    node_.barrier_.sync(site);
+    announce(site);
+    await_nodes(doing, site);
+  }
+
+  RESIDE_DEVICE void announce(Site site) {
+    detail::gather_warp(detail::Collective::grid_barrier, 0, site);
+    const detail::Arrival arrival = local_->barrier.arrival();  // Loaded while the barrier waits.
+    node_.barrier_.sync([&] { local_->barrier.arrive(arrival, node_.thread()); }, site);
   }
 
   RESIDE_DEVICE void await_nodes(detail::Doing doing, Site site) {
-    detail::grid_local().barrier.wait(node_.thread(), node_.barrier_.timer(), [&] { return doing; }, site);
+    if (node_.thread() < detail::arch::kPollingLanes)
+      local_->barrier.wait(
+          barriers_, barrier_pace_, node_.barrier_.timer(), [&] { return doing; }, site);
+    ++barriers_;
+    node_.barrier_.rejoin(site);
   }
 
   template <class T>
   RESIDE_DEVICE const T* gather(T value, bool writes, unsigned slot, Site site) {
     static_assert(sizeof(T) <= detail::kMaxCollectiveBytes,
                   "a collective's value has at most 32 bytes");
-    T* values = reinterpret_cast<T*>(detail::grid_local().gather->bytes[gathers_++ % 2]);
+    T* values = reinterpret_cast<T*>(local_->gather->bytes[barriers_ % 2]);
     if (writes) values[slot] = value;
     barrier(detail::Activity::grid_collective, site);
     return values;
@@ -194,17 +204,33 @@ class Grid : public detail::TaskContext, public detail::NamedCollectives<Grid> {
     return detail::scan_values(totals, node_.index() == 0 ? 0 : node_.index() - 1, op, lane());
   }
 
+  template <class T, unsigned N>
+  RESIDE_DEVICE detail::Window<N> window_for(Array<T, N> /*like*/) const {
+    return {*sums_, lane()};
+  }
+
+  /// After a node barrier, warp 0 takes `word()` on a trip to the other nodes.
   template <class T, unsigned N, class Word>
-  RESIDE_DEVICE Array<T, N> finish(Array<T, N> sums, Word word, Site site) {
+  RESIDE_DEVICE Array<T, N> sum_words(Array<T, N> sums, detail::Window<N> window, Word word,
+                                      Site site) {
     const detail::Doing doing = next_step(detail::Activity::grid_collective, site);
-    if (node_.thread() < detail::kLanes)
-      detail::finish_sums<T, N>(word(), node_.thread(), node_.barrier_.timer(), doing, site);
-    return node_.barrier_.sync_and_read(
+    const bool travels = node_.thread() < detail::kLanes;
+    const detail::Trip<N> trip(*sums_, lane());
+    node_.barrier_.sync(
+        [&] {
+          if (travels) trip.send(word());
+        },
+        site);
+    if (travels) {
+      const detail::i64 total = trip.receive(sum_pace_, node_.barrier_.timer(), doing, site);
+      detail::finish_sums<T>(*sums_, window.first_digit(), total, lane(), doing, site);
+    }
+    return node_.barrier_.rejoin_and_read(
         [&] {
           RESIDE_UNROLL
           for (unsigned i = 0; i < N; ++i)
-            sums[i] =
-                detail::bit_cast<T>(static_cast<detail::Bits<T>>(detail::sum_local().results[i]));
+            sums[i] = detail::bit_cast<T>(static_cast<detail::Bits<T>>(
+                sums_->results[i * detail::kSumWords + detail::kWindowDigits]));
           return sums;
         },
         site);
@@ -215,16 +241,18 @@ class Grid : public detail::TaskContext, public detail::NamedCollectives<Grid> {
     using Index = decltype(+n);
     auto sums = Sum::identity(decltype(detail::copy_of(f(Index{}))){});
     if constexpr (detail::kFloat<decltype(+sums[0])>) {
-      detail::Window<sizeof(sums) / sizeof(sums[0])> window(lane());
+      detail::gather_warp(detail::Collective::grid_sum_over, sizeof(sums), site);
+      auto window = window_for(sums);
       for (const Index first : Range<Index>(thread() - lane(), threads(), n)) {
         const auto terms = lane() < static_cast<detail::u64>(n - first)
                                ? f(first + static_cast<Index>(lane()))
                                : sums;
         window.add(detail::butterfly(terms, Sum{}, lane(), detail::kLanes / 2));
       }
-      detail::deposit_window(window.word(), lane());
-      node_.sync(site);
-      return finish(sums, [&] { return detail::collect_windows(node_.thread()); }, site);
+      detail::deposit_window(*sums_, window.word(), lane());
+      detail::gather_warp(detail::Collective::grid_sum_over, 0, site);
+      return sum_words(
+          sums, window, [&] { return detail::collect_windows(*sums_, node_.thread()); }, site);
     } else {
       for (const Index i : range(n)) sums = Sum{}(sums, f(i));
       return reduce(sums, Sum{}, site);
@@ -232,8 +260,12 @@ class Grid : public detail::TaskContext, public detail::NamedCollectives<Grid> {
   }
 
   Node node_;
+  detail::Pinned<detail::GridLocal> local_{detail::grid_local()};
+  detail::Pinned<detail::SumLocal> sums_{detail::sum_local()};
   unsigned steps_ = 0;
-  unsigned gathers_ = 0;
+  unsigned barriers_ = 0;
+  detail::Pace barrier_pace_;
+  detail::Pace sum_pace_;
   bool arrived_ = false;
 };
 

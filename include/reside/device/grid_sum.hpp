@@ -25,7 +25,6 @@ RESIDE_DEVICE void open_sums(SumState& state, u32 lane) {
   if (lane < kMaxSums) local.windows[lane] = window_below(1074 / kDigitBits);
   if (lane == 0) {
     local.state = &state;
-    local.pace = Pace{};
     local.used = false;
   }
 }
@@ -37,39 +36,56 @@ RESIDE_DEVICE void close_sums(u32 lane) {
     copy_history(local.state->history, local.history, lane);
 }
 
-/// Adds this lane's word to those of all nodes, and returns the total.
+/// One lane's part in a trip for N sums. It is made ahead, so that its loads are off the critical
+/// path.
 template <u32 N>
-RESIDE_DEVICE i64 exchange_words(i64 word, u32 lane, Timer& timer, Doing doing, Site site) {
-  SumLocal& local = sum_local();
-  const u32 trips = local.history.trips;
+class Trip {
+ public:
   // Lanes without a sum poll along with those that have one, which keeps the warp together.
-  const bool active = lane < N * kSumWords;
-  const u32 slot = active ? lane : lane % kSumWords;
-  u64* at = &arch::in_device_memory(local.state)->sectors[trips % 2][slot / 4].words[slot % 4];
-  const u64 seen = local.history.seen[trips % 2][slot];
-  Pace pace = local.pace;
-  if (active) arch::Dataflow::add(at, (static_cast<u64>(word) << kCountBits) + 1);
-  u64 now = 0;
-  pace.wait(
-      timer,
-      [&] {
-        now = arch::Dataflow::load(at);
-        return arch::ballot(((now - seen) & kCountMask) != doing.count) == 0;
-      },
-      [&] { return doing; }, site);
-  arch::sync_warp();
-  if (active) local.history.seen[trips % 2][slot] = now;
-  if (lane == 0) {
-    local.history.trips = trips + 1;
-    local.pace = pace;
-    local.used = true;
+  RESIDE_DEVICE Trip(SumLocal& local, u32 lane)
+      : local_(local),
+        lane_(lane),
+        slot_(active() ? lane : lane % kSumWords),
+        number_(local.history.trips),
+        word_(&local.state->sectors[number_ % 2][slot_ / 4].words[slot_ % 4]) {}
+
+  /// Adds this lane's word to those of the other nodes.
+  RESIDE_DEVICE void send(i64 word) const {
+    if (active()) arch::Dataflow::add(word_, (static_cast<u64>(word) << kCountBits) + 1);
   }
-  return active ? static_cast<i64>(now - seen) >> kCountBits : 0;
-}
+
+  /// The total, once all nodes have sent.
+  RESIDE_DEVICE i64 receive(Pace& pace, Timer& timer, Doing doing, Site site) const {
+    u64& history = local_.history.seen[number_ % 2][slot_];
+    const u64 seen = history;
+    arch::sync_warp();
+    if (lane_ == 0) {
+      local_.history.trips = number_ + 1;
+      local_.used = true;
+    }
+    u64 now = 0;
+    const auto complete = [&] {
+      now = arch::Dataflow::load(word_);
+      return arch::ballot(((now - seen) & kCountMask) != doing.count) == 0;
+    };
+    pace.wait(timer, complete, [&] { return doing; }, site);
+    if (active()) history = now;
+    return active() ? static_cast<i64>(now - seen) >> kCountBits : 0;
+  }
+
+ private:
+  RESIDE_DEVICE bool active() const { return lane_ < N * kSumWords; }
+
+  SumLocal& local_;
+  u32 lane_;
+  u32 slot_;
+  u32 number_;
+  u64* word_;
+};
 
 /// Rounds each window's total. The result is in the window's last lane.
 template <class T>
-RESIDE_DEVICE T round_window(i64 total, u32 lane) {
+RESIDE_DEVICE T round_window(u32 window, i64 total, u32 lane) {
   const u32 word = lane % kSumWords;
   const u32 first_lane = lane - word;
   const bool is_status = word == kWindowDigits;
@@ -78,15 +94,19 @@ RESIDE_DEVICE T round_window(i64 total, u32 lane) {
   const u32 positive = (arch::ballot(digit > 0) >> first_lane) & 0xff;
   const u32 negative = (arch::ballot(digit < 0) >> first_lane) & 0xff;
   const u32 top = 31 - arch::leading_zeros(positive | negative | 1);
-  const auto real = static_cast<double>(digit);
-  const double high = shuffle(real, first_lane + top);
-  const double middle = shuffle(real, first_lane + top - 1);
-  const double low = shuffle(real, first_lane + top - 2);
-  const u32 below = ((1U << top) - 1) >> 2;
-  const i32 sign = ((positive & below) > (negative & below) ? 1 : 0) -
-                   ((positive & below) < (negative & below) ? 1 : 0);
-  const T rounded = round_digits<T>({high, top >= 1 ? middle : 0.0, top >= 2 ? low : 0.0, sign,
-                                     sum_local().windows[lane / kSumWords] + top});
+  LeadingDigits<T> leading{};
+  const auto own = static_cast<typename LeadingDigits<T>::Digit>(digit);
+  RESIDE_UNROLL
+  for (u32 depth = 0; depth < leading.kUsed; ++depth) {
+    const auto other = shuffle(own, first_lane + top - depth);
+    leading.digits[depth] = top >= depth ? other : 0;
+  }
+  // Of two masks with no bit in common, the greater has the highest one.
+  const u32 below = ((1U << top) - 1) >> (leading.kUsed - 1);
+  leading.sign_below = ((positive & below) > (negative & below) ? 1 : 0) -
+                       ((positive & below) < (negative & below) ? 1 : 0);
+  leading.index = window + top;
+  const T rounded = round_digits(leading);
   return total >= kNotMinusZero ? rounded : Add::neutral<T>();
 }
 
@@ -96,15 +116,16 @@ RESIDE_DEVICE void await_spills(u32 lane, Doing doing, Site site) {
   const SumLocal& local = sum_local();
   if (arch::node_index() == 0) {
     u64* other = local.state->spills[(local.history.spills + 1) % 2][0].digits;
+    RESIDE_NO_UNROLL
     for (u32 i = lane; i < kMaxSums * sizeof(SumSpill) / sizeof(u64); i += kLanes) other[i] = 0;
   }
   arch::sync_warp();
   if (lane == 0) {
     FlatCounter barrier;
     barrier.open(local.state->spill_barrier, arch::node_index(), doing.count);
-    barrier.arrive();
+    barrier.arrive(0);
     Timer timer;
-    barrier.wait(timer, [&] { return doing; }, site);
+    barrier.wait(0, timer, [&] { return doing; }, site);
   }
   arch::sync_warp();
 }
@@ -121,15 +142,15 @@ RESIDE_DEVICE void round_spills(u32 index, i64 total, u32 lane) {
     local.digits[local.windows[index] + lane % kSumWords] += total;
   arch::sync_warp();
   if (lane == 0) {
-    const LeadingDigits leading = leading_digits(local.digits, kSumDigits);
-    if (leading.high != 0) local.windows[index] = window_below(leading.index);
-    T result = round_digits<T>(leading);
+    const auto leading = leading_digits<T>(local.digits, kSumDigits);
+    if (leading.digits[0] != 0) local.windows[index] = window_below(leading.index);
+    T result = round_digits(leading);
     const auto infinity = static_cast<T>(power_of_two(1024));
     if (spills.infinities[0] != 0) result = infinity;
     if (spills.infinities[1] != 0) result = -infinity;
     if (spills.nans != 0 || (spills.infinities[0] != 0 && spills.infinities[1] != 0))
       result = sum_nan<T>();
-    local.results[index] = bit_cast<Bits<T>>(result);
+    local.results[index * kSumWords + kWindowDigits] = bit_cast<Bits<T>>(result);
   }
   arch::sync_warp();
 }
@@ -138,39 +159,41 @@ template <class T>
 RESIDE_COLD void finish_spilled_sums(u32 spilled_lanes, i64 total, u32 lane, Doing doing,
                                      Site site) {
   await_spills(lane, doing, site);
+  RESIDE_NO_UNROLL
   for (u32 index = 0; index < kMaxSums; ++index) {
     if (((spilled_lanes >> (index * kSumWords)) & 0xff) != 0) round_spills<T>(index, total, lane);
   }
   if (lane == 0) ++sum_local().history.spills;
 }
 
-/// Takes this lane's word of the node's N sums, and leaves the grid's in sum_local().results.
-template <class T, u32 N>
-RESIDE_DEVICE void finish_sums(i64 word, u32 lane, Timer& timer, Doing doing, Site site) {
-  const i64 total = exchange_words<N>(word, lane, timer, doing, site);
-  u64& result = sum_local().results[lane / kSumWords];
+/// Takes this lane's total, and leaves the grid's sums in `results`.
+template <class T>
+RESIDE_DEVICE void finish_sums(SumLocal& local, u32 window, i64 total, u32 lane, Doing doing,
+                               Site site) {
+  // Every lane stores, as a branch would cost more. The readers take each sum's last.
+  u64& result = local.results[lane];
   if constexpr (kFloat<T>) {
     const bool is_status = lane % kSumWords == kWindowDigits;
     const u32 spilled_lanes = arch::ballot(is_status && (total & kCountMask) != 0);
-    const T rounded = round_window<T>(total, lane);
-    if (is_status) result = bit_cast<Bits<T>>(rounded);
-    if (spilled_lanes != 0) finish_spilled_sums<T>(spilled_lanes, total, lane, doing, site);
+    const T rounded = round_window<T>(window, total, lane);
+    result = bit_cast<Bits<T>>(rounded);
+    if (RESIDE_UNLIKELY(spilled_lanes != 0))
+      finish_spilled_sums<T>(spilled_lanes, total, lane, doing, site);
   } else {
-    const auto upper = static_cast<u32>(shuffle(static_cast<u32>(total), lane + 1));
-    if (lane % kSumWords == 0) result = static_cast<u64>(total) + (u64{upper} << kDigitBits);
+    const auto upper = static_cast<u32>(shuffle(static_cast<u32>(total), lane - 1));
+    result = static_cast<u64>(total) + (u64{upper} << kDigitBits);
   }
 }
 
 /// This lane's word of the node's N sums.
 template <class T, u32 N>
-RESIDE_DEVICE i64 word_of(Array<T, N> sums, u32 lane) {
+RESIDE_DEVICE i64 word_of(Window<N> window, Array<T, N> sums, u32 lane) {
   if constexpr (kFloat<T>) {
-    Window<N> window(lane);
     window.add(sums);
     return window.word();
   } else {
     const auto own = static_cast<u64>(own_item(sums, lane));
-    return static_cast<u32>(lane % 2 == 0 ? own : own >> kDigitBits);
+    return static_cast<u32>(lane % 2 == 1 ? own : own >> kDigitBits);
   }
 }
 

@@ -21,21 +21,25 @@ namespace detail {
 template <Scope S>
 using AtomicsOf = typename Choose<S == Scope::node, NodeScope, DeviceScope>::Type;
 
-/// In device memory, a word has a sector to itself.
+/// In device memory, a word has a cache line to itself.
 template <Scope S>
-struct alignas(S == Scope::node ? 4 : 32) LockWord {
+struct alignas(S == Scope::node ? 4 : 128) LockWord {
   u32 word;
 };
 
 /// Never 0.
-RESIDE_DEVICE u32 holder_id(const Node& node) { return 1 + node.index() * kMaxThreads + node.thread(); }
+RESIDE_DEVICE u32 holder_id(const Node& node) {
+  return 1 + node.index() * kMaxThreads + node.thread();
+}
 
-/// Polls `ready`. On a fault it names the thread whose id is in `holder`.
-template <Scope S, class Backoff, class Ready>
-RESIDE_DEVICE void await_lock(Node& node, Activity activity, u32* holder, Ready ready, Site site) {
+/// Polls `ready`. A fault names the thread whose id `holder()` gives.
+template <class Backoff, class Holder, class Ready>
+RESIDE_DEVICE void await_lock(Node& node, Activity activity, Holder holder, Ready ready,
+                              Site site) {
   const auto describe = [&] {
-    const u32 id = AtomicsOf<S>::load_relaxed(holder);
-    return id == 0 ? Doing{activity} : Doing{activity, 0, (id - 1) / kMaxThreads, 1, (id - 1) % kMaxThreads + 1};
+    const u32 id = holder();
+    return id == 0 ? Doing{activity}
+                   : Doing{activity, 0, (id - 1) / kMaxThreads, 1, (id - 1) % kMaxThreads + 1};
   };
   poll_with<Backoff>(Access::timer(node), ready, describe, site);
 }
@@ -52,9 +56,11 @@ class SwapMutex {
       // After a miss, look before trying again: loads don't queue up as swaps do.
       const bool worth_trying = first || Atomics::load_relaxed(&holder_.word) == 0;
       first = false;
-      return worth_trying && Atomics::compare_exchange_acquire(&holder_.word, 0, holder_id(node)) == 0;
+      return worth_trying &&
+             Atomics::compare_exchange_acquire(&holder_.word, 0, holder_id(node)) == 0;
     };
-    await_lock<S, Backoff>(node, Activity::lock, &holder_.word, take, site);
+    await_lock<Backoff>(
+        node, Activity::lock, [&] { return Atomics::load_relaxed(&holder_.word); }, take, site);
     return {};
   }
 
@@ -78,27 +84,48 @@ class TurnMutex {
 
   [[nodiscard]] RESIDE_DEVICE Key lock(Node& node, Site site = Site()) {
     const u32 turn = Atomics::fetch_add_relaxed(&next_.word, 1U);
-    const auto called = [&] {
-      const u32 ahead = turn - Atomics::load_acquire(&slots_[turn % Slots].word);
-      // The slot lags the queue's head by less than Slots, so the rest must still take their turns.
-      if (S == Scope::device && ahead > Slots) arch::sleep_ns(lesser(ahead - Slots, kMostTurnsAsleep) * kNsPerTurn);
-      return ahead == 0;
+    u32* slot = &slots_[turn % Slots].word;
+    const auto holder = [&] { return Atomics::load_relaxed(&ids_[current_turn(turn) % kIds]); };
+    const auto nearly_called = [&] {
+      // A slot lags the queue's head by less than Slots, so the rest must still take their turns.
+      const u32 ahead = turn - Atomics::load_relaxed(slot);
+      if (ahead < kIds) return true;
+      if (S == Scope::device) arch::sleep_ns(lesser(ahead - Slots, kMostTurnsAsleep) * kNsPerTurn);
+      return false;
     };
-    await_lock<S, NoBackoff>(node, Activity::lock, &holder_.word, called, site);
-    Atomics::store_relaxed(&holder_.word, holder_id(node));
+    await_lock<NoBackoff>(node, Activity::lock, holder, nearly_called, site);
+    Atomics::store_relaxed(&ids_[turn % kIds], holder_id(node));
+    await_lock<NoBackoff>(
+        node, Activity::lock, holder, [&] { return Atomics::load_acquire(slot) == turn; }, site);
     return {turn};
   }
 
-  RESIDE_DEVICE void unlock(Key key) { Atomics::store_release(&slots_[(key.turn + 1) % Slots].word, key.turn + 1); }
+  RESIDE_DEVICE void unlock(Key key) {
+    Atomics::store_release(&slots_[(key.turn + 1) % Slots].word, key.turn + 1);
+  }
 
  private:
   using Atomics = AtomicsOf<S>;
-  static constexpr u32 kNsPerTurn = 128;  ///< Well under one trip to L2, the least that a turn takes.
+  static constexpr u32 kNsPerTurn =
+      128;  ///< Well under one trip to L2, the least that a turn takes.
   static constexpr u32 kMostTurnsAsleep = 1024;
 
+  /// Those near the head leave their ids while they wait, which keeps that store out of the
+  /// handover.
+  static constexpr u32 kIds = Slots < 4 ? 4 : 2 * Slots;
+
+  /// The latest turn that has been called, which is at most `own`.
+  RESIDE_DEVICE u32 current_turn(u32 own) {
+    u32 behind = ~0U;
+    RESIDE_NO_UNROLL
+    for (LockWord<S>& slot : slots_)
+      behind = lesser(behind, own - Atomics::load_relaxed(&slot.word));
+    return own - behind;
+  }
+
   LockWord<S> next_;
-  LockWord<S> holder_;
   LockWord<S> slots_[Slots];
+  alignas(LockWord<S>) u32 ids_[kIds];
 };
 
 /// Admits up to Readers readers, or one writer. A waiting writer keeps new readers out. Leaving is
@@ -123,7 +150,10 @@ class CountingSemaphore {
   }
 
   [[nodiscard]] RESIDE_DEVICE Key lock(Node& node, Site site = Site()) {
-    await(node, site, [&] { return Atomics::load_relaxed(&taken_.word) < kWriter && Atomics::fetch_or_acquire(&taken_.word, kWriter) < kWriter; });
+    await(node, site, [&] {
+      return Atomics::load_relaxed(&taken_.word) < kWriter &&
+             Atomics::fetch_or_acquire(&taken_.word, kWriter) < kWriter;
+    });
     await(node, site, [&] { return Atomics::load_acquire(&taken_.word) == kWriter; });
     return enter(node, kWriter);
   }
@@ -136,7 +166,9 @@ class CountingSemaphore {
 
   template <class Ready>
   RESIDE_DEVICE void await(Node& node, Site site, Ready ready) {
-    await_lock<S, Backoff>(node, Activity::semaphore, &holder_.word, ready, site);
+    await_lock<Backoff>(
+        node, Activity::semaphore, [&] { return Atomics::load_relaxed(&holder_.word); }, ready,
+        site);
   }
 
   RESIDE_DEVICE Key enter(const Node& node, u32 taken) {
@@ -160,7 +192,7 @@ using BackoffMutex = detail::SwapMutex<S, detail::LockBackoff<S>>;
 template <Scope S = Scope::device>
 using TicketMutex = detail::TurnMutex<S, 1>;
 template <Scope S = Scope::device>
-using QueueMutex = detail::TurnMutex<S, S == Scope::node ? 32 : 64>;
+using QueueMutex = detail::TurnMutex<S, S == Scope::node ? 32 : 16>;
 
 template <unsigned Readers, Scope S = Scope::device>
 using SpinSemaphore = detail::CountingSemaphore<Readers, S, detail::NoBackoff>;
@@ -174,8 +206,10 @@ struct AsReader {};
 template <class Lock>
 class Guard {
  public:
-  RESIDE_DEVICE Guard(Node& node, Lock& lock, Site site = Site()) : lock_(lock), key_(lock.lock(node, site)) {}
-  RESIDE_DEVICE Guard(Node& node, Lock& lock, AsReader /*tag*/, Site site = Site()) : lock_(lock), key_(lock.lock_shared(node, site)) {}
+  RESIDE_DEVICE Guard(Node& node, Lock& lock, Site site = Site())
+      : lock_(lock), key_(lock.lock(node, site)) {}
+  RESIDE_DEVICE Guard(Node& node, Lock& lock, AsReader /*tag*/, Site site = Site())
+      : lock_(lock), key_(lock.lock_shared(node, site)) {}
   RESIDE_DEVICE ~Guard() { lock_.unlock(key_); }
   Guard(const Guard&) = delete;
   Guard& operator=(const Guard&) = delete;

@@ -42,8 +42,8 @@ class Node : public detail::TaskContext, public detail::NamedCollectives<Node> {
   }
 
   RESIDE_DEVICE void sync(Site site = Site()) {
-    barrier_.gather_warp(site);
-    barrier_.sync(site);
+    detail::gather_warp(detail::Collective::node_sync, 0, site);
+    barrier_.sync([] {}, site);
   }
 
   /// Reduces each warp, then the warps' results as a warp. `op` must be commutative.
@@ -55,14 +55,14 @@ class Node : public detail::TaskContext, public detail::NamedCollectives<Node> {
   /// Scans each warp, then the warps' last values; warp w > 0 takes op(scanned total w - 1, own).
   template <class T, class Op>
   RESIDE_DEVICE T inclusive_scan(T value, Op op, Site site = Site()) {
-    return detail::settle<Op, false>(
-        detail::scan_node(barrier_, thread_, value, op, site).inclusive);
+    return detail::scan_node(barrier_, thread_, value, op, site).inclusive;
   }
 
   /// The inclusive value of the lane below. Lane 0 of warp w > 0 takes scanned total w - 1, and
   /// thread 0 takes `identity`.
   template <class T, class Op>
   RESIDE_DEVICE T exclusive_scan(T value, Op op, T identity, Site site = Site()) {
+    detail::gather_warp(detail::Collective::exclusive_scan, sizeof(T), site);
     const auto scanned = detail::scan_node(barrier_, thread_, value, op, site);
     const T below = detail::shuffle(scanned.inclusive, warp().lane() - 1);
     return leader() ? identity
@@ -77,7 +77,7 @@ class Node : public detail::TaskContext, public detail::NamedCollectives<Node> {
     if (from >= threads()) detail::fail(detail::Cause::bad_argument, site, from, threads());
     T* slot = barrier_.slots<T>();
     if (thread_ == from) *slot = value;
-    barrier_.gather_warp(site);
+    detail::gather_warp(detail::Collective::broadcast, sizeof(T), site);
     return barrier_.sync_and_read([&] { return *slot; }, site);
   }
 
@@ -93,7 +93,7 @@ class Node : public detail::TaskContext, public detail::NamedCollectives<Node> {
  private:
   friend struct detail::Access;
   friend class Grid;
-  RESIDE_DEVICE Node() : thread_(detail::arch::pinned(detail::arch::thread_index())) {}
+  RESIDE_DEVICE Node() : thread_(detail::arch::pinned_thread_index()) {}
 
   RESIDE_DEVICE void retire() const { barrier_.retire(thread_); }
 

@@ -1,35 +1,89 @@
 // The node's barrier, made safe against threads that never reach it.
 //
-// The hardware barrier has no deadline, so two rules keep it from hanging. A thread that returns
-// from the task arrives once more, after marking itself absent; the others see the mark and fault.
-// And lanes enter the barrier only as a whole warp, for which they wait with a deadline, because a
-// lane in the barrier and a lane in a shuffle would wait for each other for ever.
+// The hardware barrier has no deadline, so two rules keep it from hanging.
+//
+// A thread that returns from the task arrives once more, after marking itself absent. The others
+// see the mark, and fault.
+//
+// A lane in the barrier and a lane in a shuffle would wait for each other for ever. So a collective
+// begins with gather_warp, which lets only a whole warp through, and waits with a deadline. The
+// exception is the short collectives: they all make the same seven shuffles before one barrier, so
+// lanes that stray from one into another stay in step, and reach a gather_warp or the task's end.
 #pragma once
 
-#include <reside/device/wait.hpp>
+#include <reside/device/backoff.hpp>
 
 namespace reside::detail {
 
-RESIDE_COLD void meet_warp(bool whole, bool due, Activity activity, Site site) {
+/// Tells apart the collectives that may stand on one line.
+enum class Collective : u32 {
+  end,
+  node_sync,
+  reduce,
+  scan,
+  exclusive_scan,
+  broadcast,
+  warp_sync,
+  warp_reduce,
+  warp_scan,
+  warp_exclusive_scan,
+  warp_broadcast,
+  grid_barrier,
+  grid_wait,
+  grid_reduce,
+  grid_sum_over
+};
+
+/// A collective's line in the upper bits, and its kind and the size of its value in the lower ten.
+constexpr u32 kLineShift = 10;
+
+RESIDE_DEVICE u32 call_tag(Site site, Collective kind, usize bytes) {
+  return site.line << kLineShift | static_cast<u32>(bytes / 4) << 6 | static_cast<u32>(kind);
+}
+
+/// For lanes that arrive apart: waits for all 32, and checks that they are at the same call.
+RESIDE_COLD void meet_warp(u32 tag, Site site) {
   const u32 thread = arch::thread_index();
-  const Doing doing{activity};
-  if (!whole) {
-    u32* met = &node_watch().lanes_met[thread / kLanes];
-    const u32 round = NodeScope::fetch_add_relaxed(met, 1) / kLanes;
-    Timer timer;
-    poll(
-        timer, [&] { return NodeScope::load_relaxed(met) / kLanes != round; },
-        [&] { return doing; }, site);
+  const Doing doing{site.line == 0 ? Activity::returning : Activity::node_collective};
+  u32* met = &node_watch().lanes_met[thread / kLanes];
+  const u32 round = NodeScope::fetch_add_relaxed(met, 1) / kLanes;
+  Timer timer;
+  // Lanes that spin would take the warp's turns from the lanes that they wait for.
+  poll_with<ExponentialBackoff<2048>>(
+      timer, [&] { return NodeScope::load_relaxed(met) / kLanes != round; }, [&] { return doing; },
+      site);
+  const u32 next_tag = arch::shuffle(tag, thread + 1);
+  const bool tells = next_tag != tag && site.line != 0;
+  if (arch::ballot(next_tag != tag) == 0) return;
+  if (tells)
+    record_fault(Cause::split_warp, doing, site, thread / kLanes * kLanes + (thread + 1) % kLanes,
+                 next_tag >> kLineShift);
+  leave(doing, site);
+}
+
+RESIDE_DEVICE void gather_warp(Collective kind, usize bytes, Site site) {
+  if (RESIDE_UNLIKELY(!arch::warp_is_whole())) meet_warp(call_tag(site, kind, bytes), site);
+}
+
+/// Begins a short collective. Where it is cheap, it checks all the same, to fault at once.
+RESIDE_DEVICE void begin_short(Collective kind, Site site) {
+  if constexpr (!arch::kBranchesAreSlow) gather_warp(kind, 4, site);
+}
+
+/// The rare work after a barrier: leaving, or looking at the deadline. Returns the timer.
+RESIDE_COLD Timer attend(u32 absent, Timer timer, Site site) {
+  if (absent != 0) leave_incomplete_collective(absent - 1, site);
+  if (timer.due()) {
+    if (arch::thread_index() % kLanes == 0) look_around(Doing{}, site);
+    timer.restart();
   }
-  if (due && thread % kLanes == 0) look_around(Doing{}, site);
+  return timer;
 }
 
 /// One thread's handle on its node's barrier, for the length of a task.
 class NodeBarrier {
  public:
-  RESIDE_DEVICE NodeBarrier()
-      : exchange_(arch::pinned(arch::local_address(&node_exchange(0)))),
-        flip_(exchange_ ^ (exchange_ + static_cast<u32>(sizeof(Exchange)))) {}
+  RESIDE_DEVICE NodeBarrier() : exchanges_(node_exchanges()) {}
 
   /// Where to leave values for the other threads, before the next barrier.
   template <class T>
@@ -39,50 +93,65 @@ class NodeBarrier {
 
   RESIDE_DEVICE Timer& timer() { return timer_; }
 
-  /// Comes before the first barrier of every collective, and after its last shuffle is issued.
-  RESIDE_DEVICE void gather_warp(Site site) { gather_warp(timer_.due(), site); }
-
-  /// The same, for a caller that has asked the timer ahead, to hide the clock's latency.
-  RESIDE_DEVICE void gather_warp(bool due, Site site) {
-    const bool whole = arch::warp_is_whole();
-    if (RESIDE_UNLIKELY(!whole | due)) {
-      meet_warp(whole, due, Activity::node_collective, site);
-      if (due) timer_.restart();
-    }
-  }
-
-  /// The barrier, and then `read()`.
+  /// The barrier, and then `read()`, which comes before the checks so that they overlap with it.
+  /// Callers: as after gather_warp.
   template <class Read>
   RESIDE_DEVICE auto sync_and_read(Read read, Site site) {
+    constexpr u32 kBarriersPerCheck = 64;
     arch::sync_node();
     const u32 absent = exchange().absent;
     auto result = read();
-    if (RESIDE_UNLIKELY(absent != 0)) {
-      // Using the result here too keeps the compiler from putting its loads behind the check.
-      *slots<decltype(result)>() = result;
-      leave_incomplete_collective(absent - 1, site);
+    flip();
+    if (RESIDE_UNLIKELY((absent != 0) | (++syncs_ % kBarriersPerCheck == 0))) {
+      timer_ = attend(absent, timer_, site);
     }
-    exchange_ ^= flip_;
     return result;
   }
 
-  RESIDE_DEVICE void sync(Site site) {
-    sync_and_read([] { return 0; }, site);
+  /// The barrier that ends a collective, when some threads have waited for other nodes since the
+  /// one that began it. It only has to notice that they gave up.
+  template <class Read>
+  RESIDE_DEVICE auto rejoin_and_read(Read read, Site site) {
+    arch::sync_node();
+    const u32 absent = exchange().absent;
+    auto result = read();
+    flip();
+    if (RESIDE_UNLIKELY(absent != 0)) {
+      // A use of the result in here keeps the compiler from putting its loads behind the branch.
+      *slots<decltype(result)>() = result;
+      leave_incomplete_collective(absent - 1, site);
+    }
+    return result;
+  }
+
+  /// The barrier, and then `act()` on every thread, even if one turns out to be absent.
+  template <class Act>
+  RESIDE_DEVICE void sync(Act act, Site site) {
+    sync_and_read([&] { return act(), Nothing{}; }, site);
+  }
+
+  RESIDE_DEVICE void rejoin(Site site) {
+    rejoin_and_read([] { return Nothing{}; }, site);
   }
 
   /// Says that this thread takes part in no further collective.
   RESIDE_DEVICE void retire(u32 thread) const {
-    const bool whole = arch::warp_is_whole();
-    if (!whole) meet_warp(false, false, Activity::returning, Site("", 0));
-    if (!whole || thread % kLanes == 0)
-      NodeScope::store_relaxed(&exchange().absent, thread + 1);
+    gather_warp(Collective::end, 0, Site("", 0));
+    if (thread % kLanes == 0) NodeScope::store_relaxed(&exchange().absent, thread + 1);
   }
 
  private:
-  RESIDE_DEVICE Exchange& exchange() const { return *static_cast<Exchange*>(__builtin_assume_aligned(arch::local_pointer(exchange_), alignof(Exchange))); }
+  struct Nothing {};
 
-  arch::LocalAddress exchange_;
-  arch::LocalAddress flip_;
+  RESIDE_DEVICE Exchange& exchange() const {
+    return *static_cast<Exchange*>(
+        __builtin_assume_aligned(reinterpret_cast<u8*>(&*exchanges_) + offset_, alignof(Exchange)));
+  }
+  RESIDE_DEVICE void flip() { offset_ ^= sizeof(Exchange); }
+
+  Pinned<Array<Exchange, 2>> exchanges_;
+  u32 offset_ = 0;
+  u32 syncs_ = 0;
   Timer timer_;
 };
 

@@ -23,55 +23,86 @@ RESIDE_DEVICE auto fold_strided(Load load, Op op, u32 first, u32 count) {
   }
 }
 
-/// What a warp scan of `values` gives lane `last`, for last < Width.
+/// What a warp scan gives the lane whose value is at `last`, from the Width values that end there.
 template <u32 Width, class T, class Op>
-RESIDE_DEVICE T fold_backward(const T* values, Op op, u32 last) {
+RESIDE_DEVICE T fold_backward(const T* last, Op op) {
   if constexpr (Width == 1) {
-    return values[last];
+    return *last;
   } else {
-    const bool both = last >= Width / 2;
-    const T near = fold_backward<Width / 2>(values, op, last);
-    const T far = fold_backward<Width / 2>(values, op, both ? last - Width / 2 : last);
-    return both ? op(far, near) : near;
+    return op(fold_backward<Width / 2>(last - Width / 2, op), fold_backward<Width / 2>(last, op));
   }
 }
 
-/// The partners for two steps of the butterfly, at distances 2d and d, for the latency of one.
 template <class T>
-RESIDE_DEVICE Array<T, 3> partners(T value, u32 lane, u32 d) {
-  return {shuffle(value, lane ^ (2 * d)), shuffle(value, lane ^ d), shuffle(value, lane ^ (3 * d))};
+RESIDE_DEVICE Array<T, kFewWarps> load_few(const T* first) {
+  Array<T, kFewWarps> values;
+  RESIDE_UNROLL
+  for (u32 i = 0; i < kFewWarps; ++i) values[i] = first[i];
+  return values;
+}
+
+/// Whether a reduce or scan of T takes the short way: see node_barrier.hpp.
+template <class T>
+RESIDE_DEVICE bool is_short() {
+  return sizeof(T) == 4 && warps_per_node() <= kFewWarps;
+}
+
+/// Two steps of the butterfly, at distances 2d and d, for the latency of little more than one.
+template <class T, class Op>
+RESIDE_DEVICE T double_butterfly_step(T value, Op op, u32 lane, u32 d) {
+  const T far = shuffle(value, lane ^ (2 * d));
+  const T near = shuffle(value, lane ^ d);
+  const T both = shuffle(value, lane ^ (3 * d));
+  return op(op(value, far), op(near, both));
+}
+
+/// The same for the scan's steps at distances d and 2d.
+template <class T, class Op>
+RESIDE_DEVICE T double_scan_step(T value, Op op, u32 lane, u32 d) {
+  T far = shuffle(value, lane - 2 * d);
+  const T both = shuffle(value, lane - 3 * d);
+  const T near = shuffle(value, lane - d);
+  if (lane >= 3 * d) far = op(both, far);
+  if (lane >= d) value = op(near, value);
+  return lane >= 2 * d ? op(far, value) : value;
+}
+
+/// The first half of a reduce: leaves the warp's result in its slot.
+template <class T, class Op>
+RESIDE_DEVICE const T* reduce_into_slots(NodeBarrier& barrier, u32 thread, T value, Op op,
+                                         Site site) {
+  const u32 lane = thread % kLanes;
+  if (is_short<T>()) {
+    begin_short(Collective::reduce, site);
+    value = butterfly(double_butterfly_step(double_butterfly_step(value, op, lane, 8), op, lane, 2),
+                      op, lane, 1);
+  } else {
+    gather_warp(Collective::reduce, sizeof(T), site);
+    value = butterfly(value, op, lane, kLanes / 2);
+  }
+  T* slots = barrier.slots<T>();
+  if (lane == 0) slots[thread / kLanes] = value;
+  return slots;
+}
+
+/// The second half, after the barrier. Callers: a whole warp.
+template <class T, class Op>
+RESIDE_DEVICE T reduce_slots(const T* slots, Op op, u32 lane) {
+  const u32 warps = warps_per_node();
+  const auto load = [&](u32 warp) { return slots[warp]; };
+  if (warps <= kFewWarps) return fold_strided<1, kFewWarps>(load, op, 0, warps);
+  return butterfly(fold_strided<kFewWarps, kMaxWarps>(load, op, lane % kFewWarps, warps), op, lane,
+                   kFewWarps / 2);
 }
 
 template <class T, class Op>
 RESIDE_DEVICE T reduce_node(NodeBarrier& barrier, u32 thread, T value, Op op, Site site) {
-  const u32 lane = thread % kLanes;
-  const u32 warp = thread / kLanes;
-  const u32 warps = warps_per_node();
-  T* slots = barrier.slots<T>();
-  if (sizeof(T) == 4 && warps <= kFewWarps) {
-    // Latency rules here, so the butterfly's last step rides on the trip through shared memory.
-    const auto join = [&](Array<T, 3> others) { value = op(op(value, others[0]), op(others[1], others[2])); };
-    const auto first = partners(value, lane, 8);
-    const bool due = barrier.timer().due();
-    join(first);
-    const auto last = partners(value, lane, 2);
-    barrier.gather_warp(due, site);
-    join(last);
-    if (lane < 2) slots[2 * warp + lane] = value;
-    const auto load = [&](u32 w) { return op(slots[2 * w], slots[2 * w + 1]); };
-    return barrier.sync_and_read([&] { return fold_strided<1, kFewWarps>(load, op, 0, warps); }, site);
-  }
-  value = butterfly(value, op, lane, kLanes / 2, 2);
-  const T last = shuffle(value, lane ^ 1);
-  barrier.gather_warp(site);
-  if (lane == 0) slots[warp] = op(value, last);
-  const auto load = [&](u32 w) { return slots[w]; };
-  if (warps <= kFewWarps) {
-    return barrier.sync_and_read([&] { return fold_strided<1, kFewWarps>(load, op, 0, warps); }, site);
-  }
-  value = barrier.sync_and_read(
-      [&] { return fold_strided<kFewWarps, kMaxWarps>(load, op, lane % kFewWarps, warps); }, site);
-  return butterfly(value, op, lane, kFewWarps / 2);
+  const T* slots = reduce_into_slots(barrier, thread, value, op, site);
+  if (!is_short<T>())
+    return barrier.sync_and_read([&] { return reduce_slots(slots, op, thread % kLanes); }, site);
+  const auto values = barrier.sync_and_read([&] { return load_few(slots); }, site);
+  return fold_strided<1, kFewWarps>([&](u32 warp) { return values[warp]; }, op, 0,
+                                    warps_per_node());
 }
 
 template <class T>
@@ -84,23 +115,29 @@ template <class T, class Op>
 RESIDE_DEVICE Scanned<T> scan_node(NodeBarrier& barrier, u32 thread, T value, Op op, Site site) {
   const u32 lane = thread % kLanes;
   const u32 warp = thread / kLanes;
-  const u32 warps = warps_per_node();
-  const u32 below = warp == 0 ? 0 : warp - 1;
-  T* slots = barrier.slots<T>();
-  value = scan_lanes(value, op, lane, kLanes / 2);
-  const T far = shuffle(value, lane - kLanes / 2);
-  barrier.gather_warp(site);
-  if (lane >= kLanes / 2) value = op(far, value);
-  if (lane == kLanes - 1) slots[warp] = value;
-  T before;
-  if (warps <= kFewWarps) {
-    before =
-        barrier.sync_and_read([&] { return fold_backward<kFewWarps>(slots, op, below); }, site);
-  } else {
-    const T total = barrier.sync_and_read([&] { return slots[lesser(lane, warps - 1)]; }, site);
-    before = shuffle(scan_lanes(total, op, lane), below);
+  if constexpr (kOneOf<Op, Sum, Min, Max>) {
+    if (is_short<T>()) {
+      begin_short(Collective::scan, site);
+      // The totals follow kFewWarps identities, so every warp folds as many values, with no branch.
+      T* slots = barrier.slots<T>();
+      if (thread < kFewWarps) slots[thread] = Op::identity(value);
+      value = scan_lanes(double_scan_step(double_scan_step(value, op, lane, 1), op, lane, 4), op,
+                         lane, kLanes / 2);
+      if (lane == kLanes - 1) slots[kFewWarps + warp] = value;
+      auto totals = barrier.sync_and_read([&] { return load_few(slots + warp); }, site);
+      totals[0] = Op::identity(value);
+      const T before = fold_backward<kFewWarps>(&totals[kFewWarps - 1], op);
+      return {settle<Op, true>(op(before, value)), before};
+    }
   }
-  return {warp == 0 ? value : op(before, value), before};
+  gather_warp(Collective::scan, sizeof(T), site);
+  value = scan_lanes(value, op, lane);
+  T* slots = barrier.slots<T>();
+  if (lane == kLanes - 1) slots[warp] = value;
+  const T total =
+      barrier.sync_and_read([&] { return slots[lesser(lane, warps_per_node() - 1)]; }, site);
+  const T before = shuffle(scan_lanes(total, op, lane), warp - 1);
+  return {settle<Op, false>(warp == 0 ? value : op(before, value)), before};
 }
 
 }  // namespace reside::detail

@@ -9,16 +9,17 @@ enum class Cause : u32 {
   none,
   deadline,
   absent_thread,   ///< detail: the thread that had returned
+  split_warp,      ///< detail: another thread of the warp, and its line or 0 if it had returned
   span_index,      ///< detail: index, size
   view_access,     ///< detail: offset, bytes, view size
   shared_region,   ///< detail: offset, bytes, size
   scratch_region,  ///< detail: offset, bytes, size
   bad_argument,    ///< detail: value, limit
   unpaired_barrier,
-  not_a_member, ///< detail: first, count, nodes
-  channel_overrun, ///< detail: sender, the round wanted, the round found
-  channel_size, ///< detail: words given, words needed
-  block_shape,     ///< detail: threads, blocks
+  not_a_member,     ///< detail: first, count, nodes
+  channel_overrun,  ///< detail: sender, the round wanted, the round found
+  channel_size,     ///< detail: words given, words needed
+  block_shape,      ///< detail: threads, blocks
 };
 
 enum class Activity : u32 {
@@ -40,8 +41,8 @@ enum class Activity : u32 {
 struct Doing {
   Activity activity = Activity::running;
   u32 step = 0;
-  u32 first = 0;  ///< It waits for the nodes from `first`,
-  u32 count = 0;  ///< this many of them.
+  u32 first = 0;   ///< It waits for the nodes from `first`,
+  u32 count = 0;   ///< this many of them.
   u32 detail = 0;  ///< A lock: 1 + the thread that holds it. An event: the signals that have come.
 };
 
@@ -80,7 +81,7 @@ struct Signals {
 /// Device memory through which nodes tell each other to leave.
 struct Alarm {
   alignas(128) u32 halt;  ///< The number of the launch that must end.
-  u32 last_look;  ///< When a node last read Signals::stop.
+  u32 last_look;          ///< When a node last read Signals::stop.
   u32 claimed;            ///< Set by the first fault, which alone is recorded.
 };
 

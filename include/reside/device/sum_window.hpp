@@ -24,10 +24,9 @@ struct SumLocal {
   SumState* state;
   SumHistory history;
   u32 windows[kMaxSums];
-  Pace pace;
   bool used;
   u32 halves[2][kLanes];  ///< Where a node's warps add up their windows.
-  u64 results[kMaxSums];
+  u64 results[kLanes];
   i64 digits[kSumDigits];
 };
 
@@ -72,9 +71,10 @@ RESIDE_DEVICE T own_item(Array<T, N> values, u32 lane) {
 template <u32 N>
 class Window {
  public:
-  RESIDE_DEVICE explicit Window(u32 lane)
-      : lane_(lane), first_(sum_local().windows[lane / kSumWords]) {}
+  RESIDE_DEVICE Window(const SumLocal& local, u32 lane)
+      : lane_(lane), first_(local.windows[lane / kSumWords]) {}
 
+  RESIDE_DEVICE u32 first_digit() const { return first_; }
   RESIDE_DEVICE i64 word() const { return word_; }
 
   /// Callers: every lane, with the same values.
@@ -84,11 +84,11 @@ class Window {
     const Unpacked number(own);
     constexpr u32 kRoom = kWindowDigits * kDigitBits - kCountBits - kMantissaBits;
     const bool zero = number.mantissa == 0;
-    const bool spills = !zero && (!number.finite || number.position - first_ * kDigitBits > kRoom);
-    const i64 status = (spills ? kSpilled : 0) | (zero && number.negative ? 0 : kNotMinusZero);
-    const i64 digit = spills ? 0 : number.digit(first_ + lane_ % kSumWords);
+    const bool spills = !zero & (!number.finite | (number.position - first_ * kDigitBits > kRoom));
+    const i64 status = (spills ? kSpilled : 0) | (zero & number.negative ? 0 : kNotMinusZero);
+    const i64 digit = number.digit(first_ + lane_ % kSumWords) & (spills ? 0 : -1);
     word_ = lane_ % kSumWords == kWindowDigits ? word_ | status : word_ + digit;
-    if (spills && lane_ < N * kSumWords) spill(own, lane_);
+    if (RESIDE_UNLIKELY(spills & (lane_ < N * kSumWords))) spill(own, lane_);
   }
 
  private:
@@ -101,17 +101,17 @@ class Window {
 constexpr u32 kHalfBits = 26;
 
 /// Callers: every lane of every warp, before a node barrier.
-RESIDE_DEVICE void deposit_window(i64 word, u32 lane) {
+RESIDE_DEVICE void deposit_window(SumLocal& local, i64 word, u32 lane) {
   word = carry_once(word, lane);
   if (word == 0) return;
-  auto& halves = sum_local().halves;
+  auto& halves = local.halves;
   NodeScope::add_relaxed(&halves[0][lane], static_cast<u32>(word) & ((1U << kHalfBits) - 1));
   NodeScope::add_relaxed(&halves[1][lane], static_cast<u32>(word >> kHalfBits));
 }
 
 /// Callers: every lane of warp 0, after that barrier.
-RESIDE_DEVICE i64 collect_windows(u32 lane) {
-  auto& halves = sum_local().halves;
+RESIDE_DEVICE i64 collect_windows(SumLocal& local, u32 lane) {
+  auto& halves = local.halves;
   const i64 word = halves[0][lane] + static_cast<i32>(halves[1][lane]) * (i64{1} << kHalfBits);
   halves[0][lane] = halves[1][lane] = 0;
   if (lane % kSumWords != kWindowDigits) return word;

@@ -29,10 +29,18 @@ class Timer {
   u32 next_;
 };
 
+/// Returns how many polls it took.
 template <class Ready, class Describe>
-RESIDE_DEVICE void poll(Timer& timer, Ready ready, Describe describe, Site site) {
-  while (!ready()) {
-    arch::pause();
+RESIDE_DEVICE u32 poll(Timer& timer, Ready ready, Describe describe, Site site) {
+  constexpr u32 kPollsPerCheck = 16;
+  for (u32 polls = 0;;) {
+    bool done = false;
+    RESIDE_NO_UNROLL
+    do {
+      if (polls != 0) arch::pause();
+      done = ready();
+    } while ((++polls % kPollsPerCheck != 0) & !done);
+    if (done) return polls;
     timer.check(describe, site);
   }
 }
@@ -43,22 +51,19 @@ struct Pace {
   template <class Ready, class Describe>
   RESIDE_DEVICE void wait(Timer& timer, Ready ready, Describe describe, Site site) {
     const u32 held = delay;
-    arch::delay_until(arch::ticks() + held);
-    delay = held - lesser(held, kShorter);
-    if (ready()) return;
-    if (ready()) {
-      // Only a near miss lengthens the delay. A long wait means uneven work, where the last node
-      // to arrive would pay for any delay in full.
-      delay = lesser(held + kLonger, kLongest);
-      return;
-    }
-    poll(timer, ready, describe, site);
+    arch::delay(held);
+    // Only a near miss lengthens the delay. A long wait means uneven work, where the last node to
+    // arrive would pay for any delay in full.
+    const bool near_miss = poll(timer, ready, describe, site) == 2;
+    delay = near_miss ? lesser(held + kLonger, kLongest) : held - lesser(held, kShorter);
   }
 
+  // It settles where one wait in nine just misses. Aiming much lower makes nodes wait out each
+  // other's delays, which then all grow; the cap bounds that harm.
   static constexpr u32 kShorter = 2;
   static constexpr u32 kLonger = 16;
-  static constexpr u32 kLongest = 4096;
-  u32 delay;
+  static constexpr u32 kLongest = 1280;
+  u32 delay = 0;
 };
 
 }  // namespace reside::detail

@@ -48,7 +48,8 @@ FiberNode::FiberNode(unsigned index, unsigned nodes, unsigned warps, std::size_t
         .locals = memory_.data(),
         .shared = memory_.data() + kLocalBytes + warps * kWarpBytes,
         .lanes = memory_.data() + kLocalBytes + thread / kLanes * kWarpBytes,
-        .live_lanes = &warps_[thread / kLanes].live_lanes, .lanes_set = 0};
+        .live_lanes = &warps_[thread / kLanes].live_lanes,
+        .lanes_set = 0};
     fibers_[thread].owner = this;
   }
   ready_.reserve(threads);

@@ -14,6 +14,8 @@ __attribute__((visibility("protected"), weak)) reside::detail::CpuServices resid
 namespace reside::detail::arch {
 
 constexpr bool kFloatAddHasOneNan = false;
+constexpr bool kBranchesAreSlow = false;
+constexpr u32 kPollingLanes = 1;
 
 inline u32 thread_count() { return reside_services.current()->threads; }
 inline u32 node_count() { return reside_services.current()->nodes; }
@@ -31,12 +33,16 @@ inline u8* shared_memory() { return reside_services.current()->shared; }
 using LocalAddress = usize;
 
 inline LocalAddress local_address(void* pointer) { return reinterpret_cast<usize>(pointer); }
-inline void* local_pointer(LocalAddress address) { return reinterpret_cast<void*>(address); }  // NOLINT(performance-no-int-to-ptr)
+inline void* local_pointer(LocalAddress address) {
+  return reinterpret_cast<void*>(address);
+}  // NOLINT(performance-no-int-to-ptr)
 
 template <class T>
 T pinned(T value) {
   return value;
 }
+
+inline u32 pinned_thread_index() { return thread_index(); }
 
 template <class T>
 T* in_device_memory(T* pointer) {
@@ -85,7 +91,7 @@ inline u64 now_ns() { return reside_services.now_ns(); }
 inline u32 ticks() { return reside_services.current()->ticks; }
 inline void pause() { reside_services.pause(); }
 inline void sleep_ns(u32 /*nanoseconds*/) {}
-inline void delay_until(u32 /*tick*/) {}
+inline void delay(u32 /*length*/) {}
 
 template <class T>
 struct Atomics {
@@ -114,7 +120,9 @@ struct Atomics {
 
 template <class... T>
 struct AtomicsFor : Atomics<T>... {
-  static u32 fetch_or_acquire(u32* at, u32 value) { return __atomic_fetch_or(at, value, __ATOMIC_ACQUIRE); }
+  static u32 fetch_or_acquire(u32* at, u32 value) {
+    return __atomic_fetch_or(at, value, __ATOMIC_ACQUIRE);
+  }
   static u32 compare_exchange_acquire(u32* at, u32 expected, u32 value) {
     __atomic_compare_exchange_n(at, &expected, value, false, __ATOMIC_ACQUIRE, __ATOMIC_RELAXED);
     return expected;

@@ -12,12 +12,18 @@ namespace reside::detail::arch {
 /// A float32 addition gives the NaN 0x7fffffff, whatever its inputs.
 constexpr bool kFloatAddHasOneNan = true;
 
+/// A branch that is not taken still stalls its warp for 20 to 30 cycles.
+constexpr bool kBranchesAreSlow = true;
+
+/// How many lanes poll when a node waits. One lane alone would split its warp, which is slow to
+/// mend.
+constexpr u32 kPollingLanes = kLanes;
+
 RESIDE_DEVICE u32 thread_count() { return blockDim.x * blockDim.y * blockDim.z; }
 RESIDE_DEVICE u32 node_count() { return gridDim.x * gridDim.y * gridDim.z; }
 
 RESIDE_DEVICE u32 thread_index() {
 #ifdef RESIDE_WARPS
-  __builtin_assume(threadIdx.x < RESIDE_WARPS * kLanes);
   return threadIdx.x;
 #else
   return threadIdx.x + blockDim.x * (threadIdx.y + blockDim.y * threadIdx.z);
@@ -53,13 +59,27 @@ RESIDE_DEVICE u32 shared_memory_bytes() {
 /// An address in node_local memory, in the form that takes the least room and time.
 using LocalAddress = u32;
 
-RESIDE_DEVICE LocalAddress local_address(void* pointer) { return static_cast<u32>(__cvta_generic_to_shared(pointer)); }
-RESIDE_DEVICE void* local_pointer(LocalAddress address) { return __cvta_shared_to_generic(address); }
+RESIDE_DEVICE LocalAddress local_address(void* pointer) {
+  return static_cast<u32>(__cvta_generic_to_shared(pointer));
+}
+RESIDE_DEVICE void* local_pointer(LocalAddress address) {
+  return __cvta_shared_to_generic(address);
+}
 
 /// Hides where a value came from, so that it stays in a register. The compiler would rather derive
 /// a thread's index or a shared address anew each time, from a slow special register.
 /// Callers: the whole warp.
-RESIDE_DEVICE u32 pinned(u32 value) { return __shfl_sync(~0U, value, static_cast<int>(thread_index())); }
+RESIDE_DEVICE u32 pinned(u32 value) {
+  return __shfl_sync(~0U, value, static_cast<int>(thread_index()));
+}
+
+RESIDE_DEVICE u32 pinned_thread_index() {
+  const u32 thread = pinned(thread_index());
+#ifdef RESIDE_WARPS
+  __builtin_assume(thread < RESIDE_WARPS * kLanes);
+#endif
+  return thread;
+}
 
 /// Tells the compiler that a pointer is to device memory, which gives it faster loads.
 template <class T>
@@ -106,9 +126,9 @@ RESIDE_DEVICE u64 now_ns() {
 /// A cheap clock that wraps, with a tick of roughly a nanosecond. It only paces; deadlines use
 /// now_ns.
 RESIDE_DEVICE u32 ticks() {
-  u64 now = 0;  // The 32-bit clock would be read through the slower uniform path.
-  asm volatile("mov.u64 %0, %%clock64;" : "=l"(now));
-  return static_cast<u32>(now);
+  u32 now = 0;
+  asm volatile("mov.u32 %0, %%clock;" : "=r"(now));
+  return now;
 }
 
 /// Called between two polls.
@@ -116,8 +136,8 @@ RESIDE_DEVICE void pause() {}
 RESIDE_DEVICE void sleep_ns(u32 nanoseconds) { __nanosleep(nanoseconds); }
 
 /// Finer than sleep_ns, but keeps the warp busy.
-RESIDE_DEVICE void delay_until(u32 tick) {
-  while (static_cast<i32>(ticks() - tick) < 0) {
+RESIDE_DEVICE void delay(u32 length) {
+  for (const u32 start = ticks(); ticks() - start < length;) {
   }
 }
 

@@ -6,21 +6,21 @@
 namespace reside::detail::arch {
 
 // NOLINTBEGIN(bugprone-macro-parentheses): the arguments are types and pieces of instructions.
-#define RESIDE_PTX_LOAD(name, op, T, reg)                              \
-  static RESIDE_DEVICE T name(const T* at) {                           \
-    T old;                                                             \
-    asm volatile(op " %0, [%1];" : "=" reg(old) : "l"(at) : "memory"); \
-    return old;                                                        \
+#define RESIDE_PTX_LOAD(name, op, T, reg)                                       \
+  static RESIDE_DEVICE T name(const T* at) {                                    \
+    T old;                                                                      \
+    asm volatile(op " %0, [%1];" : "=" reg(old) : "l"(address(at)) : "memory"); \
+    return old;                                                                 \
   }
-#define RESIDE_PTX_STORE(name, op, T, reg)                          \
-  static RESIDE_DEVICE void name(T* at, T value) {                  \
-    asm volatile(op " [%0], %1;" ::"l"(at), reg(value) : "memory"); \
+#define RESIDE_PTX_STORE(name, op, T, reg)                                   \
+  static RESIDE_DEVICE void name(T* at, T value) {                           \
+    asm volatile(op " [%0], %1;" ::"l"(address(at)), reg(value) : "memory"); \
   }
-#define RESIDE_PTX_UPDATE(name, op, T, reg)                                            \
-  static RESIDE_DEVICE T name(T* at, T value) {                                        \
-    T old;                                                                             \
-    asm volatile(op " %0, [%1], %2;" : "=" reg(old) : "l"(at), reg(value) : "memory"); \
-    return old;                                                                        \
+#define RESIDE_PTX_UPDATE(name, op, T, reg)                                                     \
+  static RESIDE_DEVICE T name(T* at, T value) {                                                 \
+    T old;                                                                                      \
+    asm volatile(op " %0, [%1], %2;" : "=" reg(old) : "l"(address(at)), reg(value) : "memory"); \
+    return old;                                                                                 \
   }
 #define RESIDE_PTX_ACCESSES(scope, T, bits, reg)                         \
   RESIDE_PTX_LOAD(load_relaxed, "ld.relaxed." scope ".b" bits, T, reg)   \
@@ -35,18 +35,27 @@ namespace reside::detail::arch {
   RESIDE_PTX_UPDATE(fetch_add_acq_rel, "atom.add.acq_rel." scope ".u" bits, T, reg) \
   RESIDE_PTX_UPDATE(exchange_relaxed, "atom.exch.relaxed." scope ".b" bits, T, reg) \
   RESIDE_PTX_UPDATE(exchange_release, "atom.exch.release." scope ".b" bits, T, reg)
-#define RESIDE_PTX_LOCKING(scope) \
-  RESIDE_PTX_UPDATE(fetch_or_acquire, "atom.or.acquire." scope ".b32", u32, "r") \
+#define RESIDE_PTX_LOCKING(scope)                                                       \
+  RESIDE_PTX_UPDATE(fetch_or_acquire, "atom.or.acquire." scope ".b32", u32, "r")        \
   static RESIDE_DEVICE u32 compare_exchange_acquire(u32* at, u32 expected, u32 value) { \
-    u32 old; \
-    asm volatile("atom.cas.acquire." scope ".b32 %0, [%1], %2, %3;" : "=r"(old) : "l"(at), "r"(expected), "r"(value) : "memory"); \
-    return old; \
+    u32 old;                                                                            \
+    asm volatile("atom.cas.acquire." scope ".b32 %0, [%1], %2, %3;"                     \
+                 : "=r"(old)                                                            \
+                 : "l"(address(at)), "r"(expected), "r"(value)                          \
+                 : "memory");                                                           \
+    return old;                                                                         \
   }
 // NOLINTEND(bugprone-macro-parentheses)
+
+/// Naming the memory spares an update the test for shared memory, and the wait for its answer.
+struct InGlobalMemory {
+  static RESIDE_DEVICE usize address(const void* at) { return __cvta_generic_to_global(at); }
+};
 
 /// Atomic with respect to the threads of one node. Loads and stores are atomic instructions too,
 /// so that compute-sanitizer can tell them from races in shared memory.
 struct NodeScope {
+  static RESIDE_DEVICE usize address(const void* at) { return reinterpret_cast<usize>(at); }
   RESIDE_PTX_UPDATES("cta", u32, "32", "r")
   RESIDE_PTX_LOCKING("cta")
   static RESIDE_DEVICE u32 load_relaxed(u32* at) { return fetch_add_relaxed(at, 0); }
@@ -56,19 +65,19 @@ struct NodeScope {
 };
 
 /// Atomic with respect to all threads of the device.
-struct DeviceScope {
-  RESIDE_PTX_ACCESSES("gpu", u32, "32", "r")
-  RESIDE_PTX_ACCESSES("gpu", u64, "64", "l")
-  RESIDE_PTX_UPDATES("gpu", u32, "32", "r")
-  RESIDE_PTX_UPDATES("gpu", u64, "64", "l")
-  RESIDE_PTX_LOCKING("gpu")
+struct DeviceScope : InGlobalMemory {
+  RESIDE_PTX_ACCESSES("gpu.global", u32, "32", "r")
+  RESIDE_PTX_ACCESSES("gpu.global", u64, "64", "l")
+  RESIDE_PTX_UPDATES("gpu.global", u32, "32", "r")
+  RESIDE_PTX_UPDATES("gpu.global", u64, "64", "l")
+  RESIDE_PTX_LOCKING("gpu.global")
 };
 
 /// Shared with the host. There are no updates here, as PCIe would not make them atomic.
-struct SystemScope {
-  RESIDE_PTX_ACCESSES("sys", u32, "32", "r")
-  RESIDE_PTX_ACCESSES("sys", u64, "64", "l")
-  RESIDE_PTX_ACCESSES("sys", unsigned short, "16", "h")
+struct SystemScope : InGlobalMemory {
+  RESIDE_PTX_ACCESSES("sys.global", u32, "32", "r")
+  RESIDE_PTX_ACCESSES("sys.global", u64, "64", "l")
+  RESIDE_PTX_ACCESSES("sys.global", unsigned short, "16", "h")
   static RESIDE_DEVICE u8 load_relaxed(const u8* at) {
     return *static_cast<const volatile u8*>(at);
   }

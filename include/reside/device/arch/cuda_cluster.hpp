@@ -27,21 +27,27 @@ RESIDE_DEVICE void sync_cluster() {
 class ClusterBarrier {
  public:
   RESIDE_DEVICE void init(u32 arrivals) {
-    asm volatile("mbarrier.init.shared::cta.b64 [%0], %1;" ::"r"(address()), "r"(arrivals) : "memory");
+    asm volatile("mbarrier.init.shared::cta.b64 [%0], %1;" ::"r"(address()), "r"(arrivals)
+                 : "memory");
   }
 
   RESIDE_DEVICE void arrive_release_at(u32 node) {
     u32 remote = 0;
     asm("mapa.shared::cluster.u32 %0, %1, %2;" : "=r"(remote) : "r"(address()), "r"(node));
-    asm volatile("mbarrier.arrive.release.cluster.shared::cluster.b64 _, [%0];" ::"r"(remote) : "memory");
+    asm volatile("mbarrier.arrive.release.cluster.shared::cluster.b64 _, [%0];" ::"r"(remote)
+                 : "memory");
   }
 
   /// Whether the phase of this parity is complete. It blocks for a short time at most.
   RESIDE_DEVICE bool test_acquire(u32 parity) {
     u32 done = 0;
-    asm volatile("{ .reg .pred p;\n"
-                 "mbarrier.try_wait.parity.acquire.cluster.shared::cta.b64 p, [%1], %2;\n"
-                 "selp.u32 %0, 1, 0, p; }" : "=r"(done) : "r"(address()), "r"(parity) : "memory");
+    asm volatile(
+        "{ .reg .pred p;\n"
+        "mbarrier.try_wait.parity.acquire.cluster.shared::cta.b64 p, [%1], %2;\n"
+        "selp.u32 %0, 1, 0, p; }"
+        : "=r"(done)
+        : "r"(address()), "r"(parity)
+        : "memory");
     return done != 0;
   }
 
