@@ -1,0 +1,100 @@
+#!/usr/bin/env bash
+# Verifies one Spin model exhaustively, then checks that Spin finds each of its planted bugs.
+# Usage: check.sh barrier|queue_mutex|channel
+# Exits with 0 if all is as expected, 1 if not, 2 on misuse, and 77 (skipped) without Spin.
+set -euo pipefail
+
+model=${1:-}
+if [[ $# -ne 1 || ! $model =~ ^(barrier|queue_mutex|channel)$ ]]; then
+  echo "usage: $0 barrier|queue_mutex|channel" >&2
+  exit 2
+fi
+if ! command -v spin >/dev/null; then
+  echo "SKIPPED: the $model model was not checked, because spin is not on PATH"
+  exit 77
+fi
+
+models=$(cd "$(dirname "${BASH_SOURCE[0]}")" && pwd)
+work=$(mktemp -d)
+trap 'rm -rf "$work"' EXIT
+cp "$models/$model.pml" "$work"
+cd "$work"
+status=0
+
+# search PAN_OPTIONS NAME=VALUE...: leaves all output in `log`. The searches are so small that
+# optimising the verifier would cost more than it saves.
+search() {
+  local pan_options
+  read -ra pan_options <<<"$1"
+  shift
+  {
+    spin "${@/#/-D}" -a "$model.pml" &&
+      gcc -O0 -w -DSAFETY -DNOFAIR -DMEMLIM=1024 -o pan pan.c &&
+      ./pan -n -m200000 -w21 "${pan_options[@]}"
+  } >log 2>&1
+}
+
+fail() {
+  echo "FAILED  $model $1"
+  sed 's/^/    /' log
+  status=1
+}
+
+# holds NAME=VALUE...: pan exits with 0 after an error or a truncated search, so its text decides.
+holds() {
+  if ! search -c1 "$@" || ! grep -q 'errors: 0$' log; then
+    fail "$*: not verified"
+  elif grep -Eqi 'depth too small|not completed|MEMLIM|out of memory' log; then
+    fail "$*: the search was incomplete"
+  else
+    echo "ok      $model $*: holds in $(awk '/states, stored/ { print $1 }' log) states"
+  fi
+}
+
+# breaks HOW NAME=VALUE...: HOW is `deadlock`, or the variable whose assertion must fail. A bug may
+# break several properties, so the search goes on past the first errors.
+breaks() {
+  local options='-E -c1000' error="assertion violated.*$1" found="the assertion on '$1' fails"
+  if [[ $1 == deadlock ]]; then
+    options='-A -c1' error='invalid end state' found=deadlock
+  fi
+  shift
+  if search "$options" "$@" && grep -q "^pan:[0-9]*: $error" log; then
+    echo "ok      $model $*: found, $found"
+  else
+    fail "$*: not found (expected: $found)"
+  fi
+}
+
+case $model in
+  barrier)
+    holds NODES=4 MOST_FLAT=4
+    holds NODES=4 MOST_FLAT=2
+    holds NODES=5 MOST_FLAT=2 WORD=8 PHASES=2
+    holds NODES=5 MOST_FLAT=2 WORD=8 GROUP_SIZE=3
+    breaks deadlock BUG=1
+    breaks deadlock BUG=2
+    breaks deadlock BUG=3
+    breaks arrived BUG=4
+    ;;
+  queue_mutex)
+    holds THREADS=3 SLOTS=2
+    holds THREADS=6 SLOTS=1 ROTATE=1
+    holds THREADS=6 SLOTS=2 ROTATE=1
+    holds THREADS=10 SLOTS=4 ROTATE=1
+    breaks holders BUG=1
+    breaks first_come BUG=2
+    breaks named BUG=3 THREADS=6 ROTATE=1
+    breaks deadlock BUG=4
+    ;;
+  channel)
+    holds NODES=4
+    holds NODES=3 ONE_WAY=1
+    breaks data BUG=1
+    breaks data BUG=2
+    breaks deadlock BUG=3
+    breaks deadlock BUG=4
+    breaks deadlock BUG=5
+    ;;
+esac
+exit "$status"
