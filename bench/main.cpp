@@ -81,8 +81,8 @@ int run(int argc, char** argv, bool as_json, Json& json) {
 
 }  // namespace
 
-int main(int argc, char** argv) {  // NOLINT(bugprone-exception-escape): only if reporting an error
-                                   // runs out of memory.
+// NOLINTNEXTLINE(bugprone-exception-escape): only if reporting an error runs out of memory.
+int main(int argc, char** argv) {
   const bool as_json = std::ranges::count(argv, argv + argc, std::string_view("--json")) != 0;
   Json json;
   int status = 0;

@@ -159,8 +159,8 @@ void run(Request& request, Json& json) {
 
 }  // namespace
 
-int main(int argc, char** argv) {  // NOLINT(bugprone-exception-escape): only if reporting an error
-                                   // runs out of memory.
+// NOLINTNEXTLINE(bugprone-exception-escape): only if reporting an error runs out of memory.
+int main(int argc, char** argv) {
   Request request;
   Json json{{"converged", false}, {"iterations", 0}, {"relative_residual", nullptr}};
   int status = 0;

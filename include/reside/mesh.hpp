@@ -87,8 +87,8 @@ class Mesh {
   /// Stops the tasks that have not ended.
   ~Mesh();
 
-  /// Queues a task, and blocks only while 1,024 are pending. Throws Error if the arguments don't
-  /// match the task's parameters, and Fault if the mesh has faulted.
+  /// Queues a task, and blocks only if the one submitted 1,024 earlier has not ended. Throws Error
+  /// if the arguments don't match the task's parameters, and Fault if the mesh has faulted.
   Ticket submit(std::string_view task, std::span<const Argument> arguments);
 
   template <class... Arguments>

@@ -12,13 +12,6 @@
 
 namespace reside {
 
-/// none, boolean, i8 to u64, f32, f64, or other for a struct.
-using Scalar = detail::Scalar;
-/// value, span or const_span.
-using Form = detail::Form;
-/// A scalar, a form, and the bytes of the value or of one element.
-using Type = detail::TypeCode;
-
 template <class T>
 constexpr Type type_of() {
   return {detail::kScalar<T>, Form::value, sizeof(T)};

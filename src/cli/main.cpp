@@ -108,8 +108,8 @@ Json fault_json(const reside::Fault& fault) {
 
 }  // namespace
 
-int main(int argc, char** argv) {  // NOLINT(bugprone-exception-escape): only if reporting an error
-                                   // runs out of memory.
+// NOLINTNEXTLINE(bugprone-exception-escape): only if reporting an error runs out of memory.
+int main(int argc, char** argv) {
   Output output;
   int status = 0;
   try {

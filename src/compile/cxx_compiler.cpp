@@ -26,8 +26,7 @@ constexpr std::array kOptions{
     // A large frame must not jump over a fiber's guard page.
     "-fstack-clash-protection",
     "-Werror=return-type",
-    "-Wno-subobject-linkage",
-    "-Wno-unknown-warning-option",
+
 #ifdef __SANITIZE_THREAD__
     "-fsanitize=thread",
     "-g",

@@ -61,8 +61,8 @@ class Nvrtc final : public Compiler {
     check(api_.count_architectures(&count));
     std::vector<int> numbers(count);
     check(api_.get_architectures(numbers.data()));
-    constexpr int kOldest =
-        70;  // The first with scoped atomics, and lanes that make their own progress.
+    // The first with scoped atomics, and lanes that make their own progress.
+    constexpr int kOldest = 70;
     std::vector<std::string> known;
     for (const int number : numbers) {
       if (number >= kOldest) known.push_back(fmt::format("sm_{}", number));

@@ -92,8 +92,8 @@ namespace reside_fallback {{
 {fallbacks}
 }}
 using namespace reside_fallback;
-struct ResideTasks : reside::detail::TaskTable<
-{entries}> {{}};
+using ResideTasks = reside::detail::TaskTable<
+{entries}>;
 RESIDE_EXPORTED const ResideTasks::Declarations reside_tasks = ResideTasks::describe("{names}");
 RESIDE_KERNEL({threads}, {crowding}) void reside_kernel(const reside::detail::Launch reside_launch) {{
   reside::detail::serve<ResideTasks>(reside_launch);

@@ -62,8 +62,8 @@ class MeshCore : public std::enable_shared_from_this<MeshCore> {
   Patience::Clock::time_point watched_since_;
   std::condition_variable woken_;
   std::thread parker_;
-  std::shared_ptr<MeshCore>
-      abandoned_;  ///< Keeps alive all that a kernel which won't stop can reach.
+  /// Keeps alive all that a kernel which won't stop can reach.
+  std::shared_ptr<MeshCore> abandoned_;
 };
 
 }  // namespace reside::detail

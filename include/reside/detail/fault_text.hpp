@@ -16,6 +16,10 @@ struct FaultSetting {
   bool silence_means_running = false;  ///< Otherwise a node that left no report has returned.
 };
 
+constexpr const char* kEndlessLoopAdvice =
+    "Look for an endless loop, or give the task a longer deadline. Code that reaches no wait can't "
+    "be stopped, and runs until the process exits.";
+
 template <class... Pieces>
 std::string joined(const Pieces&... pieces) {
   std::ostringstream text;
@@ -110,10 +114,17 @@ inline std::string deadline_account(const Signals& signals, const FaultSetting& 
     case Activity::returning:
     case Activity::node_collective: {
       const Whereabouts& others = signals.nodes[fault.node].released;
+      if (setting.silence_means_running) {
+        return joined(
+            waiter,
+            " waited for other lanes of its warp, which kept running and reached no wait.\n  ",
+            kEndlessLoopAdvice);
+      }
       return joined(waiter, " waited for the other lanes of its warp",
                     others.line == 0 ? "" : "; threads were" + wait_place(others),
                     ".\n  All 32 lanes must reach each collective, so call it outside conditions "
-                    "and loops that depend on the thread.");
+                    "and loops that depend on the thread. ",
+                    slow);
     }
     case Activity::lock:
     case Activity::semaphore: {
@@ -147,9 +158,7 @@ inline Fault overdue_fault(const Signals& signals, const FaultSetting& setting, 
     if (signals.nodes[node].first.doing.activity != Activity::idle) busy.push_back(node);
   }
   return {joined(setting.subject, " passed its ", static_cast<double>(deadline_ns) / 1e9,
-                 " s deadline", node_states(busy, signals, setting),
-                 ".\n  Look for an endless loop, or give the task a longer deadline. Code that "
-                 "reaches no wait can't be stopped, and runs until the process exits."),
+                 " s deadline", node_states(busy, signals, setting), ".\n  ", kEndlessLoopAdvice),
           Fault::Kind::deadline,
           {busy.empty() ? 0 : busy[0], ticket, "", 0}};
 }
@@ -157,7 +166,9 @@ inline Fault overdue_fault(const Signals& signals, const FaultSetting& setting, 
 /// Call it once the kernel has ended, or has had time to.
 inline Fault recorded_fault(const Signals& signals, const FaultSetting& setting) {
   const FaultRecord& fault = signals.fault;
-  const auto [a, b, c] = fault.detail;
+  const u64 a = fault.detail[0];
+  const u64 b = fault.detail[1];
+  const u64 c = fault.detail[2];
   const bool from_warp = fault.where.line == 0 && fault.where.doing.activity == Activity::returning;
   const Whereabouts& where = from_warp ? signals.nodes[fault.node].released : fault.where;
   const std::string place = source_place(where);

@@ -22,11 +22,9 @@ class ExponentialBackoff {
   u32 nanoseconds_ = 16;
 };
 
-/// A poll that also meets the deadline when it never has to wait.
 template <class Backoff, class Ready, class Describe>
 RESIDE_DEVICE void poll_with(Timer& timer, Ready ready, Describe describe, Site site) {
   Backoff back_off;
-  timer.check([] { return Doing{}; }, site);
   poll(timer, [&] { return ready() || (back_off(), false); }, describe, site);
 }
 

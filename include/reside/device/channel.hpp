@@ -96,7 +96,7 @@ class Channel {
   RESIDE_DEVICE void next(Site site = Site()) {
     constexpr unsigned kRoundsPerCheck = 64;
     if (RESIDE_UNLIKELY(++round_ % kRoundsPerCheck == 0)) {
-      detail::Access::timer(grid_.node()).check([] { return detail::Doing{}; }, site);
+      detail::Access::timer(grid_.node()).yield(site);
       if (round_ == 0) restart(site);
     }
   }

@@ -31,7 +31,7 @@ RESIDE_DEVICE constexpr bool same_name(const char* a, const char* b) {
   return false;
 }
 
-RESIDE_DEVICE constexpr Declaration declare(const char* name, Declared what, TypeCode type) {
+RESIDE_DEVICE constexpr Declaration declare(const char* name, Declared what, Type type) {
   Declaration out{};
   for (u32 i = 0; name[i] != 0; ++i) out.name[i] = name[i];
   out.what = what;

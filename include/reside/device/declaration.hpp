@@ -4,16 +4,33 @@
 
 #include <reside/device/queue.hpp>
 
-namespace reside::detail {
+namespace reside {
 
-enum class Scalar : u8 { none, boolean, i8, u8, i16, u16, i32, u32, i64, u64, f32, f64, other };
-enum class Form : u8 { value, span, const_span };
+/// `other` is any struct.
+enum class Scalar : unsigned char {
+  none,
+  boolean,
+  i8,
+  u8,
+  i16,
+  u16,
+  i32,
+  u32,
+  i64,
+  u64,
+  f32,
+  f64,
+  other
+};
+enum class Form : unsigned char { value, span, const_span };
 
-struct TypeCode {
+struct Type {
   Scalar scalar = Scalar::none;
   Form form = Form::value;
-  u32 bytes = 0;  ///< Of the value, or of one element.
+  unsigned bytes = 0;  ///< Of the value, or of one element.
 };
+
+namespace detail {
 
 template <class T>
 inline constexpr Scalar kScalar = kSame<T, bool>   ? Scalar::boolean
@@ -33,11 +50,12 @@ struct Declaration {
   char name[kNameBytes] = {};  ///< Empty for the init task.
   Declared what = Declared::nothing;
   u32 index = 0;
-  TypeCode type;  ///< Of the constant, or of the task's result.
+  Type type;  ///< Of the constant, or of the task's result.
   u32 arity = 0;
-  TypeCode parameters[kArgumentWords];
+  Type parameters[kArgumentWords];
   i64 default_integer = 0;
   double default_real = 0;
 };
 
-}  // namespace reside::detail
+}  // namespace detail
+}  // namespace reside

@@ -144,8 +144,8 @@ class Grid : public detail::TaskContext, public detail::NamedCollectives<Grid> {
   }
 
  protected:
-  RESIDE_DEVICE Grid() {
-  }  // NOLINT(modernize-use-equals-default): nvcc would make that a host function too.
+  // NOLINTNEXTLINE(modernize-use-equals-default): nvcc would make that a host function too.
+  RESIDE_DEVICE Grid() {}
 
  private:
   friend struct detail::Access;

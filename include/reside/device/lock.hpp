@@ -5,7 +5,7 @@
 // Callers: any thread by itself, also all lanes of a warp at once. None is recursive, and a holder
 // must not call a collective.
 // Ordering: what a thread wrote before it released is visible to whoever acquires next.
-// Deadline: records a fault that names the thread that acquired last, and ends the task.
+// Deadline: records a fault that names the holder, or the latest reader, and ends the task.
 #pragma once
 
 #include <reside/device/backoff.hpp>
@@ -51,6 +51,7 @@ class SwapMutex {
   struct Key {};
 
   [[nodiscard]] RESIDE_DEVICE Key lock(Node& node, Site site = Site()) {
+    Access::timer(node).yield(site);
     bool first = true;
     const auto take = [&] {
       // After a miss, look before trying again: loads don't queue up as swaps do.
@@ -83,6 +84,7 @@ class TurnMutex {
   };
 
   [[nodiscard]] RESIDE_DEVICE Key lock(Node& node, Site site = Site()) {
+    Access::timer(node).yield(site);
     const u32 turn = Atomics::fetch_add_relaxed(&next_.word, 1U);
     u32* slot = &slots_[turn % Slots].word;
     const auto holder = [&] { return Atomics::load_relaxed(&ids_[current_turn(turn) % kIds]); };
@@ -106,8 +108,8 @@ class TurnMutex {
 
  private:
   using Atomics = AtomicsOf<S>;
-  static constexpr u32 kNsPerTurn =
-      128;  ///< Well under one trip to L2, the least that a turn takes.
+  /// Well under one trip to L2, the least that a turn takes.
+  static constexpr u32 kNsPerTurn = 128;
   static constexpr u32 kMostTurnsAsleep = 1024;
 
   /// Those near the head leave their ids while they wait, which keeps that store out of the
@@ -166,6 +168,7 @@ class CountingSemaphore {
 
   template <class Ready>
   RESIDE_DEVICE void await(Node& node, Site site, Ready ready) {
+    Access::timer(node).yield(site);
     await_lock<Backoff>(
         node, Activity::semaphore, [&] { return Atomics::load_relaxed(&holder_.word); }, ready,
         site);

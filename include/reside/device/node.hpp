@@ -86,7 +86,7 @@ class Node : public detail::TaskContext, public detail::NamedCollectives<Node> {
   template <class Ready>
   RESIDE_DEVICE void wait_until(Ready ready, Site site = Site()) {
     const auto describe = [] { return detail::Doing{detail::Activity::condition}; };
-    barrier_.timer().check(describe, site);
+    barrier_.timer().yield(site);
     detail::poll(barrier_.timer(), ready, describe, site);
   }
 

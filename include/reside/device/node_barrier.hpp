@@ -70,14 +70,26 @@ RESIDE_DEVICE void begin_short(Collective kind, Site site) {
   if constexpr (!arch::kBranchesAreSlow) gather_warp(kind, 4, site);
 }
 
-/// The rare work after a barrier: leaving, or looking at the deadline. Returns the timer.
-RESIDE_COLD Timer attend(u32 absent, Timer timer, Site site) {
+/// When a thread next reads its timer, counted in barriers, since the clock is too slow to read at
+/// each. The stride doubles while barriers come quickly, so slow ones are not far apart.
+struct Reminder {
+  Timer timer;
+  u32 barriers_left = 1;
+  u32 stride = 1;
+};
+
+/// The rare work after a barrier: leaving, or looking at the deadline.
+RESIDE_COLD Reminder attend(u32 absent, Reminder reminder, Site site) {
+  constexpr u32 kLongestStride = 128;
   if (absent != 0) leave_incomplete_collective(absent - 1, site);
-  if (timer.due()) {
+  reminder.stride = lesser(2 * reminder.stride, kLongestStride);
+  if (reminder.timer.due()) {
     if (arch::thread_index() % kLanes == 0) look_around(Doing{}, site);
-    timer.restart();
+    reminder.timer.restart();
+    reminder.stride = 1;
   }
-  return timer;
+  reminder.barriers_left = reminder.stride;
+  return reminder;
 }
 
 /// One thread's handle on its node's barrier, for the length of a task.
@@ -91,19 +103,18 @@ class NodeBarrier {
     return reinterpret_cast<T*>(exchange().slots);
   }
 
-  RESIDE_DEVICE Timer& timer() { return timer_; }
+  RESIDE_DEVICE Timer& timer() { return reminder_.timer; }
 
   /// The barrier, and then `read()`, which comes before the checks so that they overlap with it.
   /// Callers: as after gather_warp.
   template <class Read>
   RESIDE_DEVICE auto sync_and_read(Read read, Site site) {
-    constexpr u32 kBarriersPerCheck = 64;
     arch::sync_node();
     const u32 absent = exchange().absent;
     auto result = read();
     flip();
-    if (RESIDE_UNLIKELY((absent != 0) | (++syncs_ % kBarriersPerCheck == 0))) {
-      timer_ = attend(absent, timer_, site);
+    if (RESIDE_UNLIKELY((absent != 0) | (--reminder_.barriers_left == 0))) {
+      reminder_ = attend(absent, reminder_, site);
     }
     return result;
   }
@@ -151,8 +162,7 @@ class NodeBarrier {
 
   Pinned<Array<Exchange, 2>> exchanges_;
   u32 offset_ = 0;
-  u32 syncs_ = 0;
-  Timer timer_;
+  Reminder reminder_;
 };
 
 /// Callers: every thread, after it has retired from the node's barrier. A thread that is still in a

@@ -118,11 +118,12 @@ RESIDE_DEVICE Scanned<T> scan_node(NodeBarrier& barrier, u32 thread, T value, Op
   if constexpr (kOneOf<Op, Sum, Min, Max>) {
     if (is_short<T>()) {
       begin_short(Collective::scan, site);
+      value = double_scan_step(value, op, lane, 1);
       // The totals follow kFewWarps identities, so every warp folds as many values, with no branch.
+      // Between the shuffles, this store takes no time.
       T* slots = barrier.slots<T>();
       if (thread < kFewWarps) slots[thread] = Op::identity(value);
-      value = scan_lanes(double_scan_step(double_scan_step(value, op, lane, 1), op, lane, 4), op,
-                         lane, kLanes / 2);
+      value = scan_lanes(double_scan_step(value, op, lane, 4), op, lane, kLanes / 2);
       if (lane == kLanes - 1) slots[kFewWarps + warp] = value;
       auto totals = barrier.sync_and_read([&] { return load_few(slots + warp); }, site);
       totals[0] = Op::identity(value);

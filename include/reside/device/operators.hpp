@@ -113,8 +113,8 @@ template <class Op, bool Added, class T>
 RESIDE_DEVICE T settle(T value) {
   if constexpr (kSame<Op, Sum> && kFloat<T> &&
                 !(Added && kSame<T, float> && arch::kFloatAddHasOneNan)) {
-    return value == value ? value
-                          : sum_nan<T>();  // NOLINT(misc-redundant-expression): tests for NaN
+    // NOLINTNEXTLINE(misc-redundant-expression): it tests for NaN.
+    return value == value ? value : sum_nan<T>();
   } else {
     return value;
   }

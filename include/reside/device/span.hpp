@@ -30,9 +30,8 @@ class Span {
  public:
   Span() = default;
   RESIDE_DEVICE Span(T* data, detail::usize size) : data_(data), size_(size) {}
-  RESIDE_DEVICE operator Span<const T>() const {
-    return {data_, size_};
-  }  // NOLINT(google-explicit-constructor)
+  // NOLINTNEXTLINE(google-explicit-constructor)
+  RESIDE_DEVICE operator Span<const T>() const { return {data_, size_}; }
 
   RESIDE_DEVICE detail::usize size() const { return size_; }
   RESIDE_DEVICE bool empty() const { return size_ == 0; }

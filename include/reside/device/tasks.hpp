@@ -17,7 +17,7 @@
   struct reside::detail::TaskAtGlobalScope<struct reside_tag_##name> {};         \
   RESIDE_EXPORTED const ::reside::detail::Declaration reside_mention_##name =    \
       ::reside::detail::declare(#name, ::reside::detail::Declared::mention, {}); \
-  RESIDE_DEVICE auto reside_task_##name
+  static RESIDE_DEVICE auto reside_task_##name
 
 /// Begins the task that runs once, before all others: `RESIDE_INIT(reside::Grid& grid) { ... }`.
 #define RESIDE_INIT RESIDE_TASK()
@@ -31,7 +31,7 @@ template <class T>
 struct Parameter {
   static_assert(kScalar<T> != Scalar::other,
                 "a task's parameters are numbers, bools and reside::Spans, passed by value");
-  static constexpr TypeCode kType{kScalar<T>, Form::value, sizeof(T)};
+  static constexpr Type kType{kScalar<T>, Form::value, sizeof(T)};
   static constexpr u32 kWords = 1;
   static RESIDE_DEVICE T read(const u64* words) {
     return bit_cast<T>(static_cast<Bits<T>>(*words));
@@ -40,7 +40,7 @@ struct Parameter {
 
 template <class Element, class T, Form SpanForm>
 struct SpanParameter {
-  static constexpr TypeCode kType{kScalar<Element>, SpanForm, sizeof(T)};
+  static constexpr Type kType{kScalar<Element>, SpanForm, sizeof(T)};
   static constexpr u32 kWords = 2;
   static RESIDE_DEVICE Span<T> read(const u64* words) {
     return {arch::in_device_memory(bit_cast<T*>(words[0])), words[1]};
@@ -89,8 +89,8 @@ struct Task<Function, Result (*)(Scope&, Parameters...)> {
     }
     out.index = index;
     ((out.parameters[out.arity++] =
-          TypeCode{Parameter<Parameters>::kType.scalar, Parameter<Parameters>::kType.form,
-                   Parameter<Parameters>::kType.bytes}),
+          Type{Parameter<Parameters>::kType.scalar, Parameter<Parameters>::kType.form,
+               Parameter<Parameters>::kType.bytes}),
      ...);
     return out;
   }

@@ -24,6 +24,13 @@ class Timer {
     }
   }
 
+  /// For a call that may never have to wait. In a loop of such calls, other threads must still get
+  /// their turn, and the deadline must still be met.
+  RESIDE_DEVICE void yield(Site site) {
+    arch::pause();
+    check([] { return Doing{}; }, site);
+  }
+
  private:
   static constexpr u32 kPeriod = 1U << 23;
   u32 next_;

@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include <atomic>
+#include <cfenv>
 #include <deque>
 #include <thread>
 
@@ -77,6 +78,8 @@ class CpuKernel final : public Kernel {
 
  private:
   void work(unsigned first, unsigned stride) {
+    std::fesetenv(
+        FE_DFL_ENV);  // The thread that launched may flush subnormals, or round otherwise.
     std::vector<FiberNode*> own;
     for (std::size_t node = first; node < nodes_.size(); node += stride)
       own.push_back(&nodes_[node]);

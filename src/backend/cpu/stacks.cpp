@@ -17,8 +17,8 @@ std::atomic<unsigned> guards_in_use;
 }  // namespace
 
 Stacks::Stacks(unsigned count) : memory_(count * kStackBytes) {
-  madvise(memory_.data(), memory_.size(),
-          MADV_NOHUGEPAGE);  // A fiber seldom touches more than a page.
+  // A fiber seldom touches more than a page.
+  madvise(memory_.data(), memory_.size(), MADV_NOHUGEPAGE);
   if (guards_in_use.fetch_add(count) + count > kMaxGuards) {
     guards_in_use -= count;
     return;

@@ -33,9 +33,8 @@ inline u8* shared_memory() { return reside_services.current()->shared; }
 using LocalAddress = usize;
 
 inline LocalAddress local_address(void* pointer) { return reinterpret_cast<usize>(pointer); }
-inline void* local_pointer(LocalAddress address) {
-  return reinterpret_cast<void*>(address);
-}  // NOLINT(performance-no-int-to-ptr)
+// NOLINTNEXTLINE(performance-no-int-to-ptr)
+inline void* local_pointer(LocalAddress address) { return reinterpret_cast<void*>(address); }
 
 template <class T>
 T pinned(T value) {

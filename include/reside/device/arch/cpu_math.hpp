@@ -26,12 +26,11 @@ RESIDE_UNARY(sin) RESIDE_UNARY(cos) RESIDE_UNARY(tan) RESIDE_UNARY(asin) RESIDE_
 RESIDE_UNARY(atan) RESIDE_UNARY(sinh) RESIDE_UNARY(cosh) RESIDE_UNARY(tanh)
 RESIDE_BINARY(fmin) RESIDE_BINARY(fmax) RESIDE_BINARY(fmod) RESIDE_BINARY(copysign)
 RESIDE_BINARY(pow) RESIDE_BINARY(atan2) RESIDE_BINARY(hypot)
-// clang-format on
-
 #undef RESIDE_UNARY
 #undef RESIDE_BINARY
 
-                            extern "C" double fma(double, double, double) noexcept;
+extern "C" double fma(double, double, double) noexcept;
+// clang-format on
 extern "C" float fmaf(float, float, float) noexcept;
 extern "C" double ldexp(double, int) noexcept;
 extern "C" float ldexpf(float, int) noexcept;

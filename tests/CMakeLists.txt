@@ -1,0 +1,44 @@
+find_package(GTest CONFIG REQUIRED)
+find_package(rapidcheck CONFIG REQUIRED)
+find_library(MPFR_LIBRARY libmpfr.a REQUIRED)
+find_library(GMP_LIBRARY libgmp.a REQUIRED)
+include(GoogleTest)
+
+add_executable(reside-tests
+  support.cpp barrier_test.cpp dataflow_test.cpp fault_test.cpp grid_sum_test.cpp lock_test.cpp mesh_test.cpp)
+target_include_directories(reside-tests PRIVATE ../src)
+# The tests spend their time in the library and in programs, and compile much faster like this.
+target_compile_options(reside-tests PRIVATE -Og)
+target_link_libraries(reside-tests PRIVATE
+  reside GTest::gmock rapidcheck fmt::fmt-header-only "${MPFR_LIBRARY}" "${GMP_LIBRARY}")
+
+if(RESIDE_THREAD_SANITIZER)
+  # The tests of concurrency, less those with planted races or with more fibers than it can follow.
+  foreach(suite Barriers Dataflow GridSum Locks Meshes)
+    add_test(NAME tsan.${suite} COMMAND reside-tests
+      "--gtest_filter=*/${suite}.*/cpu-*Planted*:*Crowded*:*WideNodes*:*ManyNodes*:*RoundedOnce*:*DoNotFit*")
+  endforeach()
+  add_test(NAME tsan.FindsMissingFences COMMAND reside-tests "--gtest_filter=*PlantedMissingFences*/cpu")
+  set_tests_properties(tsan.FindsMissingFences PROPERTIES PASS_REGULAR_EXPRESSION "ThreadSanitizer: data race")
+  return()
+endif()
+
+target_sources(reside-tests PRIVATE
+  cache_test.cpp cg_test.cpp cli_test.cpp collectives_test.cpp compile_test.cpp grid_collectives_test.cpp
+  manifest_test.cpp matrix_market_test.cpp value_test.cpp ../src/cli/task_request.cpp)
+target_link_libraries(reside-tests PRIVATE cg nlohmann_json::nlohmann_json)
+add_dependencies(reside-tests reside_cli reside-cg example-normalize)
+gtest_discover_tests(reside-tests NO_PRETTY_VALUES DISCOVERY_TIMEOUT 60 PROPERTIES TIMEOUT 600)
+
+if(RESIDE_HAVE_NVCC)
+  add_executable(reside-kernel-tests own_kernel_test.cu)
+  target_link_libraries(reside-kernel-tests PRIVATE reside::device GTest::gmock_main)
+  gtest_discover_tests(reside-kernel-tests DISCOVERY_TIMEOUT 60 PROPERTIES TIMEOUT 600)
+  add_test(NAME Examples.OwnKernel COMMAND example-own-kernel)
+  set_tests_properties(Examples.OwnKernel PROPERTIES SKIP_RETURN_CODE 77)
+endif()
+
+foreach(model barrier channel queue_mutex)
+  add_test(NAME Models.${model} COMMAND bash "${CMAKE_CURRENT_SOURCE_DIR}/models/check.sh" ${model})
+  set_tests_properties(Models.${model} PROPERTIES SKIP_RETURN_CODE 77)
+endforeach()

@@ -1,0 +1,148 @@
+#include <cmath>
+#include <nlohmann/json.hpp>
+
+#include "cg/solver.hpp"
+#include "support.hpp"
+
+namespace {
+
+double true_residual(const cg::Matrix& matrix, const std::vector<double>& b,
+                     const std::vector<double>& x) {
+  long double misfit = 0;
+  long double size = 0;
+  for (std::size_t row = 0; row < b.size(); ++row) {
+    long double r = b[row];
+    for (std::uint32_t at = matrix.starts[row]; at < matrix.starts[row + 1]; ++at)
+      r -= static_cast<long double>(matrix.values[at]) * x.at(matrix.columns[at]);
+    misfit += r * r;
+    size += static_cast<long double>(b[row]) * b[row];
+  }
+  return static_cast<double>(std::sqrt(misfit / size));
+}
+
+class ConjugateGradients : public OnEachDevice {
+ protected:
+  std::string file(const std::string& name, const std::string& text) const {
+    reside::detail::write_file(folder_.path() / name, text);
+    return folder_.path() / name;
+  }
+
+  std::string symmetric(const std::string& body) const {
+    return file("a.mtx", "%%MatrixMarket matrix coordinate real symmetric\n" + body);
+  }
+
+  static Finished run(std::vector<std::string> words) {
+    words.insert(words.begin(), {"reside-cg", "--device", GetParam(), "--json"});
+    return run_command(words);
+  }
+
+  TemporaryFolder folder_;
+};
+
+TEST_P(ConjugateGradients, SolvesThePublicMatricesLikeTheReference) {
+  if (public_data().empty()) GTEST_SKIP() << "the public matrices are absent";
+  // The counts are SciPy's, for the same preconditioner, right-hand side and tolerance.
+  for (const auto& [name, iterations] : std::map<std::string, double>{{"bcsstk01", 47},
+                                                                      {"mesh2em5", 53},
+                                                                      {"gr_30_30", 41},
+                                                                      {"1138_bus", 936},
+                                                                      {"bcsstk13", 1360},
+                                                                      {"fv1", 27},
+                                                                      {"bcsstk18", 948},
+                                                                      {"bodyy6", 37}}) {
+    const cg::Matrix matrix =
+        cg::symmetric_matrix(cg::read_matrix_market(public_data() / "spd" / (name + ".mtx")), name);
+    const std::vector<double> b = matrix.row_sums();
+    const cg::Solution solution = cg::solve(device(), matrix, b, {});
+    EXPECT_EQ(solution.ending, cg::Ending::converged) << name;
+    EXPECT_NEAR(static_cast<double>(solution.iterations), iterations,
+                std::max(2.0, 0.02 * iterations))
+        << name;
+    EXPECT_LE(true_residual(matrix, b, solution.x), 1e-8) << name;
+    EXPECT_NEAR(solution.relative_residual, true_residual(matrix, b, solution.x), 1e-11) << name;
+    EXPECT_EQ(bits_of(cg::solve(reside::Device::open("cpu"), matrix, b, {}).x), bits_of(solution.x))
+        << name;
+  }
+}
+
+TEST_P(ConjugateGradients, GivesTheSameBitsOnAnyNodesAndDevice) {
+  const cg::Matrix matrix = cg::poisson_matrix(31);
+  const std::vector<double> b = matrix.row_sums();
+  const cg::Solution expected = cg::solve(reside::Device::open("cpu"), matrix, b, {});
+  EXPECT_LE(true_residual(matrix, b, expected.x), 1e-8);
+  for (const unsigned nodes : {1, 7, 7, 132}) {
+    cg::Options options;
+    options.nodes = nodes;
+    EXPECT_EQ(bits_of(cg::solve(device(), matrix, b, options).x), bits_of(expected.x)) << nodes;
+  }
+}
+
+TEST_P(ConjugateGradients, SolvesAtAnyScale) {
+  for (const double scale : {1e-200, 1e200}) {
+    cg::Matrix matrix = cg::poisson_matrix(9);
+    for (double& value : matrix.values) value *= scale;
+    EXPECT_LE(true_residual(matrix, matrix.row_sums(),
+                            cg::solve(device(), matrix, matrix.row_sums(), {}).x),
+              1e-8)
+        << scale;
+  }
+  EXPECT_EQ(cg::solve(device(), cg::poisson_matrix(2), std::vector<double>(4), {}).x,
+            std::vector<double>(4));
+}
+
+TEST_P(ConjugateGradients, TakesARightHandSideAndWritesX) {
+  const fs::path out = folder_.path() / "x.mtx";
+  const Finished finished =
+      run({symmetric("2 2 3\n1 1 4\n2 1 1\n2 2 3\n"), "--rhs",
+           file("b.mtx", "%%MatrixMarket matrix array real general\n2 1\n1\n2\n"), "--out", out});
+  ASSERT_EQ(finished.status, 0) << finished.err;
+  EXPECT_EQ(nlohmann::json::parse(finished.out)["iterations"], 2);
+  EXPECT_THAT(cg::dense_vector(cg::read_matrix_market(out), 2, "x"),
+              testing::Pointwise(testing::DoubleNear(1e-15), {1.0 / 11, 7.0 / 11}));
+}
+
+TEST_P(ConjugateGradients, SaysWhyItDidNotConverge) {
+  const std::string out = file("x.mtx", "an earlier result");
+  const auto expect = [&](const std::vector<std::string>& words, const char* cause) {
+    const Finished finished = run(words);
+    EXPECT_EQ(finished.status, 1) << cause;
+    EXPECT_THAT(finished.err, HasSubstr(cause));
+    EXPECT_EQ(nlohmann::json::parse(finished.out)["converged"], false);
+  };
+  expect({symmetric("1 1 1\n1 1 -1\n"), "--out", out}, "not positive definite: its diagonal");
+  expect({symmetric("2 2 3\n1 1 1\n2 1 2\n2 2 1\n"), "--out", out},
+         "not positive definite: the square");
+  expect({symmetric("2 2 3\n1 1 1\n2 1 -1\n2 2 1\n"), "--out", out},
+         "not positive definite: it is singular");
+  expect({symmetric("3 3 6\n1 1 1\n2 2 1\n3 3 1\n2 1 -0.9\n3 1 -0.8\n3 2 -0.7\n"), "--out", out},
+         "not positive definite: iteration 1");
+  EXPECT_EQ(reside::detail::read_file(out, 100), "an earlier result");
+  expect({"--poisson", "20", "--max-iterations", "3"}, "after 3 iterations");
+  expect({"--poisson", "20", "--tol", "1e-300", "--rhs",
+          file("b.mtx", "%%MatrixMarket vector coordinate real general\n400 1\n7 1\n")},
+         "raise --tol");
+}
+
+TEST_P(ConjugateGradients, RefusesBadInputWithStatus2) {
+  for (const auto& [words, cause] : std::vector<std::pair<std::vector<std::string>, std::string>>{
+           {{}, "give a Matrix Market file"},
+           {{"nowhere.mtx"}, "cannot read nowhere.mtx"},
+           {{"docs"}, "it is a folder"},
+           {{symmetric("2 2 3\n1 1 4\n")}, "cut short"},
+           {{"--poisson", "0"}, "from 1 to 10000"},
+           {{"--poisson", "-3"}, "whole number"},
+           {{"--poisson", "3", "--tol", "0"}, "above 0"},
+           {{"--poisson", "3", "--nodes", "0"}, "from 1 to 4096"},
+           {{"--poisson", "3", "--out", "/nowhere/x.mtx"}, "cannot write"},
+           {{"--poisson", "3", "--rhs",
+             file("b.mtx", "%%MatrixMarket vector array real general\n1\n1\n")},
+            "needs 9 x 1"}}) {
+    const Finished finished = run(words);
+    EXPECT_EQ(finished.status, 2) << cause;
+    EXPECT_THAT(finished.err, HasSubstr(cause));
+  }
+}
+
+DEVICE_SUITE(ConjugateGradients);
+
+}  // namespace

@@ -1,0 +1,75 @@
+#include "support.hpp"
+
+namespace {
+
+reside::Manifest parse(const std::string& text) { return inline_program("", text).manifest(); }
+
+TEST(Manifests, HaveDefaults) {
+  const reside::Manifest manifest = parse("");
+  EXPECT_EQ(manifest.name, "inline");
+  EXPECT_EQ(manifest.source, "program.cpp");
+  EXPECT_FALSE(manifest.nodes);
+  EXPECT_EQ(manifest.warps, 8);
+  EXPECT_EQ(reside::Program::open(repository() / "examples/hello/").manifest().name, "hello");
+}
+
+TEST(Manifests, ReadEveryKeyAsWindowsSavesThem) {
+  const reside::Manifest manifest = parse(
+      "\xEF\xBB\xBFname = 'x'\r\n\r\nabi = 6\r\npolicy = 'on_demand'\r\nbackends = ['cuda', "
+      "'cpu']\r\nnodes = 3\r\nwarps = 0x2\r\nfloat = 'IEEE'\r\n"
+      "view_bytes = 16\r\nshared_bytes = 32\r\nscratch_bytes = 64\r\nparam = "
+      "0xffffffff\r\ncounters = ['a', '', 'c']\r\n"
+      "fields = ['total:U32:0x4', 'mean : f64 : 8']\r\n[constants]\r\nbig = "
+      "'0xffffffffffffffff'\r\nflag = true\r\n");
+  EXPECT_EQ(std::tuple(manifest.name, manifest.nodes, manifest.warps, manifest.param),
+            std::tuple("x", 3U, 2U, 0xffffffff));
+  EXPECT_EQ(std::tuple(manifest.view_bytes, manifest.shared_bytes, manifest.scratch_bytes),
+            std::tuple(16U, 32U, 64U));
+  EXPECT_THAT(manifest.counters, testing::ElementsAre("a", "", "c", ""));
+  EXPECT_THAT(manifest.backends, testing::ElementsAre("cuda", "cpu"));
+  ASSERT_EQ(manifest.fields.size(), 2);
+  EXPECT_EQ(std::tuple(manifest.fields[1].name, to_string(manifest.fields[1].type),
+                       manifest.fields[1].offset),
+            std::tuple("mean", "f64", 8U));
+  EXPECT_EQ(manifest.constants.at("big").as<std::uint64_t>(), ~0ULL);
+}
+
+TEST(Manifests, NameTheLineAndTheCause) {
+  for (const auto& [text, cause] : std::map<std::string, std::string>{
+           {"wraps = 2", R"(unknown key "wraps"; the nearest known key is "warps")"},
+           {"View_Bytes = 2", "nearest known key is \"view_bytes\""},
+           {"warps = 33", "from 1 to 32"},
+           {"warps = '2'", "whole number"},
+           {"nodes = 'all'", "\"fit\""},
+           {"nodes = 0", "from 1 to 4096"},
+           {"view_bytes = -1", "not -1"},
+           {"abi = 5", "abi = 5"},
+           {"policy = 'eager'", "\"eager\""},
+           {"float = 'fast'", "\"fast\""},
+           {"counters = ['a', 'b', 'c', 'd', 'e']", "at most 4"},
+           {"counters = ['a', 'a']", "twice"},
+           {"fields = ['a:u32']", "name:type:offset"},
+           {"fields = ['a:int:0']", "the type"},
+           {"fields = ['a:u32:2']", "multiple of 4"},
+           {"constants = 1", "table"},
+           {"warps 2", "not valid TOML"}}) {
+    EXPECT_THAT(message_of([source = "# comment\n" + text] { parse(source); }),
+                AllOf(HasSubstr("program.toml:2:"), HasSubstr(cause)));
+  }
+  EXPECT_THAT(message_of([] { inline_program("", "fields = ['a:u32:0']").build("cpu"); }),
+              HasSubstr("Raise view_bytes"));
+}
+
+TEST(Programs, NeedOneSource) {
+  const auto refusal = [](const reside::Program::Files& files) {
+    return message_of([&] { reside::Program::from_files("p", files); });
+  };
+  EXPECT_THAT(refusal({{"a.hpp", ""}}), HasSubstr("has no .c, .cpp or .cu file"));
+  EXPECT_THAT(refusal({{"a.cpp", ""}, {"b.CU", ""}}), HasSubstr("several sources (a.cpp, b.CU)"));
+  EXPECT_THAT(refusal({{"program.toml", "source = 'gone.cpp'"}}),
+              HasSubstr("has no file \"gone.cpp\""));
+  EXPECT_THAT(message_of([] { reside::Program::open(repository() / "docs"); }),
+              HasSubstr("has no program.toml"));
+}
+
+}  // namespace

@@ -1,0 +1,137 @@
+// Headers-only use. This program links no part of the Reside library.
+#include <gmock/gmock.h>
+#include <gtest/gtest.h>
+
+#include <reside/kernel.cuh>
+
+#include "programs/barrier_stress.hpp"
+
+namespace {
+
+using testing::HasSubstr;
+
+struct Results {
+  unsigned stale;
+  unsigned scan_errors;
+  unsigned received_errors;
+  unsigned locked;
+  float sum;
+  double tiny_sum;
+};
+
+constexpr unsigned kMaxThreads = 1 << 19;
+__device__ Results results;
+__device__ unsigned words[2 * kMaxThreads];
+__device__ unsigned long long channel_words[2 * kMaxThreads];
+__device__ reside::AtomicTreeBarrier::State tree_state;
+__device__ reside::QueueMutex<> mutex;
+
+__global__ void everything(reside::GridHandle handle, unsigned first_phase) {
+  reside::KernelGrid grid(handle);
+  reside::Node& node = grid.node();
+  const reside::NodeSet all{0, grid.nodes()};
+  reside::AtomicTreeBarrier tree(grid, tree_state);
+  unsigned stale = count_stale(node, all, words, first_phase, 51,
+                               [&](unsigned phase) { pass(grid, node, phase); });
+  stale += count_stale(node, all, words, first_phase + 51, 20,
+                       [&](unsigned phase) { pass(tree, node, phase); });
+
+  reside::Channel<unsigned> channel(grid, reside::Span(channel_words, size_t{2} * kMaxThreads),
+                                    node.threads());
+  channel.send(node.thread(), grid.thread());
+  const unsigned next = channel.receive((node.index() + 1) % grid.nodes(), node.thread());
+
+  const unsigned linear = threadIdx.x + blockDim.x * (threadIdx.y + blockDim.y * threadIdx.z);
+  const bool scans_wrong =
+      node.exclusive_sum(1U) != linear || grid.inclusive_sum(1U) != grid.thread() + 1;
+  if (grid.leader()) results.locked = 0;
+  grid.sync();
+  if (node.leader()) {
+    const reside::Guard guard(node, mutex);
+    ++results.locked;
+  }
+  const auto errors =
+      grid.sum(reside::Array{stale, scans_wrong ? 1U : 0U,
+                             next != (grid.thread() + node.threads()) % grid.threads() ? 1U : 0U});
+  const float sum = grid.sum(0.5F);
+  const double tiny_sum = grid.sum_over(1000, [](int i) { return i * 0x1p-900; });
+  grid.sync();
+  if (grid.leader()) results = {errors[0], errors[1], errors[2], results.locked, sum, tiny_sum};
+}
+
+__global__ void skip_barrier(reside::GridHandle handle, unsigned skipper) {
+  reside::KernelGrid grid(handle);
+  if (grid.node().index() == skipper) return;
+  grid.sync();
+}
+
+class OwnKernel : public testing::Test {
+ protected:
+  void SetUp() override {
+    int gpus = 0;
+    if (cudaGetDeviceCount(&gpus) != cudaSuccess || gpus == 0) GTEST_SKIP() << "there is no GPU";
+  }
+
+  template <class Action>
+  static std::string message_of(Action action) {
+    try {
+      action();
+    } catch (const reside::Error& error) {
+      return error.what();
+    }
+    return "(nothing was thrown)";
+  }
+
+  void check(reside::Launcher& launcher, dim3 blocks, dim3 threads) {
+    launcher.launch(everything, {blocks, threads}, phase_ += 100);
+    launcher.wait();
+    Results got{};
+    ASSERT_EQ(cudaMemcpyFromSymbol(&got, results, sizeof(got)), cudaSuccess);
+    const unsigned nodes = blocks.x * blocks.y * blocks.z;
+    EXPECT_EQ(std::tuple(got.stale, got.scan_errors, got.received_errors, got.locked),
+              std::tuple(0U, 0U, 0U, nodes));
+    EXPECT_EQ(got.sum, 0.5F * static_cast<float>(nodes * threads.x * threads.y * threads.z));
+    EXPECT_EQ(got.tiny_sum, 499500 * 0x1p-900);
+  }
+
+  unsigned phase_ = 0;
+};
+
+TEST_F(OwnKernel, ServesShapeAfterShapeWithNoReset) {
+  reside::Launcher launcher(nullptr, std::chrono::seconds(100));
+  check(launcher, 13, 64);
+  check(launcher, {2, 3}, {8, 4});
+  check(launcher, {3, 2, 2}, {4, 4, 18});
+  check(launcher, 1, 96);
+  check(launcher, {1, 2, 2}, {48, 2});
+}
+
+TEST_F(OwnKernel, FillsTheDevice) {
+  reside::Launcher launcher;
+  for (const unsigned threads : {32, 256, 32})
+    check(launcher, reside::Launcher::max_blocks(everything, threads), threads);
+}
+
+TEST_F(OwnKernel, FaultNamesTheMissingBlockAndLeavesTheLauncherUsable) {
+  reside::Launcher launcher(nullptr, std::chrono::milliseconds(300));
+  for (const unsigned blocks : {4, 20}) {
+    launcher.launch(skip_barrier, {blocks, 64}, 2);
+    EXPECT_THAT(message_of([&] { launcher.wait(); }),
+                testing::AllOf(HasSubstr("in the grid barrier at own_kernel_test.cu:"),
+                               HasSubstr("node 2 had already returned")));
+    launcher.launch(skip_barrier, {blocks, 64}, blocks);
+    EXPECT_NO_THROW(launcher.wait());
+  }
+}
+
+TEST_F(OwnKernel, FaultOrErrorRefusesABadShape) {
+  reside::Launcher launcher;
+  EXPECT_THAT(message_of([&] { launcher.launch(skip_barrier, {2, 40}, 9); }),
+              HasSubstr("whole warps"));
+  EXPECT_THAT(message_of([&] { launcher.launch(skip_barrier, {100'000, 64}, 9); }),
+              HasSubstr("100000 blocks don't fit"));
+  skip_barrier<<<2, 40>>>(launcher.handle(), 9);
+  EXPECT_THAT(message_of([&] { launcher.wait(); }), HasSubstr("2 blocks of 40 threads"));
+}
+
+}  // namespace

@@ -1,0 +1,110 @@
+// Every lane contends. The work reads, dawdles and writes, so a lock that lets two in loses a
+// count.
+#include <reside/program.hpp>
+
+#include "barrier_stress.hpp"
+
+using reside::Scope;
+using reside::detail::DeviceScope;
+
+RESIDE_CONSTANT(bool, per_node, false);
+constexpr Scope kScope = per_node ? Scope::node : Scope::device;
+
+/// A planted bug: it lets everyone in.
+struct NoLock {
+  int lock(reside::Node& /*node*/, reside::Site /*site*/) { return 0; }
+  int lock_shared(reside::Node& /*node*/, reside::Site /*site*/) { return 0; }
+  void unlock(int /*key*/) {}
+  using Key = int;
+};
+
+struct Tally {
+  uint32_t first;
+  uint32_t second;
+  uint32_t readers;
+  uint32_t errors;
+};
+
+/// Every word starts as `param`: 0, or a turn near the wrap.
+template <class Lock>
+Lock& fresh_lock(reside::Grid& grid) {
+  constexpr size_t kWords = (sizeof(Lock) + 3) / 4;
+  const auto words =
+      per_node ? grid.node().shared<uint32_t>(kWords) : grid.scratch<uint32_t>(kWords);
+  if (per_node || grid.node().index() == 0) {
+    for (const size_t i : grid.node().range(kWords)) words[i] = grid.param();
+  }
+  grid.sync();
+  return *reinterpret_cast<Lock*>(words.data());
+}
+
+void write(Tally& tally) {
+  const uint32_t before = tally.first;
+  tally.first = before + 1;
+  dawdle();
+  tally.second = before + 1;
+}
+
+template <class Mutex>
+void contend(reside::Grid& grid, Tally& tally, unsigned rounds) {
+  Mutex& mutex = fresh_lock<Mutex>(grid);
+  for (unsigned round = 0; round < rounds; ++round) {
+    const reside::Guard guard(grid.node(), mutex);
+    const uint32_t before = tally.second;
+    dawdle();
+    tally.first = tally.second = before + 1;
+  }
+}
+
+/// One thread in four writes. Returns the most readers that this thread saw inside at once.
+template <class Semaphore>
+unsigned share(reside::Grid& grid, Tally& tally, unsigned rounds) {
+  Semaphore& semaphore = fresh_lock<Semaphore>(grid);
+  unsigned most = 0;
+  for (unsigned round = 0; round < rounds; ++round) {
+    if ((grid.thread() + round) % 4 == 0) {
+      const reside::Guard guard(grid.node(), semaphore);
+      write(tally);
+      if (DeviceScope::load_relaxed(&tally.readers) != 0)
+        DeviceScope::add_relaxed(&tally.errors, 1U);
+    } else {
+      const reside::Guard guard(grid.node(), semaphore, reside::AsReader{});
+      most = max(most, DeviceScope::fetch_add_relaxed(&tally.readers, 1U) + 1);
+      const uint32_t first = tally.first;
+      dawdle();
+      if (tally.second != first) DeviceScope::add_relaxed(&tally.errors, 1U);
+      DeviceScope::add_relaxed(&tally.readers, ~0U);
+    }
+  }
+  return most;
+}
+
+RESIDE_TASK(mutex)(reside::Grid& grid, int kind, reside::Span<Tally> tallies, unsigned rounds) {
+  Tally& tally = tallies[per_node ? grid.node().index() : 0];
+  if (kind == 0) contend<reside::TicketMutex<kScope>>(grid, tally, rounds);
+  if (kind == 1) contend<reside::QueueMutex<kScope>>(grid, tally, rounds);
+  if (kind == 2) contend<reside::SpinMutex<kScope>>(grid, tally, rounds);
+  if (kind == 3) contend<reside::BackoffMutex<kScope>>(grid, tally, rounds);
+  if (kind == 4) contend<NoLock>(grid, tally, rounds);
+}
+
+RESIDE_TASK(semaphore)(reside::Grid& grid, int kind, reside::Span<Tally> tallies, unsigned rounds) {
+  Tally& tally = tallies[per_node ? grid.node().index() : 0];
+  unsigned most = 0;
+  if (kind == 0) most = share<reside::SpinSemaphore<1, kScope>>(grid, tally, rounds);
+  if (kind == 1) most = share<reside::SpinSemaphore<10, kScope>>(grid, tally, rounds);
+  if (kind == 2) most = share<reside::BackoffSemaphore<2, kScope>>(grid, tally, rounds);
+  if (kind == 3) most = share<NoLock>(grid, tally, rounds);
+  return grid.max(most);
+}
+
+/// One warp polls a flag under the lock, which is always free, until another warp sets it.
+RESIDE_TASK(hand_over)(reside::Grid& grid, reside::Span<uint32_t> flag) {
+  auto& mutex = fresh_lock<reside::TicketMutex<kScope>>(grid);
+  for (bool done = grid.thread() != 0 && grid.thread() != 32; !done;) {
+    const reside::Guard guard(grid.node(), mutex);
+    if (grid.thread() == 32) flag[0] = 1;
+    done = flag[0] != 0;
+  }
+  return grid.leader() ? flag[0] : 0;
+}

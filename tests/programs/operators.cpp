@@ -1,0 +1,54 @@
+// Operators of the caller's own at each scope, and the grid's collectives other than float sums.
+#include <reside/program.hpp>
+
+using reside::Span;
+
+/// x -> a x + b. Composition is associative but not commutative.
+struct Affine {
+  uint32_t a;
+  uint32_t b;
+};
+
+template <class Scope>
+void write_own(Scope& scope, unsigned thread, Span<const uint32_t> in, Span<uint32_t> out) {
+  const auto then = [](Affine f, Affine g) { return Affine{f.a * g.a, f.b * g.a + g.b}; };
+  const Affine own{in[thread] | 1, in[thread] >> 7};
+  out[thread] = scope.inclusive_scan(own, then).b;
+  out[in.size() + thread] = scope.exclusive_scan(own, then, Affine{1, 0}).b;
+  out[2 * in.size() + thread] =
+      scope.reduce(in[thread], [](uint32_t x, uint32_t y) { return x ^ y; });
+}
+
+RESIDE_TASK(own)(reside::Grid& grid, unsigned scope, Span<const uint32_t> in, Span<uint32_t> out) {
+  reside::Warp warp = grid.node().warp();
+  if (scope == 0) write_own(warp, grid.thread(), in, out);
+  if (scope == 1) write_own(grid.node(), grid.thread(), in, out);
+  if (scope == 2) write_own(grid, grid.thread(), in, out);
+}
+
+RESIDE_TASK(integers)(reside::Grid& grid, unsigned source, Span<const int64_t> in,
+                      Span<int64_t> out) {
+  const int64_t value = in[grid.thread()];
+  size_t at = grid.thread();
+  const auto put = [&](int64_t result) {
+    out[at] = result;
+    at += in.size();
+  };
+  const auto pair = grid.sum(reside::Array{static_cast<int32_t>(value), int32_t{-1}});
+  put(pair[0]);
+  put(pair[1]);
+  put(grid.sum(value));
+  put(grid.sum_over(in.size(), [&](size_t i) { return in[i]; }));
+  put(grid.min(value));
+  put(grid.max(value));
+  put(grid.broadcast(value, source));
+  put(grid.inclusive_sum(value));
+  put(grid.exclusive_sum(value));
+}
+
+RESIDE_TASK(floats)(reside::Grid& grid, Span<const float> in, Span<float> out) {
+  const float value = in[grid.thread()];
+  out[grid.thread()] = grid.min(value);
+  out[in.size() + grid.thread()] = grid.max(value);
+  out[2 * in.size() + grid.thread()] = grid.inclusive_sum(value);
+}

@@ -1,0 +1,63 @@
+#include "support.hpp"
+
+#include <cstdlib>
+
+#include "support/text.hpp"
+
+namespace {
+
+fs::path build_folder() { return fs::read_symlink("/proc/self/exe").parent_path(); }
+
+}  // namespace
+
+fs::path repository() {
+  for (const fs::path& start : {build_folder(), fs::current_path()}) {
+    for (fs::path folder = start; folder != folder.root_path(); folder = folder.parent_path()) {
+      if (fs::exists(folder / "tests/programs")) return folder;
+    }
+  }
+  throw std::runtime_error("run the tests inside the repository");
+}
+
+fs::path public_data() {
+  const std::string chosen = reside::detail::environment("RESIDE_TEST_DATA");
+  const fs::path folder = chosen.empty() ? repository() / "../shared/data" : fs::absolute(chosen);
+  return fs::is_directory(folder) ? folder : fs::path();
+}
+
+reside::Program test_program(const std::string& name, unsigned nodes, unsigned warps,
+                             const std::string& manifest) {
+  reside::Program::Files files{
+      {"program.toml",
+       fmt::format("source = '{}.cpp'\nnodes = {}\nwarps = {}\n{}", name, nodes, warps, manifest)}};
+  for (const auto& entry : fs::directory_iterator(repository() / "tests/programs")) {
+    files[entry.path().filename()] = reside::detail::read_file(entry.path(), 1 << 20);
+  }
+  return reside::Program::from_files(name, files);
+}
+
+reside::Program inline_program(const std::string& source, const std::string& manifest) {
+  return reside::Program::from_files("inline",
+                                     {{"program.cpp", source}, {"program.toml", manifest}});
+}
+
+Finished run_command(std::vector<std::string> words) {
+  std::string& command = *std::ranges::find_if(
+      words, [](const std::string& word) { return word.find('=') == std::string::npos; });
+  command = build_folder() / command;
+  words.insert(words.begin(), "/usr/bin/env");
+  return reside::detail::run_process(words, repository());
+}
+
+void OnEachDevice::SetUp() {
+  if (on_gpu() && reside::Device::open().info().id == "cpu")
+    GTEST_SKIP() << reside::Device::list().notes.at(0);
+}
+
+int main(int argc, char** argv) {
+  // The tests leave the user's cache alone, and the property tests are seeded.
+  setenv("RESIDE_CACHE_DIR", (build_folder() / "test-cache").c_str(), 1);
+  setenv("RC_PARAMS", "seed=1", 0);
+  testing::InitGoogleMock(&argc, argv);
+  return RUN_ALL_TESTS();
+}
