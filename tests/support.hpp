@@ -33,7 +33,7 @@ reside::Program inline_program(const std::string& source, const std::string& man
 Finished run_command(std::vector<std::string> words);
 
 template <class Exception = reside::Error, class Action>
-std::string message_of(Action action) {
+std::string message_of(const Action& action) {
   try {
     action();
   } catch (const Exception& error) {

@@ -64,7 +64,7 @@ MemoryCache& memory_cache() {
 
 /// Empty if the user has no folder for caches.
 fs::path cache_folder() {
-  if (const std::string chosen = environment("RESIDE_CACHE_DIR"); !chosen.empty()) return chosen;
+  if (std::string chosen = environment("RESIDE_CACHE_DIR"); !chosen.empty()) return chosen;
   if (const fs::path xdg = environment("XDG_CACHE_HOME"); xdg.is_absolute()) return xdg / "reside";
   if (const fs::path home = environment("HOME"); !home.empty()) return home / ".cache" / "reside";
   return {};

@@ -202,7 +202,7 @@ void MeshCore::close() noexcept {
   {
     const Lock lock(mutex_);
     closed_ = true;
-    if (!residency_.stop()) abandoned_ = shared_from_this();
+    if (!residency_.stop()) abandoned_ = weak_from_this().lock();
   }
   woken_.notify_one();
   parker_.join();

@@ -4,7 +4,7 @@
 
 namespace reside::detail {
 
-const std::shared_ptr<Outcome>& TaskQueue::push(const Interface::Task& task, Call call,
+const std::shared_ptr<Outcome>& TaskQueue::push(const Interface::Task& task, Call& call,
                                                 Held& held) {
   Slot& slot = slots_[next_ % kQueueSlots];
   // The slot's Outcome is reused unless someone still has the ticket from a lap ago.

@@ -34,7 +34,7 @@ class TaskQueue {
   bool full() const { return next_ - oldest_ == kQueueSlots; }
 
   /// The queue must not be full. `call` has its arguments and deadline.
-  const std::shared_ptr<Outcome>& push(const Interface::Task& task, Call call, Held& held);
+  const std::shared_ptr<Outcome>& push(const Interface::Task& task, Call& call, Held& held);
 
   bool ended(u64 ticket) const;
 

@@ -85,7 +85,7 @@ class Window {
     constexpr u32 kRoom = kWindowDigits * kDigitBits - kCountBits - kMantissaBits;
     const bool zero = number.mantissa == 0;
     const bool spills = !zero & (!number.finite | (number.position - first_ * kDigitBits > kRoom));
-    const i64 status = (spills ? kSpilled : 0) | (zero & number.negative ? 0 : kNotMinusZero);
+    const i64 status = (spills ? kSpilled : 0) | ((zero & number.negative) ? 0 : kNotMinusZero);
     const i64 digit = number.digit(first_ + lane_ % kSumWords) & (spills ? 0 : -1);
     word_ = lane_ % kSumWords == kWindowDigits ? word_ | status : word_ + digit;
     if (RESIDE_UNLIKELY(spills & (lane_ < N * kSumWords))) spill(own, lane_);

@@ -76,15 +76,17 @@ const Driver& driver();
 /// Makes a context current for a scope, and then gives the calling thread its own back.
 class ContextScope {
  public:
-  explicit ContextScope(Handle context) : pushed_(driver().push_context(context) == kSuccess) {}
+  explicit ContextScope(Handle context)
+      : api_(driver()), pushed_(api_.push_context(context) == kSuccess) {}
   ~ContextScope() {
     Handle popped = nullptr;
-    if (pushed_) driver().pop_context(&popped);
+    if (pushed_) api_.pop_context(&popped);
   }
   ContextScope(const ContextScope&) = delete;
   ContextScope& operator=(const ContextScope&) = delete;
 
  private:
+  const Driver& api_;
   bool pushed_;
 };
 
