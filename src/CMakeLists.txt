@@ -5,13 +5,19 @@ target_include_directories(reside_device INTERFACE "${PROJECT_SOURCE_DIR}/includ
 add_library(reside STATIC
   backend/cpu/cpu_backend.cpp
   backend/cpu/cpu_kernel.cpp
+  backend/cpu/crash.cpp
+  backend/cpu/examiner.cpp
   backend/cpu/fiber_node.cpp
   backend/cpu/stacks.cpp
+  backend/cpu/standstill.cpp
   backend/cuda/cuda_backend.cpp
   backend/cuda/cuda_kernel.cpp
   backend/cuda/driver.cpp
+  check/check.cpp
+  check/snapshot.cpp
   compile/build.cpp
   compile/cache.cpp
+  compile/compound_literals.cpp
   compile/cxx_compiler.cpp
   compile/includes.cpp
   compile/interface.cpp
@@ -40,10 +46,12 @@ target_link_libraries(reside
 set_source_files_properties(backend/cpu/fiber_node.cpp PROPERTIES COMPILE_OPTIONS -fno-sanitize=thread)
 
 set(headers "${PROJECT_SOURCE_DIR}/include")
-file(GLOB_RECURSE device_headers CONFIGURE_DEPENDS RELATIVE "${headers}" "${headers}/reside/device/*.hpp")
-reside_embed(reside reside::detail::library_headers "${headers}" reside/program.hpp ${device_headers})
+file(GLOB_RECURSE device_headers CONFIGURE_DEPENDS RELATIVE "${headers}" 
+  "${headers}/reside/device/*.hpp" "${headers}/reside/device/*.h")
+reside_embed(reside reside::detail::library_headers "${headers}" mesh/rt.h reside/program.hpp ${device_headers})
 
-add_executable(reside_cli cli/commands.cpp cli/main.cpp cli/run.cpp cli/task_request.cpp)
+add_executable(reside_cli 
+  cli/commands.cpp cli/main.cpp cli/run.cpp cli/sanitizing.cpp cli/task_request.cpp)
 set_target_properties(reside_cli PROPERTIES OUTPUT_NAME reside)
 target_compile_definitions(reside_cli PRIVATE RESIDE_VERSION="${PROJECT_VERSION}")
 target_include_directories(reside_cli PRIVATE .)

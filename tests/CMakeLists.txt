@@ -24,7 +24,8 @@ if(RESIDE_THREAD_SANITIZER)
 endif()
 
 target_sources(reside-tests PRIVATE
-  cache_test.cpp cg_test.cpp cli_test.cpp collectives_test.cpp compile_test.cpp grid_collectives_test.cpp
+  c_program_test.cpp cache_test.cpp cg_test.cpp check_test.cpp cli_test.cpp collectives_test.cpp
+  compile_test.cpp debugging_test.cpp float_mode_test.cpp grid_collectives_test.cpp
   manifest_test.cpp matrix_market_test.cpp value_test.cpp ../src/cli/task_request.cpp)
 target_link_libraries(reside-tests PRIVATE cg nlohmann_json::nlohmann_json)
 add_dependencies(reside-tests reside_cli reside-cg example-normalize)

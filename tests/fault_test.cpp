@@ -7,12 +7,7 @@ namespace {
 
 using Kind = reside::Fault::Kind;
 
-unsigned line_of(const std::string& mistake) {
-  const std::string source =
-      reside::detail::read_file(repository() / "tests/programs/mistakes.cpp", 1 << 20);
-  const std::string before = source.substr(0, source.find("// " + mistake + "\n"));
-  return 1 + std::ranges::count(before, '\n');
-}
+unsigned line_of(const std::string& mistake) { return marked_line("mistakes.cpp", mistake); }
 
 class Faults : public OnEachDevice {
  protected:
@@ -77,6 +72,7 @@ TEST_P(Faults, EndEndlessLoopsOfShortWaits) {
   EXPECT_THAT(fault_of("endless_barriers").what(), HasSubstr("passed its 0.3 s deadline"));
   expect("endless_node_sums", Kind::deadline, "passed its 0.3 s deadline", 0.0F);
   expect("endless_slow_steps", Kind::deadline, "was still running");
+  expect("spin_on_view", Kind::deadline, "was still running");
   expect("wait_for_host", Kind::deadline, "waited for a condition that stayed false");
 }
 
@@ -115,6 +111,11 @@ TEST_P(Faults, NameAMisusedPrimitive) {
   expect("arrive_twice", Kind::usage, "each arrive must be followed by one wait");
   expect("not_a_member", Kind::usage, "named 1 nodes from node 0");
   expect("no_send", Kind::usage, "wanted round 1, but node 1 had already sent round 3", 3);
+}
+
+TEST_P(Faults, QuoteAFailedAssertion) {
+  expect("false_assertion", Kind::assertion,
+         "Thread 6 of node 1 found this false: grid.thread() != limit", 70);
 }
 
 TEST_P(Faults, NameWhoHoldsALock) {

@@ -42,6 +42,17 @@ Operator<T> sum() {
   }
 }
 
+/// What the ftz mode makes of an exact result. One that is below the normal numbers even when
+/// rounded to 24 bits becomes a zero.
+inline float flushed(double exact) {
+  const bool tiny = std::abs(static_cast<float>(exact * 0x1p64)) < 0x1p-62F;
+  return static_cast<float>(tiny ? std::copysign(0.0, exact) : exact);
+}
+
+inline Operator<float> flushing_sum() {
+  return {[](float a, float b) { return with_one_nan(flushed(flushed(a) + flushed(b))); }, -0.0F};
+}
+
 template <class T>
 Operator<T> max() {
   const T lowest =
@@ -78,8 +89,8 @@ std::vector<T> warp_scan(std::vector<T> lanes, const Operator<T>& op) {
     for (std::size_t i = lanes.size(); i-- > distance;)
       lanes[i] = op.apply(lanes[i - distance], lanes[i]);
   }
-  // Lane 0 is a sum too, so its NaN has the one pattern.
-  lanes[0] = op.apply(op.identity, lanes[0]);
+  // Lane 0 is only moved, but it is a sum too, so its NaN has the one pattern.
+  if (std::isnan(lanes[0])) lanes[0] = op.apply(op.identity, lanes[0]);
   return lanes;
 }
 

@@ -27,13 +27,27 @@ fs::path public_data() {
 
 reside::Program test_program(const std::string& name, unsigned nodes, unsigned warps,
                              const std::string& manifest) {
+  fs::path source = repository() / "tests/programs" / name;
+  if (!source.has_extension()) source += ".cpp";
   reside::Program::Files files{
-      {"program.toml",
-       fmt::format("source = '{}.cpp'\nnodes = {}\nwarps = {}\n{}", name, nodes, warps, manifest)}};
-  for (const auto& entry : fs::directory_iterator(repository() / "tests/programs")) {
-    files[entry.path().filename()] = reside::detail::read_file(entry.path(), 1 << 20);
+      {"program.toml", fmt::format("source = '{}'\nnodes = {}\nwarps = {}\n{}",
+                                   source.filename().string(), nodes, warps, manifest)}};
+  for (const auto& entry : fs::directory_iterator(source.parent_path())) {
+    if (entry.is_regular_file())
+      files[entry.path().filename()] = reside::detail::read_file(entry.path(), 1 << 20);
   }
-  return reside::Program::from_files(name, files);
+  return reside::Program::from_files(source.stem(), files);
+}
+
+unsigned marked_line(const std::string& file, const std::string& mark) {
+  const std::string source =
+      reside::detail::read_file(repository() / "tests/programs" / file, 1 << 20);
+  const std::size_t at = source.find("// " + mark + "\n");
+  return at == std::string::npos ? 0 : 1 + std::ranges::count(source.substr(0, at), '\n');
+}
+
+reside::Program inline_c_program(const std::string& source, const std::string& manifest) {
+  return reside::Program::from_files("inline", {{"program.c", source}, {"program.toml", manifest}});
 }
 
 reside::Program inline_program(const std::string& source, const std::string& manifest) {

@@ -23,9 +23,14 @@ fs::path repository();
 /// The public matrices, or an empty path where they are absent.
 fs::path public_data();
 
-/// tests/programs/NAME.cpp, with the folder's headers.
+/// tests/programs/NAME, with the headers beside it. Without an extension, NAME is a .cpp file.
 reside::Program test_program(const std::string& name, unsigned nodes, unsigned warps,
                              const std::string& manifest = "");
+
+/// The line of tests/programs/FILE that ends in the comment `mark`, or 0.
+unsigned marked_line(const std::string& file, const std::string& mark);
+
+reside::Program inline_c_program(const std::string& source, const std::string& manifest = "");
 reside::Program inline_program(const std::string& source, const std::string& manifest = "");
 
 /// Runs one of the built commands in the repository, with "NAME=value" items ahead of it as

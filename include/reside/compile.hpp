@@ -18,6 +18,8 @@ struct Manifest {
     std::size_t offset = 0;
   };
 
+  enum class Floats { ieee, ftz };
+
   std::string name;
   std::string source;
   std::optional<unsigned> nodes;  ///< Empty for "fit".
@@ -26,6 +28,7 @@ struct Manifest {
   std::size_t shared_bytes = 0;
   std::size_t scratch_bytes = 0;
   std::uint32_t param = 0;
+  std::optional<Floats> floats;  ///< The key `float`. Empty for the source's default.
   std::array<std::string, detail::kCounters> counters;
   std::vector<Field> fields;
   Constants constants;
@@ -61,6 +64,12 @@ struct Interface {
 /// Such as "scale(Grid&, Span<f32>, f32) -> u32".
 std::string to_string(const Interface::Task& task);
 
+/// How to compile a program for finding its bugs. docs/debugging.md describes both.
+struct Debugging {
+  bool debug = false;     ///< For gdb on the CPU; with line information on a GPU.
+  bool sanitize = false;  ///< With AddressSanitizer and UBSan, on the CPU only.
+};
+
 class Program {
  public:
   /// File contents by their path within the program's folder.
@@ -76,6 +85,9 @@ class Program {
   Manifest& manifest() { return manifest_; }
   const Manifest& manifest() const { return manifest_; }
 
+  Debugging& debugging() { return debugging_; }
+  const Debugging& debugging() const { return debugging_; }
+
   /// The source and its headers.
   const Files& files() const { return files_; }
 
@@ -89,6 +101,7 @@ class Program {
   Program() = default;
 
   Manifest manifest_;
+  Debugging debugging_;
   Files files_;
   std::filesystem::path folder_;
 };

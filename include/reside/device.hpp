@@ -55,6 +55,7 @@ class Device {
   }
 
  private:
+  friend struct detail::Internals;
   explicit Device(detail::Backend& backend) : backend_(&backend) {}
 
   detail::Backend* backend_;

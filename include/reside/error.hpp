@@ -24,11 +24,15 @@ class CompileError : public Error {
 class Fault : public Error {
  public:
   enum class Kind {
-    deadline,    ///< The task ran past its deadline.
-    divergence,  ///< Only some threads reached a node collective.
-    access,      ///< Outside a span, the view, scratch or shared memory.
-    usage,       ///< A call with an argument, or a launch with a shape, that it can't take.
-    device,      ///< The driver reported an error, such as a wild pointer.
+    deadline,        ///< The task ran past its deadline.
+    divergence,      ///< Only some threads reached a node collective.
+    access,          ///< Outside a span, the view, scratch or shared memory.
+    usage,           ///< A call with an argument, or a launch with a shape, that it can't take.
+    device,          ///< The driver reported an error, such as a wild pointer.
+    assertion,       ///< An assertion failed.
+    deadlock,        ///< Threads wait for each other. Only `check` can tell this from a deadline.
+    stack_overflow,  ///< On the CPU.
+    crash,           ///< A signal on the CPU, such as from a wild pointer.
   };
 
   struct Place {

@@ -7,8 +7,9 @@
 
 namespace reside {
 namespace detail {
+struct Internals;
 struct Outcome;
-}
+}  // namespace detail
 
 using Seconds = std::chrono::duration<double>;
 
@@ -24,6 +25,7 @@ class Argument {
 
  private:
   friend class detail::MeshCore;
+  friend struct detail::Internals;
   Value value_;
   const RawBuffer* buffer_ = nullptr;
 };
@@ -113,7 +115,7 @@ class Mesh {
   std::map<std::string, std::uint64_t> counters() const;
 
  private:
-  friend class Device;
+  friend struct detail::Internals;
   explicit Mesh(std::shared_ptr<detail::MeshCore> core) : core_(std::move(core)) {}
 
   std::shared_ptr<detail::MeshCore> core_;

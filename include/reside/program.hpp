@@ -1,6 +1,10 @@
 // What a program includes. docs/programs.md is its reference.
 #pragma once
 
+#include <reside/device/libc/assert.h>
+#include <reside/device/libc/math.h>
+#include <reside/device/libc/stdint.h>
+
 #include <reside/device/c_names.hpp>
 #include <reside/device/library.hpp>
 #include <reside/device/tasks.hpp>

@@ -1,4 +1,5 @@
 // The whole host API. docs/host-api.md is its reference.
 #pragma once
 
+#include <reside/check.hpp>
 #include <reside/device.hpp>

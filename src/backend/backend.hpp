@@ -5,6 +5,8 @@
 #include <memory>
 #include <reside/device.hpp>
 
+#include "backend/examination.hpp"
+
 namespace reside::detail {
 
 enum class Placement {
@@ -22,6 +24,13 @@ class Memory {
   virtual void write(std::span<const std::byte> from, std::size_t offset) = 0;
 };
 
+/// A fault that the back end found, and not the device code.
+struct Verdict {
+  Fault::Kind kind;
+  std::string predicate;  ///< Follows the task's name in the message.
+  Fault::Place place;
+};
+
 /// A loaded image, with its own copy of the program's variables. Destroy it only when not running.
 class Kernel {
  public:
@@ -34,8 +43,14 @@ class Kernel {
   /// Starts all nodes together. The launch before must have ended.
   virtual void launch(unsigned nodes, const Launch& launch) = 0;
 
-  /// Any thread may ask.
+  /// Any thread may ask. Once it says no, what the kernel printed has appeared.
   virtual bool running() const = 0;
+
+  /// Whether the kernel prints, and that appears only when it ends.
+  virtual bool prints_late() const { return false; }
+
+  /// Valid once Signals::faulted is set.
+  virtual std::optional<Verdict> verdict() const { return std::nullopt; }
 };
 
 class Backend {
@@ -51,7 +66,10 @@ class Backend {
   virtual unsigned max_cluster() const = 0;
 
   virtual std::unique_ptr<Memory> allocate(std::size_t bytes, Placement placement) = 0;
-  virtual std::unique_ptr<Kernel> load(const std::string& image, unsigned warps) = 0;
+
+  /// `examination` is null, except for `check` on the CPU.
+  virtual std::unique_ptr<Kernel> load(const std::string& image, unsigned warps,
+                                       const std::shared_ptr<Examination>& examination) = 0;
 };
 
 /// Back ends last as long as the process.

@@ -14,17 +14,15 @@ using detail::refuse;
 /// The files of examples/hello. The build generates this.
 const Program::Files& starter_files();
 
-namespace {
-
-unsigned parse_count(const char* option, const std::string& text) {
-  try {
-    return Value::parse(text).as<unsigned>();
-  } catch (const Error&) {
-    refuse("{} takes a whole number above 0, not \"{}\"", option, text);
-  }
+Json to_json(const Fault& fault) {
+  constexpr std::array kKinds{"deadline",  "divergence", "access",         "usage", "device",
+                              "assertion", "deadlock",   "stack_overflow", "crash"};
+  return {{"kind", kKinds.at(static_cast<std::size_t>(fault.kind()))},
+          {"node", fault.node()},
+          {"ticket", fault.ticket()},
+          {"file", fault.file()},
+          {"line", fault.line()}};
 }
-
-}  // namespace
 
 void Output::say(const std::string& line) const {
   if (as_json) return;
@@ -50,10 +48,12 @@ Json to_json(const Value& value) {
 
 Program ProgramOptions::open() const {
   Program program = Program::open(folder);
+  program.debugging() = debugging;
   Manifest& manifest = program.manifest();
   if (!nodes.empty())
-    manifest.nodes = nodes == "fit" ? std::nullopt : std::optional(parse_count("--nodes", nodes));
-  if (!warps.empty()) manifest.warps = parse_count("--warps", warps);
+    manifest.nodes =
+        nodes == "fit" ? std::nullopt : std::optional(parse_number<unsigned>("--nodes", nodes));
+  if (!warps.empty()) manifest.warps = parse_number<unsigned>("--warps", warps);
   for (const std::string_view setting : settings) {
     const std::size_t equals = setting.find('=');
     if (equals == std::string_view::npos) refuse("--set takes NAME=VALUE, not \"{}\"", setting);
@@ -61,6 +61,11 @@ Program ProgramOptions::open() const {
         detail::parse_setting(setting.substr(equals + 1));
   }
   return program;
+}
+
+std::string ProgramOptions::device_for(const std::string& asked) const {
+  return (debugging.debug || debugging.sanitize) && detail::lower_case(asked) == "auto" ? "cpu"
+                                                                                        : asked;
 }
 
 void list_devices(Output& output) {
@@ -102,7 +107,8 @@ void create_program(const std::string& folder, Output& output) {
 
 void build_program(const ProgramOptions& options, const std::string& target, Output& output) {
   const Program program = options.open();
-  const std::string chosen = target.empty() ? Device::open().info().target : target;
+  const std::string chosen =
+      target.empty() ? Device::open(options.device_for("auto")).info().target : target;
   const Interface interface = program.build(chosen);
   output.say(fmt::format("{} for {}: {}", program.manifest().name, chosen,
                          interface.cached ? "found in the cache" : "compiled"));

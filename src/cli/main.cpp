@@ -2,14 +2,11 @@
 #include <CLI/CLI.hpp>
 #include <iostream>
 
-#include "cli/commands.hpp"
+#include "cli/sanitizing.hpp"
 
 namespace {
 
 using namespace reside::cli;
-
-constexpr int kFaulted = 1;
-constexpr int kBadInput = 2;
 
 void add_program_options(CLI::App& command, ProgramOptions& options) {
   command.add_option("DIR", options.folder, "The program's folder, which has a program.toml")
@@ -19,6 +16,10 @@ void add_program_options(CLI::App& command, ProgramOptions& options) {
   command.add_option("--set", options.settings, "Set a constant; may be repeated")
       ->type_name("NAME=VALUE")
       ->allow_extra_args(false);
+  command.add_flag("--debug", options.debugging.debug,
+                   "Compile for gdb, and run on the CPU with no deadline");
+  command.add_flag("--sanitize", options.debugging.sanitize,
+                   "Compile with AddressSanitizer and UBSan, for the CPU");
 }
 
 void add_run_options(CLI::App& command, ProgramOptions& program, RunOptions& options) {
@@ -39,17 +40,20 @@ void add_run_options(CLI::App& command, ProgramOptions& program, RunOptions& opt
       ->type_name("FILE");
   command.footer(
       R"(An argument is true, false, a decimal or hexadecimal number, or for a span a list,
-in which V*N repeats a value. Options take precedence over program.toml.
+in which V*N repeats a value. For a C program, TASK is an op's number and ARG is 0 by
+default. Options take precedence over program.toml.
 
 Examples:
   reside run hello --task add:2,3 --task sum_of_squares:0x400
-  reside run examples/normalize --set epsilon=0 --task 'normalize:[3,4,0*6]')");
+  reside run examples/normalize --set epsilon=0 --task 'normalize:[3,4,0*6]'
+  reside check examples/sensors --task 0:7 --task 2)");
 }
 
 void dispatch(int argc, char** argv, Output& output) {
   CLI::App app("Runs programs that stay resident on a GPU or the CPU.", "reside");
   app.footer(
-      "Exit status: 0 success, 1 a fault, 2 bad usage or input.\n`reside COMMAND --help` describes "
+      "Exit status: 0 success, 1 a fault or a difference, 2 bad usage or input.\n`reside COMMAND "
+      "--help` describes "
       "a command.");
   app.set_version_flag("--version", "reside " RESIDE_VERSION);
   app.require_subcommand(0, 1);
@@ -64,6 +68,18 @@ void dispatch(int argc, char** argv, Output& output) {
   ProgramOptions program;
   RunOptions run;
   std::string target;
+  const auto sanitized = [&](auto* command) {
+    return [&, command] {
+      const auto status = program.debugging.sanitize
+                              ? rerun_with_sanitizer({argv, argv + argc}, output)
+                              : std::nullopt;
+      if (status) {
+        output.status = *status;
+      } else {
+        command(program, run, output);
+      }
+    };
+  };
   add_command("devices", "List the devices, and say why any are missing",
               [&] { list_devices(output); });
   add_command("new", "Create a small program to start from",
@@ -81,8 +97,19 @@ void dispatch(int argc, char** argv, Output& output) {
   add_run_options(
       add_command("run",
                   "Load a program, run tasks in order, and print results, counters and fields",
-                  [&] { run_program(program, run, output); }),
+                  sanitized(run_program)),
       program, run);
+  CLI::App& check = add_command("check",
+                                "Run tasks under several schedules and on the GPU, to find races, "
+                                "deadlocks and stray accesses",
+                                sanitized(check_program));
+  add_run_options(check, program, run);
+  check
+      .add_option("--schedules", run.schedules,
+                  "Ascending, descending, and then shuffled ones (default 8)")
+      ->type_name("N");
+  check.add_option("--seed", run.seed, "Of the first shuffled schedule (default 1)")
+      ->type_name("S");
 
   try {
     app.parse(argc, argv);
@@ -97,31 +124,22 @@ void dispatch(int argc, char** argv, Output& output) {
   if (app.get_subcommands().empty()) throw reside::Error("a command is needed.\n\n" + app.help());
 }
 
-Json fault_json(const reside::Fault& fault) {
-  constexpr std::array kKinds{"deadline", "divergence", "access", "usage", "device"};
-  return {{"kind", kKinds.at(static_cast<std::size_t>(fault.kind()))},
-          {"node", fault.node()},
-          {"ticket", fault.ticket()},
-          {"file", fault.file()},
-          {"line", fault.line()}};
-}
-
 }  // namespace
 
 // NOLINTNEXTLINE(bugprone-exception-escape): only if reporting an error runs out of memory.
 int main(int argc, char** argv) {
   Output output;
-  int status = 0;
+
   try {
     dispatch(argc, argv, output);
   } catch (const std::exception& error) {
     const auto* fault = dynamic_cast<const reside::Fault*>(&error);
-    status = fault != nullptr ? kFaulted : kBadInput;
+    output.status = fault != nullptr ? kFailed : kBadInput;
     std::cerr << "error: " << error.what() << '\n';
     output.json["error"] = error.what();
-    if (fault != nullptr) output.json["fault"] = fault_json(*fault);
+    if (fault != nullptr) output.json["fault"] = to_json(*fault);
   }
   if (output.as_json)
     std::cout << output.json.dump(2, ' ', false, Json::error_handler_t::replace) << '\n';
-  return status;
+  return output.status;
 }

@@ -1,6 +1,8 @@
-// `reside run`.
+// `reside run` and `reside check`.
+#include <unistd.h>
+
 #include <cstring>
-#include <exception>
+#include <iostream>
 
 #include "cli/commands.hpp"
 #include "cli/task_request.hpp"
@@ -51,8 +53,10 @@ void report_buffer(std::size_t position, const RawBuffer& buffer, Json& task,
   output.say(fmt::format("  argument {} = [{}]", position + 1, fmt::join(shown, ", ")));
 }
 
-void run_task(const Device& device, Mesh& mesh, const TaskRequest& request, Output& output) {
-  const Interface::Task& task = mesh.interface().task(request.name);
+using Runner = std::function<Value(std::string_view, std::span<const Argument>)>;
+
+void run_task(const Device& device, const Interface::Task& task, const TaskRequest& request,
+              const Runner& runner, Output& output) {
   std::map<std::size_t, RawBuffer> buffers;
   std::vector<Argument> arguments;
   for (const TaskRequest::Item& item : request.arguments) {
@@ -68,12 +72,12 @@ void run_task(const Device& device, Mesh& mesh, const TaskRequest& request, Outp
       arguments.emplace_back(std::get<Value>(item));
     }
   }
-  const Ticket ticket = mesh.submit(request.name, arguments);
-  const Value result = ticket.wait();
-  output.say(fmt::format("ticket {}: {} {}", ticket.number(), request.name,
+  const Value result = runner(task.name, arguments);
+  const std::size_t ticket = output.json["tasks"].size() + 1;
+  output.say(fmt::format("ticket {}: {} {}", ticket, request.label,
                          task.result.scalar == Scalar::none ? "done" : "= " + to_string(result)));
   Json& entry = output.json["tasks"].emplace_back(
-      Json{{"ticket", ticket.number()}, {"task", request.name}, {"result", to_json(result)}});
+      Json{{"ticket", ticket}, {"task", request.label}, {"result", to_json(result)}});
   for (const auto& [position, buffer] : buffers) report_buffer(position, buffer, entry, output);
 }
 
@@ -94,34 +98,138 @@ void report_state(const Mesh& mesh, const RunOptions& options, Output& output) {
   }
 }
 
+/// With --json, what a program prints goes to standard error.
+class DivertedPrinting {
+ public:
+  explicit DivertedPrinting(const Output& output)
+      : saved_(output.as_json ? dup(STDOUT_FILENO) : -1) {
+    if (saved_ >= 0) dup2(STDERR_FILENO, STDOUT_FILENO);
+  }
+  ~DivertedPrinting() {
+    if (saved_ < 0) return;
+    std::fflush(stdout);
+    dup2(saved_, STDOUT_FILENO);
+    close(saved_);
+  }
+  DivertedPrinting(const DivertedPrinting&) = delete;
+  DivertedPrinting& operator=(const DivertedPrinting&) = delete;
+
+ private:
+  int saved_;
+};
+
+/// What both commands make of their options, before anything is compiled.
+struct Job {
+  Job(const ProgramOptions& program_options, const RunOptions& options)
+      : program(program_options.open()),
+        device(program_options.device_for(options.device)),
+        // A task may stand at a breakpoint for any time.
+        deadline(options.deadline.value_or(
+            (program.debugging().debug ? Seconds::max() : kDefaultDeadline).count())) {
+    std::ranges::transform(options.tasks, std::back_inserter(requests), parse_task_request);
+    if (!options.view_file.empty()) detail::check_publishable(options.view_file);
+  }
+
+  void run_tasks(const Device& on, const Mesh& mesh, const Runner& runner, Output& output) const {
+    output.json["nodes"] = mesh.nodes();
+    output.say(fmt::format("{} on {} ({}): {} nodes of {} warps", mesh.manifest().name,
+                           on.info().id, on.info().name, mesh.nodes(), mesh.manifest().warps));
+    for (const TaskRequest& request : requests) find_task(mesh.interface(), request);
+    for (const TaskRequest& request : requests)
+      run_task(on, find_task(mesh.interface(), request), request, runner, output);
+  }
+
+  Program program;
+  std::string device;
+  Seconds deadline;
+  std::vector<TaskRequest> requests;
+};
+
+Json empty_report(const std::string& device) {
+  return {{"device", device},
+          {"tasks", Json::array()},
+          {"counters", Json::object()},
+          {"fields", Json::object()}};
+}
+
+Json to_json(const Finding& finding) {
+  constexpr std::array kKinds{"race", "unwritten_shared", "devices", "fault"};
+  Json json{{"kind", kKinds.at(static_cast<std::size_t>(finding.kind))},
+            {"ticket", finding.ticket},
+            {"schedule", finding.schedule},
+            {"seed", finding.seed}};
+  if (const auto& difference = finding.difference) {
+    const auto side = [&](std::uint64_t bits) {
+      return Json{{"bits", fmt::format("{:#0{}x}", bits, 2 + 2 * difference->type.bytes)},
+                  {"number", cli::to_json(Value::from_bits(difference->type.scalar, bits))}};
+    };
+    json.update({{"place", difference->place},
+                 {"type", to_string(difference->type)},
+                 {"expected", side(difference->expected_bits)},
+                 {"actual", side(difference->actual_bits)}});
+  }
+  return json;
+}
+
 }  // namespace
 
 void run_program(const ProgramOptions& program_options, const RunOptions& options, Output& output) {
-  const Program program = program_options.open();
-  std::vector<TaskRequest> requests;
-  std::ranges::transform(options.tasks, std::back_inserter(requests), parse_task_request);
-  if (!options.view_file.empty()) detail::check_publishable(options.view_file);
-
-  const Device device = Device::open(options.device);
-  output.json = {{"device", device.info().id},
-                 {"tasks", Json::array()},
-                 {"counters", Json::object()},
-                 {"fields", Json::object()}};
-  Mesh mesh = device.load(program, {}, Seconds(options.deadline));
-  output.json["nodes"] = mesh.nodes();
-  output.say(fmt::format("{} on {} ({}): {} nodes of {} warps", mesh.manifest().name,
-                         device.info().id, device.info().name, mesh.nodes(),
-                         mesh.manifest().warps));
-  for (const TaskRequest& request : requests) mesh.interface().task(request.name);
-
+  const Job job(program_options, options);
+  const DivertedPrinting printing(output);
+  const Device device = Device::open(job.device);
+  output.json = empty_report(device.info().id);
+  Mesh mesh = device.load(job.program, {}, job.deadline);
   try {
-    for (const TaskRequest& request : requests) run_task(device, mesh, request, output);
+    job.run_tasks(
+        device, mesh,
+        [&](auto task, auto arguments) { return mesh.submit(task, arguments).wait(); }, output);
   } catch (const Fault& fault) {
     // What the program left behind helps to find the bug, unless the device itself is lost.
     if (fault.kind() != Fault::Kind::device) report_state(mesh, options, output);
     throw;
   }
   report_state(mesh, options, output);
+}
+
+void check_program(const ProgramOptions& program_options, const RunOptions& options,
+                   Output& output) {
+  const Job job(program_options, options);
+  CheckOptions settings;
+  settings.device = job.device;
+  settings.deadline = job.deadline;
+  if (!options.schedules.empty())
+    settings.schedules = parse_number<unsigned>("--schedules", options.schedules);
+  if (!options.seed.empty()) settings.seed = parse_number<std::uint64_t>("--seed", options.seed);
+
+  const DivertedPrinting printing(output);
+  output.json = empty_report("cpu");
+  const auto tasks = [&](Trial& trial) {
+    Output unseen{.as_json = true};
+    job.run_tasks(
+        trial.device(), trial.mesh(),
+        [&](auto task, auto arguments) { return trial.run(task, arguments); },
+        trial.number() == 0 ? output : unseen);
+    if (trial.number() == 0) report_state(trial.mesh(), options, output);
+  };
+  const CheckReport report = check(job.program, tasks, settings);
+  output.json.update({{"passed", report.passed()},
+                      {"devices", report.devices},
+                      {"nodes", report.nodes},
+                      {"schedules", settings.schedules},
+                      {"seed", settings.seed}});
+  if (report.passed()) {
+    output.say(fmt::format(
+        "passed: {} gave the same bits under {} schedule{} on the CPU{}",
+        job.requests.empty() ? "the init task, with no --task given," : "the tasks",
+        settings.schedules, settings.schedules == 1 ? "" : "s",
+        report.devices.size() > 1 ? " and on " + report.devices.back() : "; no GPU was compared"));
+    return;
+  }
+  std::cerr << "error: " << report.finding->message << '\n';
+  output.status = kFailed;
+  output.json["error"] = report.finding->message;
+  output.json["finding"] = to_json(*report.finding);
+  if (report.finding->fault) output.json["fault"] = cli::to_json(*report.finding->fault);
 }
 
 }  // namespace reside::cli

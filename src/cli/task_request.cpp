@@ -1,5 +1,7 @@
 #include "cli/task_request.hpp"
 
+#include <algorithm>
+
 #include "support/text.hpp"
 
 namespace reside::cli {
@@ -44,18 +46,33 @@ std::vector<TaskRequest::Item> parse_arguments(std::string_view text) {
   }
 }
 
+void make_op(TaskRequest& request) {
+  if (request.arguments.size() > 1) refuse("an op takes one argument at most");
+  request.arguments.resize(1, Value(0));
+  request.arguments.insert(request.arguments.begin(),
+                           Value(Value::parse(request.label).as<std::uint32_t>()));
+  request.name = "task";
+}
+
 }  // namespace
 
 TaskRequest parse_task_request(std::string_view text) {
   const std::size_t colon = text.find(':');
-  TaskRequest request{std::string(trimmed(text.substr(0, colon))), {}};
-  if (colon == std::string_view::npos || trimmed(text.substr(colon + 1)).empty()) return request;
+  const std::string name(trimmed(text.substr(0, colon)));
+  TaskRequest request{name, name, {}};
   try {
-    request.arguments = parse_arguments(text.substr(colon + 1));
+    if (colon != std::string_view::npos && !trimmed(text.substr(colon + 1)).empty())
+      request.arguments = parse_arguments(text.substr(colon + 1));
+    if (name.find_first_of("0123456789") == 0) make_op(request);
   } catch (const Error& error) {
     refuse("--task {}: {}", text, error.what());
   }
   return request;
+}
+
+const Interface::Task& find_task(const Interface& interface, const TaskRequest& request) {
+  const bool known = std::ranges::count(interface.tasks, request.name, &Interface::Task::name) != 0;
+  return interface.task(known ? request.name : request.label);
 }
 
 }  // namespace reside::cli

@@ -1,7 +1,7 @@
 // The text of a --task option.
 #pragma once
 
-#include <reside/value.hpp>
+#include <reside/compile.hpp>
 #include <vector>
 
 namespace reside::cli {
@@ -10,11 +10,16 @@ struct TaskRequest {
   /// A number, or the elements of a buffer.
   using Item = std::variant<Value, std::vector<Value>>;
 
+  std::string label;  ///< As the user wrote it: a task's name, or a C program's op.
   std::string name;
   std::vector<Item> arguments;
 };
 
-/// Reads NAME[:ARG,...], where an ARG is a number, or a list such as [1,2.5,0*100]. Throws Error.
+/// Reads NAME[:ARG,...], where an ARG is a number, or a list such as [1,2.5,0*100]. A NAME that is
+/// a number is an op, which becomes the first argument of the task "task". Throws Error.
 TaskRequest parse_task_request(std::string_view text);
+
+/// Throws an Error that lists the program's tasks if it has none for the request.
+const Interface::Task& find_task(const Interface& interface, const TaskRequest& request);
 
 }  // namespace reside::cli

@@ -11,9 +11,9 @@
 namespace reside::detail {
 namespace {
 
-std::unique_ptr<Compiler> compiler_for(const std::string& target) {
-  if (target == "cpu") return find_cxx_compiler();
-  if (target.starts_with("sm_")) return find_nvrtc(target);
+std::unique_ptr<Compiler> compiler_for(const std::string& target, const Flavor& flavor) {
+  if (target == "cpu") return find_cxx_compiler(flavor);
+  if (target.starts_with("sm_")) return find_nvrtc(target, flavor);
   if (target.starts_with("gfx"))
     refuse(
         "this version can't compile for AMD GPUs such as {}. Use cpu, or an NVIDIA target such as "
@@ -39,32 +39,35 @@ std::string tidy_log(std::string log, const std::vector<std::filesystem::path>& 
 std::string compile(const Compiler& compiler, const Program& program, const Target& target,
                     const std::string& unit) {
   const TemporaryFolder folder;
-  const Staged staged = stage(folder.path(), program, unit);
+  const Staged staged = stage(folder.path(), program, target, unit);
   Compiled compiled = compiler.compile(staged);
   if (compiled.image.empty()) {
     throw CompileError(fmt::format(
         "the program \"{}\" does not compile for {}\n{}", program.manifest().name, target.name,
-        tidy_log(compiled.log,
-                 {staged.include_folders[0], staged.include_folders[1], folder.path()})));
+        tidy_log(compiled.log, {staged.sources, staged.headers, staged.libc, folder.path()})));
   }
   return std::move(compiled.image);
 }
 
 }  // namespace
 
-void require_compiler(const std::string& target) { compiler_for(target); }
+void require_compiler(const std::string& target) { compiler_for(target, {}); }
 
 Built build(const Program& program, const Target& target, const Constants& constants) {
   check_manifest(program.manifest());
   Constants settings = constants;
   settings.insert(program.manifest().constants.begin(), program.manifest().constants.end());
 
-  const std::unique_ptr<Compiler> compiler = compiler_for(target.name);
+  const Manifest& manifest = program.manifest();
+  const Flavor flavor{manifest.floats ? manifest.floats == Manifest::Floats::ftz : is_c(manifest),
+                      program.debugging().debug, program.debugging().sanitize, target.check};
+  const std::unique_ptr<Compiler> compiler = compiler_for(target.name, flavor);
   std::vector<std::string> tasks = apparent_tasks(program);
-  const std::string unit = translation_unit(program.manifest(), target, settings, tasks);
+  const std::string unit = translation_unit(manifest, target, settings, tasks);
   CacheKey key;
   key.add(compiler->identity());
   key.add(unit);
+  if (flavor.debug || flavor.sanitize) key.add(program.folder().string());  // The image names it.
   for (const Program::Files* files : {&library_headers(), &program.files()}) {
     for (const auto& [path, text] : *files) {
       key.add(path);
@@ -78,8 +81,8 @@ Built build(const Program& program, const Target& target, const Constants& const
     image = compile(*compiler, program, target, unit);
     if (const std::vector<std::string> missed = unlisted_tasks(*image); !missed.empty()) {
       tasks.insert(tasks.end(), missed.begin(), missed.end());
-      image = compile(*compiler, program, target,
-                      translation_unit(program.manifest(), target, settings, tasks));
+      image =
+          compile(*compiler, program, target, translation_unit(manifest, target, settings, tasks));
     }
     store_cached(key, *image);
   }

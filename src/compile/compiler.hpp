@@ -12,6 +12,13 @@ struct Compiled {
   std::string log;
 };
 
+struct Flavor {
+  bool ftz = false;
+  bool debug = false;
+  bool sanitize = false;
+  bool check = false;
+};
+
 class Compiler {
  public:
   virtual ~Compiler() = default;
@@ -22,8 +29,11 @@ class Compiler {
 };
 
 /// Each throws an Error that says what to install.
-std::unique_ptr<Compiler> find_cxx_compiler();
-std::unique_ptr<Compiler> find_nvrtc(const std::string& architecture);
+std::unique_ptr<Compiler> find_cxx_compiler(const Flavor& flavor);
+std::unique_ptr<Compiler> find_nvrtc(const std::string& architecture, const Flavor& flavor);
+
+/// The CPU compiler's AddressSanitizer, which a process must load before a sanitized program.
+std::filesystem::path sanitizer_library();
 
 /// The real path, size and time of a compiler's file, which any upgrade changes.
 inline std::string file_identity(const std::filesystem::path& path) {

@@ -1,4 +1,4 @@
-// Compiles a program for the CPU, as a shared library, with the system's C++ compiler.
+// Compiles a program for the CPU, as a shared library, with the system's compiler.
 #include "compile/compiler.hpp"
 #include "support/files.hpp"
 #include "support/process.hpp"
@@ -7,63 +7,17 @@
 namespace reside::detail {
 namespace {
 
-constexpr std::array kOptions{
-    "-std=c++20",
-    "-O2",
-    "-shared",
-    "-fPIC",
-    "-pipe",
-    "-fvisibility=hidden",
-    // The same bits as a GPU, and the same headers.
-    "-ffp-contract=off",
-    "-fno-math-errno",
-    "-nostdinc",
-    "-fno-exceptions",
-    "-fno-rtti",
-    "-fno-threadsafe-statics",
-    // Collectives pass values of any type through the same bytes.
-    "-fno-strict-aliasing",
-    // A large frame must not jump over a fiber's guard page.
-    "-fstack-clash-protection",
-    "-Werror=return-type",
+namespace fs = std::filesystem;
+using Words = std::vector<std::string>;
 
-#ifdef __SANITIZE_THREAD__
-    "-fsanitize=thread",
-    "-g",
-#endif
-};
+Words operator+(Words first, const Words& second) {
+  first.insert(first.end(), second.begin(), second.end());
+  return first;
+}
 
-class CxxCompiler final : public Compiler {
- public:
-  explicit CxxCompiler(std::vector<std::string> command) : command_(std::move(command)) {
-    command_.insert(command_.end(), kOptions.begin(), kOptions.end());
-  }
-
-  std::string identity() const override {
-    return fmt::format("{} {}", file_identity(command_[0]),
-                       fmt::join(command_.begin() + 1, command_.end(), " "));
-  }
-
-  Compiled compile(const Staged& staged) const override {
-    const std::filesystem::path library = staged.unit.parent_path() / "program.so";
-    std::vector<std::string> arguments = command_;
-    for (const std::filesystem::path& folder : staged.include_folders)
-      arguments.push_back("-I" + folder.string());
-    arguments.insert(arguments.end(), {staged.unit, "-o", library});
-    const Finished finished = run_process(arguments, staged.original_folder);
-    if (finished.status != 0)
-      return {"", fmt::format("{}{}{} ended with status {}", finished.out, finished.err,
-                              command_[0], finished.status)};
-    return {read_file(library, std::size_t{1} << 30), ""};
-  }
-
- private:
-  std::vector<std::string> command_;
-};
-
-std::unique_ptr<Compiler> named_compiler(const std::string& cxx) {
+Words named_command(const std::string& cxx) {
   // CXX may be a path with spaces in it, or a command such as "ccache g++".
-  std::vector<std::string> command{cxx};
+  Words command{cxx};
   if (!find_executable(cxx)) {
     const std::vector<std::string_view> words = split(cxx, ' ');
     command.assign(words.begin(), words.end());
@@ -74,21 +28,125 @@ std::unique_ptr<Compiler> named_compiler(const std::string& cxx) {
     refuse("the C++ compiler \"{}\", which CXX names, was not found. Correct CXX, or unset it.",
            cxx);
   command[0] = *path;
-  return std::make_unique<CxxCompiler>(command);
+  return command;
 }
 
-}  // namespace
-
-std::unique_ptr<Compiler> find_cxx_compiler() {
+Words find_command() {
   const std::string cxx(trimmed(environment("CXX")));
-  if (!cxx.empty()) return named_compiler(cxx);
+  if (!cxx.empty()) return named_command(cxx);
   for (const char* name : {"c++", "g++", "clang++"}) {
-    if (const auto path = find_executable(name))
-      return std::make_unique<CxxCompiler>(std::vector<std::string>{*path});
+    if (const auto path = find_executable(name)) return {*path};
   }
   refuse(
       "no C++ compiler is on PATH, and the CPU device needs one. Install g++ or clang++, or name "
       "one in CXX.");
+}
+
+bool is_clang(Words command) {
+  command[0] = fs::canonical(command[0]).filename();
+  return std::ranges::any_of(
+      command, [](const std::string& word) { return word.find("clang") != std::string::npos; });
+}
+
+/// For both C and C++.
+Words common_options(const Flavor& flavor, bool clang) {
+  Words options{flavor.debug                      ? "-O0"
+                : flavor.sanitize || flavor.check ? "-O1"
+                                                  : "-O2",
+                "-fPIC", "-pipe", "-fvisibility=hidden",
+                // The same bits as a GPU.
+                "-ffp-contract=off", "-fno-math-errno",
+                // Collectives pass values of any type through the same bytes.
+                "-fno-strict-aliasing",
+                // A large frame must not jump over a fiber's guard page.
+                "-fstack-clash-protection",
+                // The program has a printf of its own.
+                "-fno-builtin-printf", "-U_FORTIFY_SOURCE"};
+  const auto add = [&](const Words& more) { options = options + more; };
+  if (flavor.debug || flavor.sanitize) add({"-g"});
+  if (flavor.ftz) {
+    // The compiler must not round for the processor, or make a choice between two values with an
+    // instruction that flushes them. cpu_ftz.h needs an assembler that sees SSE instructions.
+    add({"-DRESIDE_FTZ", "-frounding-math", "-fno-tree-vectorize", "-mno-avx",
+         clang ? "-fno-integrated-as" : "-fno-if-conversion"});
+  }
+  if (flavor.check) add({"-DRESIDE_CHECK"});
+  if (flavor.sanitize) {
+    add({"-fsanitize=address,undefined,float-cast-overflow", "-fno-sanitize-recover=all",
+         "-fno-omit-frame-pointer",
+         clang ? "-fsanitize-address-use-after-return=never" : "--param=asan-use-after-return=0"});
+  } else if (flavor.check) {
+    add({"-fsanitize=thread", "-DRESIDE_WATCH_ACCESSES"});
+  }
+#ifdef RESIDE_THREAD_SANITIZER
+  add({"-fsanitize=thread", "-g"});
+#endif
+  return options;
+}
+
+class CxxCompiler final : public Compiler {
+ public:
+  explicit CxxCompiler(const Flavor& flavor) {
+    const Words command = find_command();
+    const Words common = command + common_options(flavor, is_clang(command));
+    c_command_ =
+        common + Words{"-c", "-std=gnu11", "-Werror=implicit-function-declaration", "-x", "c"};
+    // A C++ program has the same headers as on a GPU.
+    command_ = common + Words{"-shared",
+                              "-std=c++20",
+                              "-nostdinc",
+                              "-fno-exceptions",
+                              "-fno-rtti",
+                              "-fno-threadsafe-statics",
+                              "-Werror=return-type"};
+    if (flavor.check && !flavor.sanitize) libraries_ = {"-nodefaultlibs", "-lm", "-lc", "-lgcc"};
+  }
+
+  std::string identity() const override {
+    return fmt::format("{} {}", file_identity(command_[0]),
+                       fmt::join(command_ + c_command_ + libraries_, " "));
+  }
+
+  Compiled compile(const Staged& staged) const override {
+    const fs::path library = staged.unit.parent_path() / "program.so";
+    const Words includes{"-I" + staged.sources.string(), "-I" + staged.headers.string()};
+    std::vector<Words> steps{command_ + includes +
+                             Words{"-I" + staged.libc.string(), staged.unit, "-o", library}};
+    if (!staged.c_unit.empty()) {
+      const fs::path object = staged.unit.parent_path() / "program.o";
+      steps[0].push_back(object);
+      steps.insert(steps.begin(), c_command_ + includes + Words{staged.c_unit, "-o", object});
+    }
+    steps.back() = steps.back() + libraries_;
+    for (const Words& step : steps) {
+      const Finished finished = run_process(step, staged.original_folder);
+      if (finished.status != 0)
+        return {"", fmt::format("{}{}{} ended with status {}", finished.out, finished.err, step[0],
+                                finished.status)};
+    }
+    return {read_file(library, std::size_t{1} << 30), ""};
+  }
+
+ private:
+  Words c_command_;
+  Words command_;
+  Words libraries_;
+};
+
+}  // namespace
+
+std::unique_ptr<Compiler> find_cxx_compiler(const Flavor& flavor) {
+  return std::make_unique<CxxCompiler>(flavor);
+}
+
+fs::path sanitizer_library() {
+  const Words command = find_command();
+  const std::string name = is_clang(command) ? "libclang_rt.asan-x86_64.so" : "libasan.so";
+  const fs::path path = trimmed(run_process(command + Words{"-print-file-name=" + name}, ".").out);
+  if (!path.is_absolute())
+    refuse("{} has no {}, which sanitizing needs. Install its sanitizer libraries.", command[0],
+           name);
+  return path;
 }
 
 }  // namespace reside::detail

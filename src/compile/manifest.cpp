@@ -66,10 +66,11 @@ void read_nodes(Manifest& manifest, const toml::node& value) {
   }
 }
 
-void read_float(Manifest& /*manifest*/, const toml::node& value) {
+void read_float(Manifest& manifest, const toml::node& value) {
   const std::string mode = lower_case(text(value));
-  if (mode == "ftz") refuse(R"(this version has no "ftz" mode; use "ieee")");
-  if (mode != "ieee") refuse(R"("{}" is not a float mode; use "ieee")", text(value));
+  if (mode != "ieee" && mode != "ftz")
+    refuse(R"("{}" is not a float mode; use "ieee" or "ftz")", text(value));
+  manifest.floats = mode == "ftz" ? Manifest::Floats::ftz : Manifest::Floats::ieee;
 }
 
 void read_counters(Manifest& manifest, const toml::node& value) {

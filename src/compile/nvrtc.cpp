@@ -48,15 +48,19 @@ struct NvrtcApi {
 
 class Nvrtc final : public Compiler {
  public:
-  explicit Nvrtc(const std::string& architecture)
+  Nvrtc(const std::string& architecture, const Flavor& flavor)
       : options_{"--gpu-architecture=" + architecture,
                  "--std=c++20",
                  "--device-as-default-execution-space",
                  "--fmad=false",
                  "--prec-div=true",
                  "--prec-sqrt=true",
-                 "--ftz=false",
+                 flavor.ftz ? "--ftz=true" : "--ftz=false",
                  "--disable-warnings"} {
+    if (flavor.sanitize)
+      refuse("a program can be sanitized only for the CPU. On a GPU, use compute-sanitizer.");
+    if (flavor.ftz) options_.emplace_back("-DRESIDE_FTZ");
+    if (flavor.debug) options_.emplace_back("--generate-line-info");
     int count = 0;
     check(api_.count_architectures(&count));
     std::vector<int> numbers(count);
@@ -84,7 +88,7 @@ class Nvrtc final : public Compiler {
 
   Compiled compile(const Staged& staged) const override {
     std::vector<std::string> options = options_;
-    for (const std::filesystem::path& folder : staged.include_folders)
+    for (const std::filesystem::path& folder : {staged.sources, staged.headers, staged.libc})
       options.push_back("--include-path=" + folder.string());
     std::vector<const char*> pointers;
     pointers.reserve(options.size());
@@ -121,8 +125,8 @@ class Nvrtc final : public Compiler {
 
 }  // namespace
 
-std::unique_ptr<Compiler> find_nvrtc(const std::string& architecture) {
-  return std::make_unique<Nvrtc>(architecture);
+std::unique_ptr<Compiler> find_nvrtc(const std::string& architecture, const Flavor& flavor) {
+  return std::make_unique<Nvrtc>(architecture, flavor);
 }
 
 }  // namespace reside::detail

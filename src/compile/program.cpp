@@ -41,8 +41,6 @@ Program::Files read_sources(Manifest& manifest, const std::string& program,
   manifest.source =
       fs::path(manifest.source.empty() ? only_source(program, names) : manifest.source)
           .lexically_normal();
-  if (extension(manifest.source) == ".c")
-    refuse("{} is C, and this version compiles only C++ programs (.cpp or .cu)", manifest.source);
   Program::Files files = detail::collect_sources(manifest.source, read);
   if (files.empty())
     refuse("{} has no file \"{}\", which its program.toml names as the source", program,

@@ -9,6 +9,8 @@ namespace reside::detail {
 /// The device headers, by the name under which they are included. The build generates this.
 const Program::Files& library_headers();
 
+bool is_c(const Manifest& manifest);
+
 /// The init task's empty name, and whatever follows RESIDE_TASK in the program's text.
 std::vector<std::string> apparent_tasks(const Program& program);
 
@@ -17,12 +19,16 @@ std::string translation_unit(const Manifest& manifest, const Target& target,
 
 struct Staged {
   std::filesystem::path unit;
-  std::vector<std::filesystem::path> include_folders;
+  std::filesystem::path c_unit;  ///< What a C compiler is to add to the unit, if anything.
+  std::filesystem::path sources;
+  std::filesystem::path headers;
+  std::filesystem::path libc;             ///< The C library's headers, for the unit.
   std::filesystem::path original_folder;  ///< Where the names in a log can be opened.
 };
 
 /// Writes out the very bytes that the cache key covers, so that an edit during the compile can't
 /// reach the image. Each file is marked with its own name, which logs and faults then show.
-Staged stage(const std::filesystem::path& folder, const Program& program, const std::string& unit);
+Staged stage(const std::filesystem::path& folder, const Program& program, const Target& target,
+             const std::string& unit);
 
 }  // namespace reside::detail

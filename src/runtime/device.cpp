@@ -1,8 +1,10 @@
 // Choosing a device, and making meshes and buffers on it.
 #include <limits>
 
+#include "compile/compiler.hpp"
 #include "compile/manifest.hpp"
-#include "runtime/mesh_core.hpp"
+#include "runtime/internals.hpp"
+#include "support/address_notes.hpp"
 #include "support/text.hpp"
 
 namespace reside {
@@ -65,16 +67,32 @@ DeviceList Device::list() {
 const DeviceInfo& Device::info() const { return backend_->info(); }
 
 Mesh Device::load(const Program& program, const Constants& constants, Seconds deadline) const {
+  // A launch that blocks would wait for ever for a resident kernel.
+  const bool launch_per_task =
+      detail::environment("RESIDE_LAUNCH_PER_TASK") == "1" ||
+      (info().id != "cpu" && detail::environment("CUDA_LAUNCH_BLOCKING") == "1");
+  return detail::Internals::load(*this, program, constants, deadline, {launch_per_task, nullptr});
+}
+
+Mesh detail::Internals::load(const Device& device, const Program& program,
+                             const Constants& constants, Seconds deadline, const MeshMode& mode) {
+  Backend& backend = *device.backend_;
   const Manifest& manifest = program.manifest();
-  detail::check_manifest(manifest);
-  const unsigned multiprocessors = info().multiprocessors;
+  check_manifest(manifest);
+  const unsigned multiprocessors = backend.info().multiprocessors;
   const unsigned nodes = manifest.nodes.value_or(multiprocessors);
   const unsigned crowding = std::min((nodes + multiprocessors - 1) / multiprocessors,
-                                     backend_->max_crowding(manifest.warps));
-  const detail::Target target{info().target, crowding,
-                              nodes <= backend_->max_cluster() ? nodes : 1};
-  Mesh mesh(std::make_shared<detail::MeshCore>(*backend_, detail::build(program, target, constants),
-                                               manifest, nodes));
+                                     backend.max_crowding(manifest.warps));
+  const Target target{backend.info().target, crowding, nodes <= backend.max_cluster() ? nodes : 1,
+                      mode.examination != nullptr};
+  Built built = build(program, target, constants);
+  if (program.debugging().sanitize && !address_notes::active()) {
+    refuse(
+        "a sanitized program needs AddressSanitizer in its process. Link the host with "
+        "-fsanitize=address, or start it with LD_PRELOAD={}",
+        sanitizer_library().string());
+  }
+  Mesh mesh(std::make_shared<MeshCore>(backend, std::move(built), manifest, nodes, mode));
   mesh.set_deadline(deadline);
   mesh.core_->submit_init().wait();
   return mesh;

@@ -15,11 +15,13 @@ constexpr Seconds kDeviceHeadStart{1};
 
 }  // namespace
 
-MeshCore::MeshCore(Backend& backend, Built built, Manifest manifest, unsigned nodes)
+MeshCore::MeshCore(Backend& backend, Built built, Manifest manifest, unsigned nodes,
+                   const MeshMode& mode)
     : backend_(backend),
       manifest_(std::move(manifest)),
       interface_(std::move(built.interface)),
-      residency_(backend, built.image, manifest_, nodes),
+      launch_per_task_(mode.launch_per_task),
+      residency_(backend, built.image, manifest_, nodes, mode),
       queue_(residency_.host()),
       parker_([this] { park_when_idle(); }) {}
 
@@ -81,7 +83,7 @@ Ticket MeshCore::submit(const Interface::Task& task, std::span<const Argument> a
   if (residency_.faulted()) supervise();
 
   Lock lock(mutex_);
-  for (retire(lock); queue_.full(); retire(lock)) {
+  for (retire(lock); queue_.size() == (launch_per_task_ ? 1 : kQueueSlots); retire(lock)) {
     const u64 oldest = queue_.oldest_ticket();
     lock.unlock();
     wait(oldest, Seconds::max());
@@ -89,11 +91,23 @@ Ticket MeshCore::submit(const Interface::Task& task, std::span<const Argument> a
   }
   throw_if_over();
   const u64 ticket = queue_.next_ticket();
-  if (!residency_.awake()) {
+  if (!launch_per_task_ && !residency_.awake()) {
     residency_.wake(ticket);
     woken_.notify_one();
   }
-  return {shared_from_this(), queue_.push(task, call, held), ticket};
+  Ticket handle(shared_from_this(), queue_.push(task, call, held), ticket);
+  if (launch_per_task_) launch_alone(ticket, task.grid);
+  return handle;
+}
+
+/// The task is already queued, since a launch may block until its kernel has ended.
+void MeshCore::launch_alone(u64 ticket, bool grid) {
+  try {
+    residency_.launch_one(ticket, grid);
+  } catch (const Error& error) {
+    fault_ = Fault(fmt::format("{} could not run: {}", subject(ticket), error.what()),
+                   Fault::Kind::device, {0, ticket, "", 0});
+  }
 }
 
 void MeshCore::retire(Lock& lock) {
@@ -121,7 +135,7 @@ bool MeshCore::wait(u64 ticket, Seconds timeout) {
 
 Value MeshCore::result(u64 ticket, const Outcome& outcome) {
   Lock lock(mutex_);
-  retire(lock);
+  settle(lock);
   return queue_.result(ticket, outcome);
 }
 
@@ -132,12 +146,22 @@ void MeshCore::drain() {
   lock.unlock();
   for (u64 ticket = first; ticket < end; ++ticket) wait(ticket, Seconds::max());
   lock.lock();
+  settle(lock);
+}
+
+/// After a wait: retires what has ended, and lets what an idle kernel has printed appear.
+void MeshCore::settle(Lock& lock) {
   retire(lock);
+  if (residency_.kernel().prints_late() && queue_.size() == 0) residency_.stop();
+}
+
+std::string task_subject(const std::string& task, u64 ticket) {
+  if (ticket == 0) return "the init task (ticket 0)";
+  return fmt::format("task \"{}\" (ticket {})", task, ticket);
 }
 
 std::string MeshCore::subject(u64 ticket) const {
-  if (ticket == 0) return "the init task (ticket 0)";
-  return fmt::format("task \"{}\" (ticket {})", queue_.slot(ticket).task->name, ticket);
+  return task_subject(queue_.slot(ticket).task->name, ticket);
 }
 
 bool MeshCore::overdue() {
@@ -152,7 +176,7 @@ bool MeshCore::overdue() {
 void MeshCore::supervise() {
   std::string driver_error;
   try {
-    static_cast<void>(residency_.running());
+    static_cast<void>(residency_.kernel().running());
   } catch (const Error& error) {
     driver_error = error.what();
   }
@@ -163,7 +187,11 @@ void MeshCore::supervise() {
 
   const bool stopped = residency_.stop();
   const Signals& signals = residency_.host().signals;
-  if (residency_.faulted()) {
+  const auto verdict = residency_.faulted() ? residency_.kernel().verdict() : std::nullopt;
+  if (verdict) {
+    fault_ =
+        Fault(subject(verdict->place.ticket) + verdict->predicate, verdict->kind, verdict->place);
+  } else if (residency_.faulted()) {
     fault_ = recorded_fault(signals, {subject(signals.fault.ticket), residency_.nodes(), !stopped});
   } else if (driver_error.empty()) {
     fault_ = overdue_fault(signals, {subject(pending), residency_.nodes(), !stopped}, pending,

@@ -16,9 +16,12 @@
 
 namespace reside::detail {
 
+/// Such as `task "relax" (ticket 41)`.
+std::string task_subject(const std::string& task, u64 ticket);
+
 class MeshCore : public std::enable_shared_from_this<MeshCore> {
  public:
-  MeshCore(Backend& backend, Built built, Manifest manifest, unsigned nodes);
+  MeshCore(Backend& backend, Built built, Manifest manifest, unsigned nodes, const MeshMode& mode);
 
   const Manifest& manifest() const { return manifest_; }
   const Interface& interface() const { return interface_; }
@@ -42,6 +45,8 @@ class MeshCore : public std::enable_shared_from_this<MeshCore> {
   void pack(const Interface::Task& task, std::span<const Argument> arguments, Call& call,
             Held& held) const;
   void retire(Lock& lock);
+  void launch_alone(u64 ticket, bool grid);
+  void settle(Lock& lock);
   void supervise();
   void throw_if_over();
   bool overdue();
@@ -51,6 +56,7 @@ class MeshCore : public std::enable_shared_from_this<MeshCore> {
   Backend& backend_;
   const Manifest manifest_;
   const Interface interface_;
+  const bool launch_per_task_;
   std::atomic<u64> deadline_ns_ = 0;
 
   std::mutex mutex_;

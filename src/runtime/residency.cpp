@@ -17,11 +17,11 @@ std::unique_ptr<Memory> allocate_checked(Backend& backend, std::size_t bytes,
 }
 
 Residency::Residency(Backend& backend, const std::string& image, const Manifest& manifest,
-                     unsigned nodes)
+                     unsigned nodes, const MeshMode& mode)
     : nodes_(nodes),
       // A CPU needs time to run each of a large mesh's threads to its exit.
       grace_(2 + nodes * manifest.warps * kLanes / 1e5),
-      kernel_(backend.load(image, manifest.warps)) {
+      kernel_(backend.load(image, manifest.warps, mode.examination)) {
   const std::string& device = backend.info().id;
   if (manifest.shared_bytes > kernel_->max_shared_bytes()) {
     refuse("shared_bytes is {}, and a node on {} can have at most {}. Lower it in program.toml.",
@@ -65,16 +65,24 @@ bool Residency::started() const {
 bool Residency::faulted() const { return std::atomic_ref(host().signals.faulted).load() != 0; }
 
 void Residency::wake(u64 ticket) {
+  launch(ticket, 0);
+  awake_ = true;
+}
+
+void Residency::launch_one(u64 ticket, bool grid) { launch(ticket, grid ? nodes_ : 1); }
+
+void Residency::launch(u64 ticket, unsigned one_task_nodes) {
   // Parked nodes are idle and leave at once, but they must see `stop` before it is cleared.
   for (Patience patience; kernel_->running();) patience.rest();
   Signals& signals = host().signals;
   std::atomic_ref(signals.stop).store(0);
   for (unsigned node = 0; node < nodes_; ++node)
-    signals.nodes[node].first.doing.activity = Activity::unknown;
+    signals.nodes[node].first.doing.activity =
+        one_task_nodes == 1 && node > 0 ? Activity::idle : Activity::unknown;
+  launch_.one_task_nodes = one_task_nodes;
   launch_.first_ticket = ticket;
   launch_.number = launch_.number % 0xffffffff + 1;
   kernel_->launch(nodes_, launch_);
-  awake_ = true;
 }
 
 void Residency::park() {

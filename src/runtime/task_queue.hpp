@@ -31,9 +31,9 @@ class TaskQueue {
 
   /// Tickets below this are retired: their results are in their Outcomes, and their slots are free.
   u64 oldest_ticket() const { return oldest_; }
-  bool full() const { return next_ - oldest_ == kQueueSlots; }
+  u64 size() const { return next_ - oldest_; }
 
-  /// The queue must not be full. `call` has its arguments and deadline.
+  /// The size must be below kQueueSlots. `call` has its arguments and deadline.
   const std::shared_ptr<Outcome>& push(const Interface::Task& task, Call& call, Held& held);
 
   bool ended(u64 ticket) const;

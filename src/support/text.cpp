@@ -32,6 +32,10 @@ std::string environment(const char* name) {
   return value != nullptr ? value : "";
 }
 
+bool in_identifier(char letter) {
+  return std::isalnum(static_cast<unsigned char>(letter)) != 0 || letter == '_';
+}
+
 std::string lower_case(std::string_view text) {
   std::string lower(text);
   for (char& letter : lower)

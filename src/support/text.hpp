@@ -21,6 +21,9 @@ std::string last_system_error();
 /// Empty if the variable is unset.
 std::string environment(const char* name);
 
+/// Whether a letter can be part of a name in C.
+bool in_identifier(char letter);
+
 std::string lower_case(std::string_view text);
 std::string_view trimmed(std::string_view text);
 std::vector<std::string_view> split(std::string_view text, char separator);

@@ -56,9 +56,21 @@ RESIDE_TASK(wait_for_host)(Node& node) {
 
 RESIDE_TASK(reach_no_wait)(Node& node) {
   const uint64_t start = reside::detail::arch::now_ns();
-  while (node.leader() && node.view().get<uint32_t>(0) == 0 &&
-         reside::detail::arch::now_ns() - start < 20'000'000'000) {
+  const volatile uint8_t* flag = reside::detail::node_resources().view;
+  while (node.leader() && *flag == 0 && reside::detail::arch::now_ns() - start < 20'000'000'000) {
   }
+}
+
+RESIDE_TASK(spin_on_view)(Node& node) {
+  const uint64_t start = reside::detail::arch::now_ns();
+  while (reside::detail::arch::now_ns() - start < 20'000'000'000) {
+    if (!node.leader() || node.view().get<uint32_t>(0) != 0) break;  // spin_on_view
+  }
+}
+
+RESIDE_TASK(false_assertion)(Grid& grid, unsigned limit) {
+  RESIDE_ASSERT(grid.thread() != limit);  // false_assertion
+  grid.sync();
 }
 
 RESIDE_TASK(warp_skips_sync)(Node& node) {

@@ -31,23 +31,26 @@ inline std::string source_place(const Whereabouts& where) {
   return where.line == 0 ? "" : joined(" at ", where.file, ":", where.line);
 }
 
-inline std::string wait_place(const Whereabouts& where) {
-  const char* name = "";
-  switch (where.doing.activity) {
+inline const char* wait_name(Activity activity) {
+  switch (activity) {
     case Activity::unknown:
     case Activity::idle:
     case Activity::running: break;
-    case Activity::returning: name = " at its end"; break;
-    case Activity::node_collective: name = " in the node collective"; break;
-    case Activity::condition: name = " in wait_until"; break;
-    case Activity::grid_barrier: name = " in the grid barrier"; break;
-    case Activity::grid_collective: name = " in the grid collective"; break;
-    case Activity::lock: name = " in the lock"; break;
-    case Activity::semaphore: name = " in the semaphore"; break;
-    case Activity::event: name = " in the event"; break;
-    case Activity::channel: name = " in the channel"; break;
+    case Activity::returning: return " at its end";
+    case Activity::node_collective: return " in the node collective";
+    case Activity::condition: return " in wait_until";
+    case Activity::grid_barrier: return " in the grid barrier";
+    case Activity::grid_collective: return " in the grid collective";
+    case Activity::lock: return " in the lock";
+    case Activity::semaphore: return " in the semaphore";
+    case Activity::event: return " in the event";
+    case Activity::channel: return " in the channel";
   }
-  return name + source_place(where);
+  return "";
+}
+
+inline std::string wait_place(const Whereabouts& where) {
+  return wait_name(where.doing.activity) + source_place(where);
 }
 
 /// "node 3", "nodes 3, 4 and 9", or the first few and a count.
@@ -84,14 +87,16 @@ inline std::string node_states(const std::vector<unsigned>& nodes, const Signals
   return text;
 }
 
+inline bool same_wait(const Doing& a, const Doing& b) {
+  return a.activity == b.activity && a.step == b.step && a.first == b.first;
+}
+
 /// The nodes that `wait` was for, less those that were in the same wait.
 inline std::vector<unsigned> missing_nodes(const Doing& wait, const Signals& signals,
                                            const FaultSetting& setting) {
   std::vector<unsigned> missing;
   for (unsigned node = wait.first; node < setting.nodes && node - wait.first < wait.count; ++node) {
-    const Doing& other = signals.nodes[node].first.doing;
-    if (other.activity != wait.activity || other.step != wait.step || other.first != wait.first)
-      missing.push_back(node);
+    if (!same_wait(signals.nodes[node].first.doing, wait)) missing.push_back(node);
   }
   return missing;
 }
@@ -146,7 +151,13 @@ inline std::string deadline_account(const Signals& signals, const FaultSetting& 
                     ".\n  An element must be sent in each round in which it is received. ", slow);
     case Activity::condition:
       return joined(waiter, " waited for a condition that stayed false. ", slow);
-    default: return joined("Node ", fault.node, " was still running. ", slow);
+    default: {
+      const Whereabouts& others = signals.nodes[fault.node].released;
+      const bool elsewhere = others.line != 0 && others.line != fault.where.line;
+      return joined(waiter, " was still running",
+                    elsewhere ? ", and others waited for it" + wait_place(others) : "",
+                    ". Look for an endless loop. ", slow);
+    }
   }
 }
 
@@ -207,6 +218,12 @@ inline Fault recorded_fault(const Signals& signals, const FaultSetting& setting)
                   static_cast<i64>(a), ", and the size is ", b, ".");
     case Cause::view_access: return region("the view", "view_bytes");
     case Cause::shared_region: return region("shared memory", "shared_bytes");
+    case Cause::shared_index:
+      return make(Fault::Kind::access, " reached outside shared memory", place, who, " used index ",
+                  static_cast<i64>(a), ", and the region has ", b, " elements.");
+    case Cause::assertion:
+      return make(Fault::Kind::assertion, " failed an assertion", place, who,
+                  " found this false: ", fault.text);
     case Cause::scratch_region: return region("scratch", "scratch_bytes");
     case Cause::bad_argument:
       return make(Fault::Kind::usage, " passed an argument out of range", place, who, " gave ", a,

@@ -6,6 +6,7 @@
 #include <reside/device/arch/cuda_atomics.hpp>
 #else
 #include <reside/device/arch/cpu.hpp>
+#include <reside/device/arch/cpu_atomics.hpp>
 #endif
 
 // A program is compiled knowing whether it will be launched as a cluster.
@@ -15,7 +16,20 @@
 #include <reside/device/arch/no_cluster.hpp>
 #endif
 
+/// Updates the thread's ThreadNotes in a build for `reside check`.
+#ifdef RESIDE_CHECK
+#define RESIDE_NOTE(...) static_cast<void>(reside_services.current()->notes.__VA_ARGS__)
+#else
+#define RESIDE_NOTE(...) static_cast<void>(0)
+#endif
+
 namespace reside::detail {
+
+#ifdef RESIDE_FTZ
+constexpr bool kFlushes = true;
+#else
+constexpr bool kFlushes = false;
+#endif
 
 template <class To, class From>
 RESIDE_DEVICE To bit_cast(From from) {
@@ -48,16 +62,6 @@ class Pinned {
 
  private:
   arch::LocalAddress address_;
-};
-
-/// The kinds of per-node memory that `arch::node_local` hands out.
-enum NodeLocal : u32 {
-  kWatchLocal,
-  kCollectiveLocal,
-  kGridLocal,
-  kSumLocal,
-  kTaskLocal,
-  kLoopLocal
 };
 
 }  // namespace reside::detail

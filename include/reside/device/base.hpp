@@ -31,6 +31,16 @@ constexpr u32 kMaxThreads = kMaxWarps * kLanes;
 constexpr u32 kMaxNodes = 4096;
 constexpr usize kMaxCollectiveBytes = 32;
 
+/// The kinds of per-node memory that `arch::node_local` hands out.
+enum NodeLocal : u32 {
+  kWatchLocal,
+  kCollectiveLocal,
+  kGridLocal,
+  kSumLocal,
+  kTaskLocal,
+  kLoopLocal
+};
+
 template <class A, class B>
 inline constexpr bool kSame = false;
 template <class A>

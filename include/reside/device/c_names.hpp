@@ -1,7 +1,8 @@
-// The C names that a program may use on every device, without a standard header.
+// The C names that a program may use on every device, without a standard header. libc/ has the
+// macros.
 #pragma once
 
-#include <reside/device/arch.hpp>
+#include <reside/device/assertion.hpp>
 
 using int8_t = signed char;
 using int16_t = short;
@@ -16,15 +17,36 @@ using uintptr_t = unsigned long;
 using size_t = decltype(sizeof(0));
 using ptrdiff_t = long;
 
+using int_fast8_t = signed char;
+using int_fast16_t = long;
+using int_fast32_t = long;
+using int_fast64_t = long;
+using uint_fast8_t = unsigned char;
+using uint_fast16_t = unsigned long;
+using uint_fast32_t = unsigned long;
+using uint_fast64_t = unsigned long;
+using int_least8_t = int8_t;
+using int_least16_t = int16_t;
+using int_least32_t = int32_t;
+using int_least64_t = int64_t;
+using uint_least8_t = uint8_t;
+using uint_least16_t = uint16_t;
+using uint_least32_t = uint32_t;
+using uint_least64_t = uint64_t;
+using intmax_t = long;
+using uintmax_t = unsigned long;
+
+/// Applies macros to the names of the functions that take one double, or two.
+// clang-format off
+#define RESIDE_MATH_FUNCTIONS(unary, binary)                                                \
+  unary(sqrt) unary(fabs) unary(floor) unary(ceil) unary(trunc) unary(round) unary(rint)    \
+  unary(cbrt) unary(erf) unary(exp) unary(exp2) unary(expm1) unary(log) unary(log2)         \
+  unary(log10) unary(log1p) unary(sin) unary(cos) unary(tan) unary(asin) unary(acos)        \
+  unary(atan) unary(sinh) unary(cosh) unary(tanh) binary(fmin) binary(fmax) binary(fmod)    \
+  binary(copysign) binary(pow) binary(atan2) binary(hypot)
+// clang-format on
+
 #ifndef __CUDACC__
+#include <reside/device/arch/cpu_libc.hpp>
 #include <reside/device/arch/cpu_math.hpp>
 #endif
-
-#define INFINITY (__builtin_bit_cast(float, 0x7f800000U))
-#define NAN (__builtin_bit_cast(float, 0x7fc00000U))
-#define INT32_MAX 0x7fffffff
-#define INT32_MIN (-INT32_MAX - 1)
-#define UINT32_MAX 0xffffffffU
-#define INT64_MAX 0x7fffffffffffffffL
-#define INT64_MIN (-INT64_MAX - 1)
-#define UINT64_MAX 0xffffffffffffffffUL

@@ -15,23 +15,6 @@ using arch::SystemScope;
 
 constexpr u32 kLookShift = 22;
 
-/// What a node needs to notice a fault or a deadline, and to report one.
-struct Watch {
-  Alarm* alarm;
-  Signals* signals;
-  u64 ticket;
-  u64 start_ns;
-  u64 deadline_ns;
-  u32 launch;
-  u32 last_look;  ///< When the node last read the alarm, in units of 2^kLookShift ns.
-  u32 leaving;    ///< One of its threads has left.
-  u32 reported;   ///< Its report says where.
-  u32 released;   ///< Its report names the collective that was left incomplete.
-  u32 failed;     ///< It recorded a fault and carried on, so its task must not succeed.
-  u32 departed;
-  u32 lanes_met[kMaxWarps];
-};
-
 RESIDE_DEVICE Watch& node_watch() { return arch::node_local<Watch, kWatchLocal>(); }
 
 /// What a node's threads pass through one barrier. Two of these alternate, so that collectives can
@@ -58,26 +41,32 @@ RESIDE_DEVICE void open_watch(Alarm* alarm, Signals* signals, u32 launch) {
   watch.last_look = static_cast<u32>(watch.start_ns >> kLookShift);
 }
 
+/// Cuts a text that doesn't fit.
+template <usize Size>
+RESIDE_DEVICE void copy_text(char (&to)[Size], const char* from) {
+  u32 length = 0;
+  RESIDE_NO_UNROLL
+  for (; from[length] != 0 && length + 1 < Size; ++length) to[length] = from[length];
+  to[length] = 0;
+}
+
 RESIDE_COLD void write_whereabouts(Whereabouts& out, Doing doing, Site site) {
   const char* name = site.file;
   RESIDE_NO_UNROLL
   for (const char* c = name; *c != 0; ++c) {
     if (*c == '/') name = c + 1;
   }
-  u32 length = 0;
-  RESIDE_NO_UNROLL
-  for (; name[length] != 0 && length + 1 < sizeof(out.file); ++length)
-    out.file[length] = name[length];
-  out.file[length] = 0;
+  copy_text(out.file, name);
   out.line = site.line;
   out.doing = doing;
 }
 
 /// Records the grid's first fault, ignores later ones, and sounds the alarm.
-RESIDE_COLD void record_fault(Cause cause, Doing doing, Site site, u64 a = 0, u64 b = 0,
-                              u64 c = 0) {
+RESIDE_COLD void record_fault(Cause cause, Doing doing, Site site, u64 a = 0, u64 b = 0, u64 c = 0,
+                              const char* text = nullptr) {
   Watch& watch = node_watch();
-  NodeScope::store_relaxed(&watch.failed, 1);
+  if (NodeScope::exchange_relaxed(&watch.failed, 1) == 0)
+    NodeScope::store_relaxed(&watch.failed_at, static_cast<u32>(arch::now_ns() >> kLookShift));
   if (DeviceScope::exchange_relaxed(&watch.alarm->claimed, 1) != 0) return;
   FaultRecord& fault = watch.signals->fault;
   fault.cause = cause;
@@ -90,6 +79,7 @@ RESIDE_COLD void record_fault(Cause cause, Doing doing, Site site, u64 a = 0, u6
   fault.detail[1] = b;
   fault.detail[2] = c;
   write_whereabouts(fault.where, doing, site);
+  if (text != nullptr) copy_text(fault.text, text);
   SystemScope::store_release(&watch.signals->faulted, 1U);
   DeviceScope::store_release(&watch.alarm->halt, watch.launch);
 }
@@ -157,6 +147,12 @@ RESIDE_COLD void look_around(Doing doing, Site site) {
   }
   if (NodeScope::load_relaxed(&watch.leaving) != 0) leave(doing, site);
   const u32 look = static_cast<u32>(now >> kLookShift);
+  // A node that carried on after its own fault has half a second to finish the task.
+  constexpr u32 kLooksOfGrace = 128;
+  if (doing.activity == Activity::running && NodeScope::load_relaxed(&watch.failed) != 0 &&
+      look - NodeScope::load_relaxed(&watch.failed_at) < kLooksOfGrace) {
+    return;
+  }
   if (NodeScope::exchange_relaxed(&watch.last_look, look) == look) return;
   // Reads of one host word queue up, a microsecond each, so one node makes it for all.
   if (DeviceScope::exchange_relaxed(&watch.alarm->last_look, look) != look &&
@@ -164,6 +160,19 @@ RESIDE_COLD void look_around(Doing doing, Site site) {
     DeviceScope::store_relaxed(&watch.alarm->halt, watch.launch);
   }
   if (DeviceScope::load_relaxed(&watch.alarm->halt) == watch.launch) leave(doing, site);
+}
+
+/// For a read that the caller may be spinning on. Now and then it lets other threads run, and
+/// looks at the deadline, unless a thread in wait_until will do so with more to tell.
+RESIDE_DEVICE void break_spin(Site site) {
+  if (RESIDE_UNLIKELY(arch::seldom())) {
+    arch::pause();
+    Watch& watch = node_watch();
+    if (NodeScope::load_relaxed(&watch.conditions) == 0 ||
+        NodeScope::load_relaxed(&watch.leaving) != 0) {
+      look_around(Doing{}, site);
+    }
+  }
 }
 
 }  // namespace reside::detail

@@ -164,7 +164,9 @@ class Grid : public detail::TaskContext, public detail::NamedCollectives<Grid> {
 
   RESIDE_DEVICE detail::Doing next_step(detail::Activity activity, Site site) {
     expect_arrived(false, site);
-    return {activity, ++steps_, 0, nodes()};
+    const detail::Doing doing{activity, ++steps_, 0, nodes()};
+    RESIDE_NOTE(grid_step = {doing, site});
+    return doing;
   }
 
   RESIDE_DEVICE void barrier(detail::Activity activity, Site site) {

@@ -5,12 +5,9 @@
 #include <reside/device/resources.hpp>
 
 namespace reside {
-namespace detail {
-struct Access;
-}
 
 /// Every collective of a node, sync included, has this contract.
-/// Callers: every thread of the node, in the same order. No barrier is needed between two calls.
+/// Callers: every thread of the node, at the same call. No barrier is needed between two calls.
 /// Ordering: what any thread wrote before it is visible to every thread of the node after it.
 /// Deadline: a thread that returns without making the call is a fault that names the line.
 class Node : public detail::TaskContext, public detail::NamedCollectives<Node> {
@@ -62,11 +59,7 @@ class Node : public detail::TaskContext, public detail::NamedCollectives<Node> {
   /// thread 0 takes `identity`.
   template <class T, class Op>
   RESIDE_DEVICE T exclusive_scan(T value, Op op, T identity, Site site = Site()) {
-    detail::gather_warp(detail::Collective::exclusive_scan, sizeof(T), site);
-    const auto scanned = detail::scan_node(barrier_, thread_, value, op, site);
-    const T below = detail::shuffle(scanned.inclusive, warp().lane() - 1);
-    return leader() ? identity
-                    : detail::settle<Op, false>(warp().lane() == 0 ? scanned.before_warp : below);
+    return both_scans(value, op, identity, site)[1];
   }
 
   /// The value that thread `from` gave. All threads name the same one.
@@ -87,7 +80,10 @@ class Node : public detail::TaskContext, public detail::NamedCollectives<Node> {
   RESIDE_DEVICE void wait_until(Ready ready, Site site = Site()) {
     const auto describe = [] { return detail::Doing{detail::Activity::condition}; };
     barrier_.timer().yield(site);
+    unsigned* conditions = &detail::node_watch().conditions;
+    detail::NodeScope::add_relaxed(conditions, 1U);
     detail::poll(barrier_.timer(), ready, describe, site);
+    detail::NodeScope::add_relaxed(conditions, ~0U);
   }
 
  private:
@@ -96,6 +92,17 @@ class Node : public detail::TaskContext, public detail::NamedCollectives<Node> {
   RESIDE_DEVICE Node() : thread_(detail::arch::pinned_thread_index()) {}
 
   RESIDE_DEVICE void retire() const { barrier_.retire(thread_); }
+
+  /// The inclusive scan, and the exclusive one.
+  template <class T, class Op>
+  RESIDE_DEVICE Array<T, 2> both_scans(T value, Op op, T identity, Site site) {
+    detail::gather_warp(detail::Collective::exclusive_scan, sizeof(T), site);
+    const auto scanned = detail::scan_node(barrier_, thread_, value, op, site);
+    const T below = detail::shuffle(scanned.inclusive, warp().lane() - 1);
+    return {scanned.inclusive,
+            leader() ? identity
+                     : detail::settle<Op, false>(warp().lane() == 0 ? scanned.before_warp : below)};
+  }
 
   unsigned thread_;
   detail::NodeBarrier barrier_;
@@ -111,6 +118,11 @@ struct detail::Access {
   static RESIDE_DEVICE void retire(const Scope& scope) {
     scope.retire();
   }
+  template <class T>
+  static RESIDE_DEVICE Array<T, 2> prefix_sums(Node& node, T value, Site site) {
+    return node.both_scans(value, Sum{}, Sum::identity(value), site);
+  }
+  static RESIDE_DEVICE Warp own_warp() { return Warp(arch::thread_index()); }
   static RESIDE_DEVICE NodeBarrier& barrier(Node& node) { return node.barrier_; }
   static RESIDE_DEVICE Timer& timer(Node& node) { return node.barrier_.timer(); }
 };

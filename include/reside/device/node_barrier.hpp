@@ -15,25 +15,6 @@
 
 namespace reside::detail {
 
-/// Tells apart the collectives that may stand on one line.
-enum class Collective : u32 {
-  end,
-  node_sync,
-  reduce,
-  scan,
-  exclusive_scan,
-  broadcast,
-  warp_sync,
-  warp_reduce,
-  warp_scan,
-  warp_exclusive_scan,
-  warp_broadcast,
-  grid_barrier,
-  grid_wait,
-  grid_reduce,
-  grid_sum_over
-};
-
 /// A collective's line in the upper bits, and its kind and the size of its value in the lower ten.
 constexpr u32 kLineShift = 10;
 
@@ -62,6 +43,7 @@ RESIDE_COLD void meet_warp(u32 tag, Site site) {
 }
 
 RESIDE_DEVICE void gather_warp(Collective kind, usize bytes, Site site) {
+  RESIDE_NOTE(call = {kind, bytes, site});
   if (RESIDE_UNLIKELY(!arch::warp_is_whole())) meet_warp(call_tag(site, kind, bytes), site);
 }
 

@@ -128,6 +128,9 @@ RESIDE_DEVICE Scanned<T> scan_node(NodeBarrier& barrier, u32 thread, T value, Op
       auto totals = barrier.sync_and_read([&] { return load_few(slots + warp); }, site);
       totals[0] = Op::identity(value);
       const T before = fold_backward<kFewWarps>(&totals[kFewWarps - 1], op);
+      // Adding the identity would flush thread 0's value, which the order only moves.
+      if constexpr (kFlushes)
+        return {settle<Op, false>(warp == 0 ? value : op(before, value)), before};
       return {settle<Op, true>(op(before, value)), before};
     }
   }

@@ -105,6 +105,7 @@ RESIDE_DEVICE void complete_task(const Launch& launch, LoopLocal& loop, u64 resu
 /// The kernel. `Tasks::run(call)` runs a task on this thread, retires it and returns its result.
 template <class Tasks>
 RESIDE_DEVICE void serve(const Launch& launch) {
+  arch::begin_thread();
   const u32 thread = arch::thread_index();
   LoopLocal& loop = loop_local();
   if (thread == 0) {
@@ -117,9 +118,12 @@ RESIDE_DEVICE void serve(const Launch& launch) {
       SystemScope::store_relaxed(&launch.host->signals.started, launch.number);
   }
   open_grid(launch.device->grid, thread);
-  for (;;) {
+  const bool stays = launch.one_task_nodes == 0;
+  for (bool more = stays || arch::node_index() < launch.one_task_nodes; more; more = stays) {
     if (thread < kLanes) fetch_task(launch, loop, thread);
+    RESIDE_NOTE(starting = true);
     arch::sync_node();
+    RESIDE_NOTE(starting = false);
     if (loop.step == Step::halt) break;
     const u64 result = Tasks::run(loop.running);
     end_task(thread);

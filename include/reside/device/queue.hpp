@@ -75,6 +75,10 @@ struct Launch {
   Resources resources;
   u64 first_ticket;
   u32 number;  ///< Never 0, and never that of the launch before.
+
+  /// 0 to stay resident. Otherwise this many nodes run the task `first_ticket`, and the kernel
+  /// ends.
+  u32 one_task_nodes;
 };
 
 }  // namespace reside::detail

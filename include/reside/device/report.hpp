@@ -13,6 +13,7 @@ enum class Cause : u32 {
   span_index,      ///< detail: index, size
   view_access,     ///< detail: offset, bytes, view size
   shared_region,   ///< detail: offset, bytes, size
+  shared_index,    ///< detail: index, count
   scratch_region,  ///< detail: offset, bytes, size
   bad_argument,    ///< detail: value, limit
   unpaired_barrier,
@@ -20,6 +21,7 @@ enum class Cause : u32 {
   channel_overrun,  ///< detail: sender, the round wanted, the round found
   channel_size,     ///< detail: words given, words needed
   block_shape,      ///< detail: threads, blocks
+  assertion,
 };
 
 enum class Activity : u32 {
@@ -35,6 +37,25 @@ enum class Activity : u32 {
   semaphore,
   event,
   channel,
+};
+
+/// Tells apart the collectives that may stand on one line.
+enum class Collective : u32 {
+  end,
+  node_sync,
+  reduce,
+  scan,
+  exclusive_scan,
+  broadcast,
+  warp_sync,
+  warp_reduce,
+  warp_scan,
+  warp_exclusive_scan,
+  warp_broadcast,
+  grid_barrier,
+  grid_wait,
+  grid_reduce,
+  grid_sum_over
 };
 
 /// What a thread is doing. Nodes that wait in the same collective have the same `step`.
@@ -61,6 +82,7 @@ struct FaultRecord {
   u64 deadline_ns;
   u64 detail[3];
   Whereabouts where;
+  char text[160];  ///< The condition of an assertion.
 };
 
 /// Written by each node as it leaves a grid that is stopping.
@@ -83,6 +105,25 @@ struct Alarm {
   alignas(128) u32 halt;  ///< The number of the launch that must end.
   u32 last_look;          ///< When a node last read Signals::stop.
   u32 claimed;            ///< Set by the first fault, which alone is recorded.
+};
+
+/// What a node needs to notice a fault or a deadline, and to report one.
+struct Watch {
+  Alarm* alarm;
+  Signals* signals;
+  u64 ticket;
+  u64 start_ns;
+  u64 deadline_ns;
+  u32 launch;
+  u32 last_look;   ///< When the node last read the alarm, in units of 2^kLookShift ns.
+  u32 leaving;     ///< One of its threads has left.
+  u32 reported;    ///< Its report says where.
+  u32 released;    ///< Its report names the collective that was left incomplete.
+  u32 failed;      ///< It recorded a fault and carried on, so its task must not succeed.
+  u32 failed_at;   ///< When, like `last_look`.
+  u32 conditions;  ///< How many of its threads are in wait_until.
+  u32 departed;
+  u32 lanes_met[kMaxWarps];
 };
 
 }  // namespace reside::detail

@@ -8,14 +8,17 @@ namespace reside {
 
 /// Bytes that the host and all nodes share. Each access is atomic and orders no other.
 /// Out of range or misaligned, a read gives 0, a write is dropped, and a fault is recorded.
+/// A loop of reads meets the task's deadline.
 class View {
  public:
-  RESIDE_DEVICE View(unsigned char* data, detail::usize size) : data_(data), size_(size) {}
+  RESIDE_DEVICE View(unsigned char* data, detail::usize size, detail::Cause cause)
+      : data_(data), size_(size), cause_(cause) {}
 
   RESIDE_DEVICE detail::usize size() const { return size_; }
 
   template <class T>
   RESIDE_DEVICE T get(detail::usize offset, Site site = Site()) const {
+    detail::break_spin(site);
     const auto* at = locate<T>(offset, site);
     return at != nullptr ? detail::bit_cast<T>(detail::SystemScope::load_relaxed(at)) : T{};
   }
@@ -34,13 +37,13 @@ class View {
     if (offset % sizeof(T) == 0 && offset < size_ && sizeof(T) <= size_ - offset) {
       return reinterpret_cast<detail::Bits<T>*>(data_ + offset);
     }
-    detail::record_fault(detail::Cause::view_access, detail::Doing{}, site, offset, sizeof(T),
-                         size_);
+    detail::record_fault(cause_, detail::Doing{}, site, offset, sizeof(T), size_);
     return nullptr;
   }
 
   unsigned char* data_;
   detail::usize size_;
+  detail::Cause cause_;
 };
 
 namespace detail {
@@ -62,7 +65,9 @@ class TaskContext {
   RESIDE_DEVICE unsigned nodes() const { return arch::node_count(); }
   RESIDE_DEVICE u64 ticket() const { return node_watch().ticket; }
   RESIDE_DEVICE unsigned param() const { return node_resources().param; }
-  RESIDE_DEVICE View view() const { return {node_resources().view, node_resources().view_bytes}; }
+  RESIDE_DEVICE View view() const {
+    return {node_resources().view, node_resources().view_bytes, Cause::view_access};
+  }
 
   /// `count` elements at byte `offset` of the mesh's scratch.
   template <class T>

@@ -42,6 +42,7 @@ class Span {
   RESIDE_DEVICE T* end() const { return data_ + size_; }
 
   RESIDE_DEVICE T& operator[](detail::Index index) const {
+    RESIDE_NOTE(access = index.site);
     if (index.value >= size_) detail::fail_index(index.value, size_, index.site);
     return data_[index.value];
   }

@@ -1,4 +1,4 @@
-// What a program gets from <cstdint>, <cstddef> and <cmath>. It has no other standard library.
+// What a program gets from <cmath> and the like. It has no other standard library.
 #pragma once
 
 #include <reside/device/c_names.hpp>
@@ -11,6 +11,7 @@ using ::intptr_t, ::uintptr_t, ::size_t, ::ptrdiff_t;
 using ::isnan, ::isinf, ::isfinite, ::signbit, ::abs;
 using ::log, ::log2, ::log10, ::log1p, ::sin, ::cos, ::tan, ::asin, ::acos, ::atan, ::sinh, ::cosh,
     ::tanh;
+using ::printf, ::memcpy, ::memset;
 using ::sqrt, ::fabs, ::floor, ::ceil, ::trunc, ::round, ::rint, ::cbrt, ::erf, ::exp, ::exp2,
     ::expm1;
 }  // namespace std

@@ -40,6 +40,7 @@ class Timer {
 template <class Ready, class Describe>
 RESIDE_DEVICE u32 poll(Timer& timer, Ready ready, Describe describe, Site site) {
   constexpr u32 kPollsPerCheck = 16;
+  RESIDE_NOTE(wait_edges += 1);
   for (u32 polls = 0;;) {
     bool done = false;
     RESIDE_NO_UNROLL
@@ -47,7 +48,11 @@ RESIDE_DEVICE u32 poll(Timer& timer, Ready ready, Describe describe, Site site) 
       if (polls != 0) arch::pause();
       done = ready();
     } while ((++polls % kPollsPerCheck != 0) & !done);
-    if (done) return polls;
+    if (done) {
+      RESIDE_NOTE(wait_edges += 1);
+      return polls;
+    }
+    RESIDE_NOTE(wait = {describe(), site});
     timer.check(describe, site);
   }
 }

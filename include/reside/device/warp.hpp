@@ -7,6 +7,8 @@
 namespace reside {
 namespace detail {
 
+struct Access;
+
 template <class T>
 RESIDE_DEVICE T shuffle(T value, u32 lane) {
   static_assert(sizeof(T) % 4 == 0 && sizeof(T) <= kMaxCollectiveBytes,
@@ -87,6 +89,7 @@ class Warp : public detail::NamedCollectives<Warp> {
 
  private:
   friend class Node;
+  friend struct detail::Access;
   RESIDE_DEVICE explicit Warp(unsigned thread) : thread_(thread) {}
 
   unsigned thread_;

@@ -53,8 +53,9 @@ class CpuBackend final : public Backend {
     return std::make_unique<CpuMemory>(bytes);
   }
 
-  std::unique_ptr<Kernel> load(const std::string& image, unsigned warps) override {
-    return load_cpu_kernel(image, warps, info_.multiprocessors);
+  std::unique_ptr<Kernel> load(const std::string& image, unsigned warps,
+                               const std::shared_ptr<Examination>& examination) override {
+    return load_cpu_kernel(image, warps, info_.multiprocessors, examination);
   }
 
  private:

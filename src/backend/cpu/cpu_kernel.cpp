@@ -8,6 +8,7 @@
 #include <deque>
 #include <thread>
 
+#include "backend/cpu/crash.hpp"
 #include "backend/cpu/fiber_node.hpp"
 #include "support/files.hpp"
 
@@ -50,12 +51,15 @@ class Module {
 
 class CpuKernel final : public Kernel {
  public:
-  CpuKernel(const std::string& image, unsigned warps, unsigned cores)
+  CpuKernel(const std::string& image, unsigned warps, unsigned cores,
+            const std::shared_ptr<Examination>& examination)
       : module_(image),
         entry_(reinterpret_cast<KernelEntry>(module_.symbol("reside_kernel"))),
         warps_(warps),
-        cores_(cores) {
-    *static_cast<CpuServices*>(module_.symbol("reside_services")) = FiberNode::services();
+        cores_(examination ? 1 : cores) {
+    CpuServices& services = *static_cast<CpuServices*>(module_.symbol("reside_services"));
+    services = FiberNode::services();
+    if (examination) examiner_ = std::make_unique<Examiner>(examination, services);
   }
 
   std::size_t max_shared_bytes() const override { return kMaxSharedBytes; }
@@ -63,34 +67,63 @@ class CpuKernel final : public Kernel {
     return kMaxFibers / (warps_ * kLanes);
   }
   bool running() const override { return working_ != 0; }
+  std::optional<Verdict> verdict() const override { return verdict_; }
 
   void launch(unsigned nodes, const Launch& launch) override {
     workers_.clear();
-    while (nodes_.size() < nodes)
-      nodes_.emplace_back(nodes_.size(), nodes, warps_, launch.resources.shared_bytes);
     launch_ = launch;
-    const unsigned count = std::min(nodes, cores_);
+    const unsigned active = launch.one_task_nodes != 0 ? launch.one_task_nodes : nodes;
+    while (nodes_.size() < active)
+      nodes_.emplace_back(nodes_.size(), nodes, warps_, launch.resources.shared_bytes,
+                          examiner_.get());
+    if (examiner_) {
+      std::vector<NodeThreads> threads;
+      for (unsigned node = 0; node < active; ++node) threads.push_back(nodes_[node].threads());
+      examiner_->begin_launch(launch, std::move(threads));
+    }
+    const unsigned count = std::min(active, cores_);
     for (unsigned first = 0; first < count; ++first) {
+      std::vector<FiberNode*> own;
+      for (unsigned node = first; node < active; node += count) own.push_back(&nodes_[node]);
       ++working_;
-      workers_.emplace_back([this, first, count] { work(first, count); });
+      workers_.emplace_back([this, own]() mutable { work(own); });
     }
   }
 
  private:
-  void work(unsigned first, unsigned stride) {
-    std::fesetenv(
-        FE_DFL_ENV);  // The thread that launched may flush subnormals, or round otherwise.
-    std::vector<FiberNode*> own;
-    for (std::size_t node = first; node < nodes_.size(); node += stride)
-      own.push_back(&nodes_[node]);
+  void work(std::vector<FiberNode*>& own) {
+    // The thread that launched may flush subnormals, or round otherwise.
+    std::fesetenv(FE_DFL_ENV);
     for (FiberNode* node : own) node->start(entry_, launch_);
-    while (!own.empty()) {
-      bool progress = false;
-      for (FiberNode* node : own) progress = node->run() || progress;
-      std::erase_if(own, [](const FiberNode* node) { return node->finished(); });
-      if (!progress) std::this_thread::yield();
-    }
+    const std::optional<Verdict> crash = survive_crash([&] { take_turns(own); });
+    if (crash) conclude(*crash);
+    if (examiner_ && examiner_->verdict()) conclude(*examiner_->verdict());
     --working_;
+  }
+
+  void take_turns(std::vector<FiberNode*>& own) {
+    while (!own.empty() && !(examiner_ && examiner_->verdict())) {
+      if (examiner_) examiner_->schedule().arrange(std::span(own), &FiberNode::index);
+      bool progress = false;
+      for (auto node = own.rbegin(); node != own.rend(); ++node)
+        progress = (*node)->run() || progress;
+      std::erase_if(own, [](const FiberNode* node) { return node->finished(); });
+      if (examiner_) {
+        examiner_->on_round();
+      } else if (!progress) {
+        std::this_thread::yield();
+      }
+    }
+  }
+
+  /// Does for an abandoned worker what record_fault does on the device.
+  void conclude(const Verdict& verdict) {
+    Alarm& alarm = launch_.device->grid.alarm;
+    if (std::atomic_ref(alarm.claimed).exchange(1) == 0) {
+      verdict_ = verdict;
+      std::atomic_ref(launch_.host->signals.faulted).store(1);
+    }
+    std::atomic_ref(alarm.halt).store(launch_.number);
   }
 
   Module module_;
@@ -98,6 +131,8 @@ class CpuKernel final : public Kernel {
   unsigned warps_;
   unsigned cores_;
   Launch launch_{};
+  std::unique_ptr<Examiner> examiner_;
+  std::optional<Verdict> verdict_;
   std::deque<FiberNode> nodes_;
   std::atomic<unsigned> working_ = 0;
   std::vector<std::jthread> workers_;
@@ -105,8 +140,9 @@ class CpuKernel final : public Kernel {
 
 }  // namespace
 
-std::unique_ptr<Kernel> load_cpu_kernel(const std::string& image, unsigned warps, unsigned cores) {
-  return std::make_unique<CpuKernel>(image, warps, cores);
+std::unique_ptr<Kernel> load_cpu_kernel(const std::string& image, unsigned warps, unsigned cores,
+                                        const std::shared_ptr<Examination>& examination) {
+  return std::make_unique<CpuKernel>(image, warps, cores, examination);
 }
 
 }  // namespace reside::detail

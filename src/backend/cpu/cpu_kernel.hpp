@@ -5,6 +5,7 @@
 
 namespace reside::detail {
 
-std::unique_ptr<Kernel> load_cpu_kernel(const std::string& image, unsigned warps, unsigned cores);
+std::unique_ptr<Kernel> load_cpu_kernel(const std::string& image, unsigned warps, unsigned cores,
+                                        const std::shared_ptr<Examination>& examination);
 
 }  // namespace reside::detail

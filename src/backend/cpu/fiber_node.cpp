@@ -1,9 +1,10 @@
 #include "backend/cpu/fiber_node.hpp"
 
-#include <chrono>
-#include <cstring>
+#include <unistd.h>
 
-#include "backend/cpu/race_notes.hpp"
+#include <chrono>
+#include <cstdio>
+#include <cstring>
 
 namespace reside::detail {
 namespace {
@@ -32,9 +33,12 @@ struct BorrowedStack {
 
 }  // namespace
 
-FiberNode::FiberNode(unsigned index, unsigned nodes, unsigned warps, std::size_t shared_bytes)
-    : stacks_(warps * kLanes),
-      memory_(kLocalBytes + warps * kWarpBytes + shared_bytes),
+FiberNode::FiberNode(unsigned index, unsigned nodes, unsigned warps, std::size_t shared_bytes,
+                     Examiner* examiner)
+    : examiner_(examiner),
+      stacks_(warps * kLanes),
+      memory_(kLocalBytes + warps * kWarpBytes),
+      shared_(shared_bytes),
       fibers_(std::size_t{warps} * kLanes),
       warps_(warps) {
   const auto threads = static_cast<u32>(fibers_.size());
@@ -46,7 +50,7 @@ FiberNode::FiberNode(unsigned index, unsigned nodes, unsigned warps, std::size_t
         .nodes = nodes,
         .ticks = 0,
         .locals = memory_.data(),
-        .shared = memory_.data() + kLocalBytes + warps * kWarpBytes,
+        .shared = shared_.data(),
         .lanes = memory_.data() + kLocalBytes + thread / kLanes * kWarpBytes,
         .live_lanes = &warps_[thread / kLanes].live_lanes,
         .lanes_set = 0};
@@ -73,12 +77,39 @@ CpuServices FiberNode::services() {
       .pause = [] { current()->owner->suspend(*current(), State::paused); },
       .exit_thread = [] { current()->owner->end(*current()); },
       .now_ns = now_ns,
+      .print =
+          [](const char* format, va_list arguments) {
+            const Examiner* examiner = current()->owner->examiner_;
+            if (examiner != nullptr && !examiner->examination().prints)
+              return std::vsnprintf(nullptr, 0, format, arguments);
+            const int written = std::vprintf(format, arguments);
+            std::fflush(stdout);
+            return written;
+          },
+      .access =
+          [](const void* at, usize bytes, bool writes) {
+            // The program's destructors run outside any fiber.
+            if (Fiber* fiber = current()) fiber->owner->access(*fiber, at, bytes, writes);
+          },
   };
+}
+
+bool FiberNode::is_stack_guard(const void* at) {
+  return lies_in(at, current()->owner->stacks_[current()->thread].data(), getpagesize());
+}
+
+NodeThreads FiberNode::threads() const {
+  NodeThreads all;
+  for (const Fiber& fiber : fibers_) all.push_back(&fiber);
+  return all;
 }
 
 void FiberNode::start(KernelEntry entry, const Launch& launch) {
   // As on a GPU, shared memory is undefined at launch, and zeros would hide a read of it.
-  std::memset(memory_.data(), 0xa5, memory_.size());
+  std::memset(memory_.data(), kSharedFill, memory_.size());
+  std::memset(shared_.data(),
+              examiner_ != nullptr ? examiner_->examination().shared_fill : kSharedFill,
+              shared_.size());
   const auto threads = static_cast<u32>(fibers_.size());
   everyone_ = {0, threads, State::in_node, threads, 0, 0, ~0U, {}};
   for (unsigned warp = 0; warp < warps_.size(); ++warp)
@@ -88,10 +119,12 @@ void FiberNode::start(KernelEntry entry, const Launch& launch) {
     Fiber& fiber = fibers_[thread];
     fiber.state = State::ready;
     fiber.lanes_set = 0;
+    fiber.notes = {};
+    fiber.context.stack = {stacks_[thread].data(), stacks_[thread].size()};
     fiber.context.race_note = race_notes::create();
     fiber.context.keep(context::fiber(std::allocator_arg, BorrowedStack{stacks_[thread]},
                                       [this, entry, &launch, &fiber](context::fiber&& previous) {
-                                        left_->keep(std::move(previous));
+                                        arrive_from(std::move(previous));
                                         entry(launch);
                                         end(fiber);
                                         return context::fiber();
@@ -104,9 +137,16 @@ bool FiberNode::run() {
   // A barrier takes two passes, as the lanes of each warp meet first.
   int passes = 0;
   int idle_passes = 0;
-  for (; passes < kPassesPerTurn && idle_passes < 2; ++passes) {
+  const int turn = examiner_ != nullptr ? examiner_->schedule().turn() : kPassesPerTurn;
+  if (examiner_ != nullptr && everyone_.arrived == everyone_.live && examiner_->may_start())
+    release(everyone_);
+  for (; passes < turn && idle_passes < 2; ++passes) {
     ticks_ = static_cast<u32>(now_ns());
     progress_ = false;
+    if (examiner_ != nullptr) {
+      warp_rounds_ = 0;
+      arrange_ready(0);
+    }
     if (!ready_.empty()) switch_from(scheduler_);
     if (finished()) {
       race_notes::acquire(this);
@@ -122,6 +162,7 @@ bool FiberNode::run() {
 /// Goes straight to the next ready fiber, and to the scheduler only when there is none.
 void FiberNode::switch_from(Context& from) {
   Context* to = &scheduler_;
+  current() = nullptr;
   if (!ready_.empty()) {
     Fiber& fiber = *ready_.back();
     ready_.pop_back();
@@ -130,22 +171,31 @@ void FiberNode::switch_from(Context& from) {
     current() = &fiber;
     to = &fiber.context;
   }
+  if (to == &from) return;
   left_ = &from;
   race_notes::switch_to(to->race_note);
-  context::fiber previous = std::move(to->handle).resume();
+  address_notes::start_switch(to->stack);
+  arrive_from(std::move(to->handle).resume());
+}
+
+void FiberNode::arrive_from(context::fiber&& previous) {
+  address_notes::finish_switch(left_->stack);
   left_->keep(std::move(previous));
 }
 
 void FiberNode::suspend(Fiber& fiber, State state) {
   fiber.state = state;
   if (state == State::paused) paused_.push_back(&fiber);
+  if (examiner_ != nullptr) examiner_->on_suspend(fiber);
   switch_from(fiber.context);
 }
 
 void FiberNode::meet(Fiber& fiber, Meeting& meeting) {
   void* note = &meeting.race_notes[meeting.parity];
   race_notes::release(note);
-  if (++meeting.arrived == meeting.live) {
+  if (examiner_ != nullptr) {
+    meet_in_order(fiber, meeting);
+  } else if (++meeting.arrived == meeting.live) {
     release(meeting);
   } else {
     suspend(fiber, meeting.waiting);
@@ -173,6 +223,47 @@ void FiberNode::end(Fiber& fiber) {
   }
   race_notes::release(this);
   suspend(fiber, State::ended);
+}
+
+/// The last to arrive takes its place among the others, as the schedule has it.
+void FiberNode::meet_in_order(Fiber& fiber, Meeting& meeting) {
+  constexpr unsigned kMostWarpRounds = 1024;
+  const std::size_t first = ready_.size();
+  const bool whole_node = &meeting == &everyone_;
+  fiber.state = meeting.waiting;
+  if (++meeting.arrived == meeting.live) {
+    if (!whole_node || examiner_->on_node_barrier(index())) release(meeting);
+  }
+  if (!whole_node && meeting.arrived <= 1 && ++warp_rounds_ < kMostWarpRounds) {
+    // The warp's other lanes are polling for this one. Waking them now lets the warp run ahead.
+    std::erase_if(paused_, [&](Fiber* other) {
+      const bool wakes = other->thread / kLanes == fiber.thread / kLanes && other->in_wait();
+      if (wakes) ready_.push_back(other);
+      return wakes;
+    });
+  }
+  arrange_ready(first);
+  examiner_->on_suspend(fiber);
+  switch_from(fiber.context);
+}
+
+void FiberNode::arrange_ready(std::size_t first) {
+  examiner_->schedule().arrange(std::span(ready_).subspan(first), &Fiber::thread);
+}
+
+void FiberNode::access(Fiber& fiber, const void* at, std::size_t bytes, bool writes) {
+  if (lies_in(at, &fiber) || examiner_->is_plumbing(at) ||
+      lies_in(at, memory_.data(), memory_.size()) ||
+      lies_in(at, stacks_.memory().data(), stacks_.memory().size()) ||
+      lies_in(at, warps_.data(), warps_.size())) {
+    return;
+  }
+  if (!fiber.in_wait()) {
+    for (unsigned passes = examiner_->schedule().hold(fiber, at, writes); passes > 0; --passes)
+      suspend(fiber, State::paused);
+  }
+  if (lies_in(at, shared_.data(), shared_.size()))
+    examiner_->on_shared_access(fiber, static_cast<const u8*>(at) - shared_.data(), bytes, writes);
 }
 
 }  // namespace reside::detail

@@ -3,10 +3,10 @@
 #pragma once
 
 #include <boost/context/fiber.hpp>
-#include <reside/device/arch/cpu_services.hpp>
-#include <reside/device/queue.hpp>
 #include <vector>
 
+#include "backend/cpu/examiner.hpp"
+#include "backend/cpu/race_notes.hpp"
 #include "backend/cpu/stacks.hpp"
 
 namespace reside::detail {
@@ -15,10 +15,19 @@ using KernelEntry = void (*)(Launch);
 
 class FiberNode {
  public:
-  FiberNode(unsigned index, unsigned nodes, unsigned warps, std::size_t shared_bytes);
+  /// `examiner` may be null.
+  FiberNode(unsigned index, unsigned nodes, unsigned warps, std::size_t shared_bytes,
+            Examiner* examiner);
 
   /// What compiled programs call.
   static CpuServices services();
+
+  /// The fiber that this OS thread is running, if any, and whether an address is in its guard page.
+  static const FiberThread* running_thread() { return current(); }
+  static bool is_stack_guard(const void* at);
+
+  unsigned index() const { return fibers_[0].node; }
+  NodeThreads threads() const;
 
   void start(KernelEntry entry, const Launch& launch);
 
@@ -40,13 +49,13 @@ class FiberNode {
       boost::context::fiber handle;
     };
     void* race_note = nullptr;
+    address_notes::Stack stack;
   };
 
-  enum class State { ready, paused, in_warp, in_node, ended };
+  using State = FiberThread::State;
 
-  struct Fiber : CpuThread {
+  struct Fiber : FiberThread {
     FiberNode* owner;
-    State state;
     Context context;
   };
 
@@ -64,13 +73,21 @@ class FiberNode {
 
   static Fiber*& current();
   void switch_from(Context& from);
+  void arrive_from(boost::context::fiber&& previous);
   void suspend(Fiber& fiber, State state);
   void meet(Fiber& fiber, Meeting& meeting);
   void release(Meeting& meeting);
   void end(Fiber& fiber);
 
+  // With an examiner.
+  void meet_in_order(Fiber& fiber, Meeting& meeting);
+  void arrange_ready(std::size_t first);
+  void access(Fiber& fiber, const void* at, std::size_t bytes, bool writes);
+
+  Examiner* examiner_;
   Stacks stacks_;
   Mapping memory_;
+  Mapping shared_;
   std::vector<Fiber> fibers_;
   std::vector<Meeting> warps_;
   Meeting everyone_{};
@@ -79,7 +96,8 @@ class FiberNode {
   Context scheduler_;
   Context* left_ = nullptr;  ///< The context that the latest switch suspended.
   u32 ticks_ = 0;
-  bool progress_ = false;  ///< The node's barrier has opened in this pass.
+  unsigned warp_rounds_ = 0;  ///< How often a warp has run ahead in this pass.
+  bool progress_ = false;     ///< The node's barrier has opened in this pass.
 };
 
 }  // namespace reside::detail

@@ -9,6 +9,7 @@
 namespace reside::detail::race_notes {
 
 #ifdef RESIDE_THREAD_SANITIZER
+constexpr bool kActive = true;
 inline void* current() { return __tsan_get_current_fiber(); }
 inline void* create() { return __tsan_create_fiber(0); }
 inline void destroy(void* fiber) { __tsan_destroy_fiber(fiber); }
@@ -18,6 +19,7 @@ inline void switch_to(void* fiber) {
 inline void release(void* address) { __tsan_release(address); }
 inline void acquire(void* address) { __tsan_acquire(address); }
 #else
+constexpr bool kActive = false;
 inline void* current() { return nullptr; }
 inline void* create() { return nullptr; }
 inline void destroy(void* /*fiber*/) {}

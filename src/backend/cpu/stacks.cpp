@@ -7,8 +7,6 @@
 namespace reside::detail {
 namespace {
 
-constexpr std::size_t kStackBytes = 256 << 10;
-
 /// A guard page takes two of the 65,530 mappings that Linux allows a process by default, and a
 /// full GPU's threads would need more. Stacks beyond this many have no guard.
 constexpr unsigned kMaxGuards = 16384;

@@ -7,6 +7,8 @@
 
 namespace reside::detail {
 
+constexpr std::size_t kStackBytes = 256 << 10;
+
 class Stacks {
  public:
   explicit Stacks(unsigned count);
@@ -14,7 +16,9 @@ class Stacks {
   Stacks(const Stacks&) = delete;
   Stacks& operator=(const Stacks&) = delete;
 
+  /// Its lowest page is the guard.
   std::span<unsigned char> operator[](unsigned index) const;
+  const Mapping& memory() const { return memory_; }
 
  private:
   Mapping memory_;

@@ -115,7 +115,8 @@ class CudaBackend final : public Backend {
     return memory;
   }
 
-  std::unique_ptr<Kernel> load(const std::string& image, unsigned warps) override {
+  std::unique_ptr<Kernel> load(const std::string& image, unsigned warps,
+                               const std::shared_ptr<Examination>& /*examination*/) override {
     if (attribute(kCooperativeLaunch) == 0)
       refuse("{} can't launch cooperatively, which a mesh needs. Use the device cpu.", info_.id);
     return load_kernel(primary().context,

@@ -30,6 +30,7 @@ class CudaKernel final : public Kernel {
                                          static_cast<int>(max_shared_bytes_)),
               "allow shared memory");
     api.check(api.create_stream(&stream_, kStreamNonBlocking), "create a stream");
+    prints_ = image.find("vprintf") != std::string::npos;
   }
 
   std::size_t max_shared_bytes() const override { return max_shared_bytes_; }
@@ -53,9 +54,13 @@ class CudaKernel final : public Kernel {
   bool running() const override {
     const ContextScope scope(context_);
     const Result result = driver().query_stream(stream_);
-    if (result != kNotReady) driver().check(result, "run the mesh");
-    return result == kNotReady;
+    if (result == kNotReady) return true;
+    // The driver passes on printf's output when a stream is synchronised.
+    driver().check(prints_ ? driver().synchronize_stream(stream_) : result, "run the mesh");
+    return false;
   }
+
+  bool prints_late() const override { return prints_; }
 
  private:
   Handle context_;
@@ -65,6 +70,7 @@ class CudaKernel final : public Kernel {
   Handle function_ = nullptr;
   Handle stream_ = nullptr;
   std::size_t max_shared_bytes_ = 0;
+  bool prints_ = false;
 };
 
 }  // namespace

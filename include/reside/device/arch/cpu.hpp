@@ -1,12 +1,15 @@
 // The CPU: each thread is a fiber, and every wait yields. arch/cuda.hpp documents the functions.
 #pragma once
 
-#include <reside/device/arch/cpu_services.hpp>
+#include <reside/device/arch/cpu_accesses.hpp>
+
+#ifdef RESIDE_FTZ
+#include <reside/device/arch/cpu_ftz.h>
+#endif
 
 #define RESIDE_EXPORTED extern "C" __attribute__((visibility("default")))
 #define RESIDE_KERNEL(threads, nodes_per_multiprocessor) RESIDE_EXPORTED
 
-/// Filled in by the back end when it loads the program.
 extern "C" {
 __attribute__((visibility("protected"), weak)) reside::detail::CpuServices reside_services;
 }
@@ -88,72 +91,16 @@ inline void sync_node() { reside_services.sync_node(); }
 
 inline u64 now_ns() { return reside_services.now_ns(); }
 inline u32 ticks() { return reside_services.current()->ticks; }
+inline bool seldom() { return ++reside_services.current()->calls % 256 == 0; }
+
+inline void begin_thread() {
+#ifdef RESIDE_FTZ
+  __builtin_ia32_ldmxcsr(RESIDE_FLUSHING);
+#endif
+}
+
 inline void pause() { reside_services.pause(); }
 inline void sleep_ns(u32 /*nanoseconds*/) {}
 inline void delay(u32 /*length*/) {}
-
-template <class T>
-struct Atomics {
-  static T load_relaxed(const T* at) { return __atomic_load_n(at, __ATOMIC_RELAXED); }
-  static T load_acquire(const T* at) { return __atomic_load_n(at, __ATOMIC_ACQUIRE); }
-  static void store_relaxed(T* at, T value) { __atomic_store_n(at, value, __ATOMIC_RELAXED); }
-  static void store_release(T* at, T value) { __atomic_store_n(at, value, __ATOMIC_RELEASE); }
-  static void add_relaxed(T* at, T value) { __atomic_fetch_add(at, value, __ATOMIC_RELAXED); }
-  static void add_release(T* at, T value) { __atomic_fetch_add(at, value, __ATOMIC_RELEASE); }
-  static T fetch_add_relaxed(T* at, T value) {
-    return __atomic_fetch_add(at, value, __ATOMIC_RELAXED);
-  }
-  static T fetch_add_acquire(T* at, T value) {
-    return __atomic_fetch_add(at, value, __ATOMIC_ACQUIRE);
-  }
-  static T fetch_add_acq_rel(T* at, T value) {
-    return __atomic_fetch_add(at, value, __ATOMIC_ACQ_REL);
-  }
-  static T exchange_relaxed(T* at, T value) {
-    return __atomic_exchange_n(at, value, __ATOMIC_RELAXED);
-  }
-  static T exchange_release(T* at, T value) {
-    return __atomic_exchange_n(at, value, __ATOMIC_RELEASE);
-  }
-};
-
-template <class... T>
-struct AtomicsFor : Atomics<T>... {
-  static u32 fetch_or_acquire(u32* at, u32 value) {
-    return __atomic_fetch_or(at, value, __ATOMIC_ACQUIRE);
-  }
-  static u32 compare_exchange_acquire(u32* at, u32 expected, u32 value) {
-    __atomic_compare_exchange_n(at, &expected, value, false, __ATOMIC_ACQUIRE, __ATOMIC_RELAXED);
-    return expected;
-  }
-
-  using Atomics<T>::load_relaxed...;
-  using Atomics<T>::load_acquire...;
-  using Atomics<T>::store_relaxed...;
-  using Atomics<T>::store_release...;
-  using Atomics<T>::add_relaxed...;
-  using Atomics<T>::add_release...;
-  using Atomics<T>::fetch_add_relaxed...;
-  using Atomics<T>::fetch_add_acquire...;
-  using Atomics<T>::fetch_add_acq_rel...;
-  using Atomics<T>::exchange_relaxed...;
-  using Atomics<T>::exchange_release...;
-};
-
-struct NodeScope : AtomicsFor<u32> {};
-struct DeviceScope : AtomicsFor<u32, u64> {};
-struct SystemScope : AtomicsFor<u8, unsigned short, u32, u64> {};
-
-template <u32 Count, class Line>
-void add_release_to_each(Line* lines, u32 value) {
-  for (u32 i = 0; i < Count; ++i) DeviceScope::add_release(&lines[i].word, value);
-}
-
-/// C++ has no ordering by dependency, so this takes the next stronger one.
-struct Dataflow {
-  static void add(u64* at, u64 value) { DeviceScope::add_release(at, value); }
-  static void store(u64* at, u64 value) { DeviceScope::store_release(at, value); }
-  static u64 load(const u64* at) { return DeviceScope::load_acquire(at); }
-};
 
 }  // namespace reside::detail::arch

@@ -131,6 +131,12 @@ RESIDE_DEVICE u32 ticks() {
   return now;
 }
 
+/// True for about one call in a few hundred.
+RESIDE_DEVICE bool seldom() { return ticks() % 2048 < 8; }
+
+/// Callers: every thread, first of all.
+RESIDE_DEVICE void begin_thread() {}
+
 /// Called between two polls.
 RESIDE_DEVICE void pause() {}
 RESIDE_DEVICE void sleep_ns(u32 nanoseconds) { __nanosleep(nanoseconds); }

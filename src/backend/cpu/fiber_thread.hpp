@@ -1,0 +1,26 @@
+// A GPU thread on the CPU, as the scheduler and the examiner see it.
+#pragma once
+
+#include <array>
+#include <reside/device/arch/cpu_services.hpp>
+
+namespace reside::detail {
+
+struct FiberThread : CpuThread {
+  enum class State { ready, paused, in_warp, in_node, ended };
+
+  /// Known only in a build for `check`.
+  bool in_wait() const { return notes.wait_edges % 2 == 1; }
+  u64 ticket() const {
+    return reinterpret_cast<const Watch*>(locals + usize{kWatchLocal} * kCpuLocalBytes)->ticket;
+  }
+
+  State state = State::ready;
+
+  // The examiner's own.
+  u32 wait_edges_seen = 0;
+  u32 accesses = 0;
+  std::array<const void*, 4> recent_reads{};
+};
+
+}  // namespace reside::detail

@@ -1,0 +1,117 @@
+#include "check/snapshot.hpp"
+
+#include <cstring>
+
+#include "runtime/internals.hpp"
+#include "support/text.hpp"
+
+namespace reside::detail {
+namespace {
+
+using Difference = Finding::Difference;
+
+constexpr Type kWord = type_of<std::uint32_t>();
+
+std::size_t first_mismatch(const std::string& a, const std::string& b) {
+  return std::ranges::mismatch(a, b).in1 - a.begin();
+}
+
+Difference difference_at(std::string place, Type type, std::size_t offset,
+                         const std::string& expected, const std::string& actual) {
+  Difference difference{std::move(place), type};
+  const std::size_t bytes = std::min<std::size_t>(type.bytes, expected.size() - offset);
+  std::memcpy(&difference.expected_bits, &expected[offset], bytes);
+  std::memcpy(&difference.actual_bits, &actual[offset], bytes);
+  return difference;
+}
+
+Difference buffer_difference(const Snapshot::Argument& expected, const std::string& actual) {
+  const std::size_t at = first_mismatch(expected.bytes, actual);
+  const std::size_t index = at / expected.element.bytes;
+  const std::size_t start = index * expected.element.bytes;
+  const std::string place = fmt::format("element {} of argument {}", index, expected.position + 1);
+  if (expected.element.scalar != Scalar::other)
+    return difference_at(place, expected.element, start, expected.bytes, actual);
+  const std::size_t word = (at - start) / kWord.bytes * kWord.bytes;
+  return difference_at(fmt::format("byte {} of {}", word, place), kWord, start + word,
+                       expected.bytes, actual);
+}
+
+Difference view_difference(const std::string& expected, const std::string& actual,
+                           const Manifest& manifest) {
+  const std::size_t at = first_mismatch(expected, actual);
+  const auto place = [](std::size_t offset) {
+    return fmt::format("the view at offset {0} ({0:#x})", offset);
+  };
+  for (const Manifest::Field& field : manifest.fields) {
+    if (at - field.offset >= field.type.bytes) continue;
+    return difference_at(fmt::format("the field \"{}\", in {}", field.name, place(field.offset)),
+                         field.type, field.offset, expected, actual);
+  }
+  const std::size_t word = at / kWord.bytes * kWord.bytes;
+  return difference_at(place(word), kWord, word, expected, actual);
+}
+
+}  // namespace
+
+Snapshot::Snapshot(const Mesh& mesh, const Interface::Task* call, const Value& value,
+                   std::span<const reside::Argument> arguments, const Snapshot* previous)
+    : counters(Internals::counters(mesh)) {
+  if (call != nullptr) {
+    task = call->name;
+    result_type = call->result;
+    result = value.to_bits(result_type.scalar).value_or(0);
+  }
+  const std::span<const std::byte> bytes = mesh.view().bytes();
+  const std::string_view now(reinterpret_cast<const char*>(bytes.data()), bytes.size());
+  if (previous != nullptr && *previous->view == now) {
+    view = previous->view;
+  } else {
+    view = std::make_shared<std::string>(now);
+    new_bytes = now.size();
+  }
+  for (std::size_t i = 0; i < arguments.size(); ++i) {
+    const RawBuffer* buffer = Internals::buffer(arguments[i]);
+    if (buffer == nullptr) continue;
+    std::string content(buffer->size() * buffer->element().bytes, '\0');
+    buffer->read_bytes(std::as_writable_bytes(std::span(content)));
+    new_bytes += content.size();
+    buffers.push_back({i, buffer->element(), std::move(content)});
+  }
+}
+
+bool same_call(const Snapshot& a, const Snapshot& b) {
+  const auto size = [](const Snapshot::Argument& buffer) { return buffer.bytes.size(); };
+  return a.task == b.task && std::ranges::equal(a.buffers, b.buffers, {}, size, size);
+}
+
+std::optional<Difference> first_difference(const Snapshot& expected, const Snapshot& actual,
+                                           const Manifest& manifest) {
+  if (expected.result != actual.result)
+    return Difference{"the result", expected.result_type, expected.result, actual.result};
+  if (*expected.view != *actual.view)
+    return view_difference(*expected.view, *actual.view, manifest);
+  for (std::size_t i = 0; i < kCounters; ++i) {
+    if (expected.counters[i] == actual.counters[i]) continue;
+    const std::string& name = manifest.counters[i];
+    return Difference{
+        name.empty() ? fmt::format("counter {}", i) : fmt::format("the counter \"{}\"", name),
+        type_of<std::uint64_t>(), expected.counters[i], actual.counters[i]};
+  }
+  for (std::size_t i = 0; i < expected.buffers.size(); ++i) {
+    if (expected.buffers[i].bytes != actual.buffers[i].bytes)
+      return buffer_difference(expected.buffers[i], actual.buffers[i].bytes);
+  }
+  return std::nullopt;
+}
+
+std::string bits_and_number(Type type, u64 bits) {
+  std::string text = fmt::format("{:#0{}x} = {}", bits, 2 + 2 * type.bytes,
+                                 to_string(Value::from_bits(type.scalar, bits)));
+  // The view's bytes and a C program's result are often a float's bits.
+  if (type.scalar == Scalar::u32 && (bits & 0x7f800000) != 0)
+    text += fmt::format(" (as f32, {})", to_string(Value::from_bits(Scalar::f32, bits)));
+  return text;
+}
+
+}  // namespace reside::detail
