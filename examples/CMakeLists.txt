@@ -9,6 +9,9 @@ target_link_libraries(reside-cg PRIVATE cg CLI11::CLI11 nlohmann_json::nlohmann_
 add_executable(example-normalize normalize/main.cpp)
 target_link_libraries(example-normalize PRIVATE reside::reside)
 
+add_executable(example-check normalize/check.cpp)
+target_link_libraries(example-check PRIVATE reside::reside)
+
 if(RESIDE_HAVE_NVCC)
   add_executable(example-own-kernel own_kernel/main.cu)
   target_link_libraries(example-own-kernel PRIVATE reside::device)

@@ -117,6 +117,8 @@ TEST(Examples, NormalizeFromCpp) {
   EXPECT_THAT(run_command({"example-normalize"}).out, HasSubstr("norm 5, x[0] 0.6 on "));
 }
 
+TEST(Examples, CheckFromCpp) { EXPECT_EQ(run_command({"example-check"}).out, "passed\n"); }
+
 std::string without_spaces(std::string text) {
   std::erase_if(text, [](char letter) { return letter == ' ' || letter == '\n'; });
   return text;

@@ -34,6 +34,10 @@ TEST(Manifests, ReadEveryKeyAsWindowsSavesThem) {
   EXPECT_EQ(manifest.constants.at("big").as<std::uint64_t>(), ~0ULL);
 }
 
+TEST(Manifests, KeepAnAccentedLetterAfterAContinuedLine) {
+  EXPECT_EQ(parse("name = \"\"\"a\\\n  \u00e9t\u00e9\"\"\"").name, "a\u00e9t\u00e9");
+}
+
 TEST(Manifests, NameTheLineAndTheCause) {
   for (const auto& [text, cause] : std::map<std::string, std::string>{
            {"wraps = 2", R"(unknown key "wraps"; the nearest known key is "warps")"},
@@ -52,6 +56,10 @@ TEST(Manifests, NameTheLineAndTheCause) {
            {"fields = ['a:int:0']", "the type"},
            {"fields = ['a:u32:2']", "multiple of 4"},
            {"constants = 1", "table"},
+           {"fields = ['a:u32:4',\u0397]", "not valid TOML"},
+           {"w\u00e4rps = 2", "not valid TOML"},
+           {"\u00e4 = 2", "not valid TOML"},
+           {"fields = ['a:u32:4',}", "not valid TOML"},
            {"warps 2", "not valid TOML"}}) {
     EXPECT_THAT(message_of([source = "# comment\n" + text] { parse(source); }),
                 AllOf(HasSubstr("program.toml:2:"), HasSubstr(cause)));

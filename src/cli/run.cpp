@@ -53,6 +53,11 @@ void report_buffer(std::size_t position, const RawBuffer& buffer, Json& task,
   output.say(fmt::format("  argument {} = [{}]", position + 1, fmt::join(shown, ", ")));
 }
 
+const Interface::Task& find_task(const Interface& interface, const TaskRequest& request) {
+  const bool known = std::ranges::count(interface.tasks, request.name, &Interface::Task::name) != 0;
+  return interface.task(known ? request.name : request.label);
+}
+
 using Runner = std::function<Value(std::string_view, std::span<const Argument>)>;
 
 void run_task(const Device& device, const Interface::Task& task, const TaskRequest& request,

@@ -70,9 +70,4 @@ TaskRequest parse_task_request(std::string_view text) {
   return request;
 }
 
-const Interface::Task& find_task(const Interface& interface, const TaskRequest& request) {
-  const bool known = std::ranges::count(interface.tasks, request.name, &Interface::Task::name) != 0;
-  return interface.task(known ? request.name : request.label);
-}
-
 }  // namespace reside::cli

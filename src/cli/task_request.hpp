@@ -19,7 +19,4 @@ struct TaskRequest {
 /// a number is an op, which becomes the first argument of the task "task". Throws Error.
 TaskRequest parse_task_request(std::string_view text);
 
-/// Throws an Error that lists the program's tasks if it has none for the request.
-const Interface::Task& find_task(const Interface& interface, const TaskRequest& request);
-
 }  // namespace reside::cli

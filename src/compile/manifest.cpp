@@ -1,11 +1,10 @@
 #include "compile/manifest.hpp"
 
-#include <toml++/toml.h>
-
 #include <algorithm>
 #include <limits>
 
 #include "support/text.hpp"
+#include "support/toml.hpp"
 
 namespace reside::detail {
 namespace {
