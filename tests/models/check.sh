@@ -1,12 +1,12 @@
 #!/usr/bin/env bash
 # Verifies one Spin model exhaustively, then checks that Spin finds each of its planted bugs.
-# Usage: check.sh barrier|queue_mutex|channel
+# Usage: check.sh barrier|queue|queue_mutex|channel
 # Exits with 0 if all is as expected, 1 if not, 2 on misuse, and 77 (skipped) without Spin.
 set -euo pipefail
 
 model=${1:-}
-if [[ $# -ne 1 || ! $model =~ ^(barrier|queue_mutex|channel)$ ]]; then
-  echo "usage: $0 barrier|queue_mutex|channel" >&2
+if [[ $# -ne 1 || ! $model =~ ^(barrier|queue|queue_mutex|channel)$ ]]; then
+  echo "usage: $0 barrier|queue|queue_mutex|channel" >&2
   exit 2
 fi
 if ! command -v spin >/dev/null; then
@@ -21,15 +21,17 @@ cp "$models/$model.pml" "$work"
 cd "$work"
 status=0
 
-# search PAN_OPTIONS NAME=VALUE...: leaves all output in `log`. The searches are so small that
-# optimising the verifier would cost more than it saves.
+# Most searches are so small that optimising the verifier would cost more than it saves.
+optimise=-O0
+
+# search PAN_OPTIONS NAME=VALUE...: leaves all output in `log`.
 search() {
   local pan_options
   read -ra pan_options <<<"$1"
   shift
   {
     spin "${@/#/-D}" -a "$model.pml" &&
-      gcc -O0 -w -DSAFETY -DNOFAIR -DMEMLIM=1024 -o pan pan.c &&
+      gcc "$optimise" -w -DSAFETY -DNOFAIR -DMEMLIM=1024 -o pan pan.c &&
       ./pan -n -m200000 -w21 "${pan_options[@]}"
   } >log 2>&1
 }
@@ -76,6 +78,34 @@ case $model in
     breaks deadlock BUG=2
     breaks deadlock BUG=3
     breaks arrived BUG=4
+    ;;
+  queue)
+    holds TICKETS=5 LAUNCHES=3
+    holds LAUNCHES=3 LAUNCH_FIRST=1
+    holds PIN=7
+    breaks deadlock BUG=1
+    breaks deadlock BUG=2 LAUNCHES=2 LAUNCH_FIRST=1
+    breaks deadlock BUG=3
+    breaks deadlock BUG=4 PIN=3 TICKETS=2
+    breaks deadlock BUG=5
+    breaks finished BUG=6 GRID=1 LAUNCHES=2
+    breaks earlier BUG=7 GRID=1 TICKETS=2
+    breaks shares_skip BUG=8 AFTER=4 CANCEL=1
+    breaks shares_skip BUG=9 GRID=2 TICKETS=2 CANCEL=1
+    breaks shares_skip BUG=10 AFTER=4 CANCEL=1
+    optimise=-O1
+    holds GRID=7 LAUNCHES=3
+    holds GRID=7 LAUNCHES=2 NODES=3
+    holds PIN=5 GRID=2 LAUNCHES=2
+    holds CANCEL=1 GRID=7
+    holds CANCEL=1 AFTER=7
+    holds CANCEL=1 PIN=3 TICKETS=2
+    # The two faults of complete_task that queue.pml describes, and their remedies.
+    breaks deadlock AFTER=15 TICKETS=4
+    holds AFTER=15 TICKETS=4 RAISE_DONE=1
+    holds PIN=15 TICKETS=4 RAISE_DONE=1
+    breaks shares_skip CANCEL=1 AGE=0 GRID=2 TICKETS=4 NODES=3
+    holds CANCEL=1 AGE=0 GRID=2 TICKETS=4 NODES=3 COUNT_FIRST=1
     ;;
   queue_mutex)
     holds THREADS=3 SLOTS=2
