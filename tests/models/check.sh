@@ -93,17 +93,17 @@ case $model in
     breaks shares_skip BUG=8 AFTER=4 CANCEL=1
     breaks shares_skip BUG=9 GRID=2 TICKETS=2 CANCEL=1
     breaks shares_skip BUG=10 AFTER=4 CANCEL=1
+    breaks deadlock BUG=11 AFTER=8 TICKETS=4
     optimise=-O1
     holds GRID=7 LAUNCHES=3
     holds GRID=7 LAUNCHES=2 NODES=3
+    holds PIN=15 TICKETS=4
     holds PIN=5 GRID=2 LAUNCHES=2
+    holds AFTER=15 TICKETS=4
     holds CANCEL=1 GRID=7
     holds CANCEL=1 AFTER=7
     holds CANCEL=1 PIN=3 TICKETS=2
-    # The two faults of complete_task that queue.pml describes, and their remedies.
-    breaks deadlock AFTER=15 TICKETS=4
-    holds AFTER=15 TICKETS=4 RAISE_DONE=1
-    holds PIN=15 TICKETS=4 RAISE_DONE=1
+    # The fault of complete_task that queue.pml describes, and its remedy.
     breaks shares_skip CANCEL=1 AGE=0 GRID=2 TICKETS=4 NODES=3
     holds CANCEL=1 AGE=0 GRID=2 TICKETS=4 NODES=3 COUNT_FIRST=1
     ;;

@@ -18,11 +18,9 @@
  * a Call, what tasks do, the init task, halting, lone and one-task launches, the wrap of counts,
  * real time, and livelock.
  *
- * complete_task has two faults. Each switch models a remedy that the code does not have.
- * RAISE_DONE=1   `done` takes the maximum. Without it, a node that is a lap late puts an earlier
- *                ticket back, and a task that follows the later one waits for ever.
- * COUNT_FIRST=1  A grid task is added to `ended` before the host is told. Without it, a task that
- *                is submitted meanwhile can stand in for it in the count, and so hide its skip.
+ * A fault of complete_task: it tells the host of a grid task's end before it adds to `ended`. A
+ * task that is submitted in between can stand in for the grid task in that count, and so hide its
+ * skip. COUNT_FIRST=1 models the remedy, which is the other order.
  *
  * BUG=1   Any closed mark ends the run, whatever its count.
  * BUG=2   A mark at the launch's first ticket ends the run. This shows only with LAUNCH_FIRST=1,
@@ -35,6 +33,7 @@
  * BUG=8   A skip does not make a waiting node read its Call again.
  * BUG=9   The host cancels earlier tickets first.
  * BUG=10  `done` is written before `ended`.
+ * BUG=11  `done` is stored, not raised, so a node that is a lap late puts an earlier ticket back.
  */
 
 #ifndef BUG
@@ -70,9 +69,6 @@
 #endif
 #ifndef LAUNCH_FIRST
 #define LAUNCH_FIRST 0
-#endif
-#ifndef RAISE_DONE
-#define RAISE_DONE 0
 #endif
 #ifndef COUNT_FIRST
 #define COUNT_FIRST 0
@@ -317,7 +313,7 @@ inline count() { ended = ended + (is_skipped -> ONE_SKIPPED + 1 : 1) }
 
 inline mark() {
   if
-  :: MARKS && !(RAISE_DONE && done[ticket % SLOTS] > ticket) -> done[ticket % SLOTS] = ticket + 1
+  :: MARKS && (BUG == 11 || done[ticket % SLOTS] <= ticket) -> done[ticket % SLOTS] = ticket + 1
   :: else
   fi
 }
