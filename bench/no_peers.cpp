@@ -1,10 +1,17 @@
-// Takes the place of peers.cu in a build without nvcc.
+// Takes the place of the .cu files in a build without nvcc.
 #include <reside/error.hpp>
 
 #include "peers.hpp"
 
-bench::Run bench::run_peer(Peer /*peer*/, const Problem& /*problem*/) {
+namespace {
+
+[[noreturn]] void refuse() {
   throw reside::Error(
       "this reside-bench was built without nvcc, so it has no peers to compare with. Put nvcc on "
       "PATH, remove build/ and build again.");
 }
+
+}  // namespace
+
+bench::Run bench::run_peer(Peer /*peer*/, const Problem& /*problem*/) { refuse(); }
+std::unique_ptr<bench::LaunchPeer> bench::make_launch_peer() { refuse(); }

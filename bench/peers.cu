@@ -4,9 +4,8 @@
 #include <cub/block/block_reduce.cuh>
 #include <cub/block/block_scan.cuh>
 #include <cuda/semaphore>
-#include <memory>
-#include <reside/error.hpp>
 
+#include "peer_support.cuh"
 #include "peers.hpp"
 #include "program/workloads.hpp"
 
@@ -124,18 +123,6 @@ void (*kernel_of(Peer peer))(Thread) {
     case Peer::binary_semaphore: break;
   }
   return semaphore_kernel;
-}
-
-void check(cudaError_t result) {
-  if (result != cudaSuccess)
-    throw reside::Error(std::string("the peer failed: ") + cudaGetErrorString(result));
-}
-
-std::unique_ptr<unsigned, cudaError_t (*)(void*)> zeros(std::size_t words) {
-  unsigned* memory = nullptr;
-  check(cudaMalloc(&memory, words * sizeof(unsigned)));
-  check(cudaMemset(memory, 0, words * sizeof(unsigned)));
-  return {memory, cudaFree};
 }
 
 }  // namespace

@@ -10,6 +10,8 @@ namespace bench {
 struct Figures {
   double ours;
   double peer;
+  double ours_p99 = 0;  ///< For a row that times single calls: their 99th percentile.
+  double peer_p99 = 0;
 };
 
 struct Row {
@@ -26,7 +28,11 @@ class WrongResult : public std::runtime_error {
   using std::runtime_error::runtime_error;
 };
 
+/// The files of bench/program. The build generates this.
+const reside::Program::Files& program_files();
+
 std::vector<Row> synchronisation_rows();
+std::vector<Row> task_rows();
 Row cached_load_row();
 
 /// Calls `sample` once to warm up and then several times more.

@@ -5,9 +5,6 @@
 
 namespace bench {
 
-/// The files of bench/program. The build generates this.
-const reside::Program::Files& program_files();
-
 namespace {
 
 /// A shape for any GPU.
@@ -75,7 +72,8 @@ Figures median_of_runs(const std::function<Figures()>& sample) {
     std::ranges::sort(runs, {}, side);
     return runs[kRuns / 2].*side;
   };
-  return {median(&Figures::ours), median(&Figures::peer)};
+  return {median(&Figures::ours), median(&Figures::peer), median(&Figures::ours_p99),
+          median(&Figures::peer_p99)};
 }
 
 std::vector<Row> synchronisation_rows() {

@@ -8,6 +8,7 @@ add_library(reside STATIC
   backend/cpu/crash.cpp
   backend/cpu/examiner.cpp
   backend/cpu/fiber_node.cpp
+  backend/cpu/launch_queue.cpp
   backend/cpu/stacks.cpp
   backend/cpu/standstill.cpp
   backend/cuda/cuda_backend.cpp
@@ -27,10 +28,16 @@ add_library(reside STATIC
   compile/unit.cpp
   compile/value.cpp
   runtime/device.cpp
+  runtime/engine.cpp
+  runtime/lineage.cpp
   runtime/mesh.cpp
-  runtime/mesh_core.cpp
+  runtime/request.cpp
   runtime/residency.cpp
+  runtime/roster.cpp
+  runtime/supervision.cpp
   runtime/task_queue.cpp
+  runtime/trace.cpp
+  runtime/view.cpp
   support/files.cpp
   support/process.cpp
   support/text.cpp)
@@ -41,7 +48,7 @@ target_include_directories(reside PRIVATE .)
 target_include_directories(reside SYSTEM PRIVATE "${TOMLPLUSPLUS_INCLUDE_DIR}" "${XXHASH_INCLUDE_DIR}")
 target_link_libraries(reside
   PUBLIC reside::device
-  PRIVATE Boost::context fmt::fmt-header-only Threads::Threads ${CMAKE_DL_LIBS})
+  PRIVATE Boost::context fmt::fmt-header-only nlohmann_json::nlohmann_json Threads::Threads ${CMAKE_DL_LIBS})
 # The scheduler stands in for hardware: it describes its barriers to the sanitizer instead.
 set_source_files_properties(backend/cpu/fiber_node.cpp PROPERTIES COMPILE_OPTIONS -fno-sanitize=thread)
 

@@ -5,18 +5,19 @@ find_library(GMP_LIBRARY libgmp.a REQUIRED)
 include(GoogleTest)
 
 add_executable(reside-tests
-  support.cpp barrier_test.cpp dataflow_test.cpp fault_test.cpp grid_sum_test.cpp lock_test.cpp mesh_test.cpp)
+  support.cpp barrier_test.cpp dataflow_test.cpp fault_test.cpp grid_sum_test.cpp
+  lifecycle_test.cpp lock_test.cpp mesh_test.cpp queue_test.cpp turns_test.cpp)
 target_include_directories(reside-tests PRIVATE ../src)
 # The tests spend their time in the library and in programs, and compile much faster like this.
-target_compile_options(reside-tests PRIVATE -Og)
+target_compile_options(reside-tests PRIVATE "$<$<COMPILE_LANGUAGE:CXX>:-Og>")
 target_link_libraries(reside-tests PRIVATE
   reside GTest::gmock rapidcheck fmt::fmt-header-only "${MPFR_LIBRARY}" "${GMP_LIBRARY}")
 
 if(RESIDE_THREAD_SANITIZER)
   # The tests of concurrency, less those with planted races or with more fibers than it can follow.
-  foreach(suite Barriers Dataflow GridSum Locks Meshes)
+  foreach(suite Barriers Dataflow GridSum Lifecycle Locks Meshes Queues Turns)
     add_test(NAME tsan.${suite} COMMAND reside-tests
-      "--gtest_filter=*/${suite}.*/cpu-*Planted*:*Crowded*:*WideNodes*:*ManyNodes*:*RoundedOnce*:*DoNotFit*")
+      "--gtest_filter=*/${suite}.*/cpu-*Planted*:*Crowded*:*WideNodes*:*ManyNodes*:*RoundedOnce*:*DoNotFit*:*Allocat*:*Exit*")
   endforeach()
   add_test(NAME tsan.FindsMissingFences COMMAND reside-tests "--gtest_filter=*PlantedMissingFences*/cpu")
   set_tests_properties(tsan.FindsMissingFences PROPERTIES PASS_REGULAR_EXPRESSION "ThreadSanitizer: data race")
@@ -26,12 +27,14 @@ endif()
 target_sources(reside-tests PRIVATE
   c_program_test.cpp cache_test.cpp cg_test.cpp check_test.cpp cli_test.cpp collectives_test.cpp
   compile_test.cpp debugging_test.cpp float_mode_test.cpp grid_collectives_test.cpp
-  manifest_test.cpp matrix_market_test.cpp value_test.cpp ../src/cli/task_request.cpp)
+  manifest_test.cpp matrix_market_test.cpp trace_test.cpp value_test.cpp ../src/cli/task_request.cpp)
 target_link_libraries(reside-tests PRIVATE cg nlohmann_json::nlohmann_json)
 add_dependencies(reside-tests reside_cli reside-cg example-check example-normalize)
 gtest_discover_tests(reside-tests NO_PRETTY_VALUES DISCOVERY_TIMEOUT 60 PROPERTIES TIMEOUT 600)
 
 if(RESIDE_HAVE_NVCC)
+  target_sources(reside-tests PRIVATE neighbour_kernels.cu neighbour_test.cpp)
+  target_include_directories(reside-tests SYSTEM PRIVATE ${CMAKE_CUDA_TOOLKIT_INCLUDE_DIRECTORIES})
   add_executable(reside-kernel-tests own_kernel_test.cu)
   target_link_libraries(reside-kernel-tests PRIVATE reside::device GTest::gmock_main)
   gtest_discover_tests(reside-kernel-tests DISCOVERY_TIMEOUT 60 PROPERTIES TIMEOUT 600)
@@ -39,7 +42,7 @@ if(RESIDE_HAVE_NVCC)
   set_tests_properties(Examples.OwnKernel PROPERTIES SKIP_RETURN_CODE 77)
 endif()
 
-foreach(model barrier channel queue_mutex)
+foreach(model barrier channel queue queue_mutex)
   add_test(NAME Models.${model} COMMAND bash "${CMAKE_CURRENT_SOURCE_DIR}/models/check.sh" ${model})
   set_tests_properties(Models.${model} PROPERTIES SKIP_RETURN_CODE 77)
 endforeach()

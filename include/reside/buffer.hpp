@@ -10,7 +10,7 @@
 namespace reside {
 namespace detail {
 class Memory;
-class MeshCore;
+struct Internals;
 }  // namespace detail
 
 /// A buffer whose element type is known only at run time. Copies share the memory, which lasts
@@ -21,13 +21,16 @@ class RawBuffer {
   std::size_t size() const { return size_; }
   Type element() const { return element_; }
 
+  /// In device memory, for the caller's own kernels and copies. Null once it was moved from.
+  void* address() const;
+
   /// Each throws Error if the bytes don't lie within the buffer.
   void read_bytes(std::span<std::byte> to, std::size_t offset = 0) const;
   void write_bytes(std::span<const std::byte> from, std::size_t offset = 0);
 
  private:
   friend class Device;
-  friend class detail::MeshCore;
+  friend struct detail::Internals;
   RawBuffer(std::shared_ptr<detail::Memory> memory, Type element, std::size_t size)
       : memory_(std::move(memory)), element_(element), size_(size) {}
 

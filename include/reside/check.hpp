@@ -34,8 +34,7 @@ class Trial {
   /// A finding ends the trial with an exception that only `check` should catch.
   Value run(std::string_view task, std::span<const Argument> arguments);
 
-  template <class... Arguments>
-    requires(std::is_convertible_v<const Arguments&, Argument> && ...)
+  template <TaskArgument... Arguments>
   Value run(std::string_view task, const Arguments&... arguments) {
     const std::array<Argument, sizeof...(Arguments)> all{Argument(arguments)...};
     return run(task, std::span<const Argument>(all));

@@ -64,10 +64,11 @@ struct Interface {
 /// Such as "scale(Grid&, Span<f32>, f32) -> u32".
 std::string to_string(const Interface::Task& task);
 
-/// How to compile a program for finding its bugs. docs/debugging.md describes both.
+/// How to compile a program for finding its bugs. docs/debugging.md describes each.
 struct Debugging {
   bool debug = false;     ///< For gdb on the CPU; with line information on a GPU.
   bool sanitize = false;  ///< With AddressSanitizer and UBSan, on the CPU only.
+  bool trace = false;     ///< Records a timeline for Mesh::trace.
 };
 
 class Program {

@@ -47,6 +47,14 @@ class Device {
     return Buffer<T>(allocate(type_of<T>(), count));
   }
 
+  /// A buffer over memory that the device can reach, which the caller keeps for as long as tasks
+  /// use it.
+  RawBuffer borrow(Type element, void* address, std::size_t count) const;
+  template <class T>
+  Buffer<T> borrow(T* address, std::size_t count) const {
+    return Buffer<T>(borrow(type_of<T>(), address, count));
+  }
+
   template <std::ranges::contiguous_range Values>
   auto upload(const Values& values) const {
     auto buffer = allocate<std::ranges::range_value_t<Values>>(std::ranges::size(values));

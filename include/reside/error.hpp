@@ -20,7 +20,13 @@ class CompileError : public Error {
   using Error::Error;
 };
 
-/// A failure on the device. A mesh keeps its first one, and runs no task after it.
+/// A task was cancelled, or its mesh reset or destroyed, before it ended.
+class Cancelled : public Error {
+ public:
+  using Error::Error;
+};
+
+/// A failure on the device. A mesh keeps its first one, and runs no task until it is reset.
 class Fault : public Error {
  public:
   enum class Kind {

@@ -1,60 +1,19 @@
-// A program that is loaded on a device, and the tickets of its tasks.
+// A program that is loaded on a device.
 #pragma once
 
-#include <chrono>
-#include <reside/buffer.hpp>
+#include <reside/batch.hpp>
 #include <reside/compile.hpp>
 
 namespace reside {
 namespace detail {
-struct Internals;
-struct Outcome;
-}  // namespace detail
-
-using Seconds = std::chrono::duration<double>;
+class Lineage;
+}
 
 constexpr Seconds kDefaultDeadline{10};
 
-/// A number or a buffer, for the length of one call to submit.
-class Argument {
- public:
-  template <class T>
-    requires std::is_convertible_v<T, Value>
-  Argument(T value) : value_(value) {}                     // NOLINT(google-explicit-constructor)
-  Argument(const RawBuffer& buffer) : buffer_(&buffer) {}  // NOLINT(google-explicit-constructor)
-
- private:
-  friend class detail::MeshCore;
-  friend struct detail::Internals;
-  Value value_;
-  const RawBuffer* buffer_ = nullptr;
-};
-
-/// A task's number, and the handle to wait on. Any thread may wait, any number of times.
-class Ticket {
- public:
-  std::uint64_t number() const { return number_; }
-
-  /// The result that thread 0 returned. Throws Fault if the mesh faulted before the task ended,
-  /// and Error if the mesh was destroyed first.
-  Value wait() const;
-
-  /// Whether the task has ended within `timeout`. Throws as wait does.
-  bool wait_for(Seconds timeout) const;
-
- private:
-  friend class detail::MeshCore;
-  Ticket(std::shared_ptr<detail::MeshCore> mesh, std::shared_ptr<detail::Outcome> outcome,
-         std::uint64_t number)
-      : mesh_(std::move(mesh)), outcome_(std::move(outcome)), number_(number) {}
-
-  std::shared_ptr<detail::MeshCore> mesh_;
-  std::shared_ptr<detail::Outcome> outcome_;
-  std::uint64_t number_;
-};
-
-/// The host's side of the view, valid while its mesh exists. get and set are atomic, may be used
-/// while tasks run, and throw Error for an offset that is out of range or misaligned.
+/// The host's side of the view, valid while its mesh exists and keeps its view_bytes. get and set
+/// are atomic, may be used while tasks run, and throw Error for an offset that is out of range or
+/// misaligned.
 class MeshView {
  public:
   template <class T>
@@ -79,46 +38,116 @@ class MeshView {
   std::span<std::byte> bytes_;
 };
 
+/// Since the mesh was loaded, reset or upgraded.
+struct MeshActivity {
+  struct Node {
+    std::uint64_t tasks = 0;  ///< A grid task counts on every node, and the init task on none.
+    Seconds busy{};
+  };
+
+  std::vector<Node> nodes;
+  std::uint64_t launches = 0;  ///< Of the resident kernel.
+};
+
 /// Node tasks run side by side, in any order. A grid task starts when all earlier tasks have ended,
 /// and ends before any later one starts. Any number of threads may use a mesh at once.
 class Mesh {
  public:
-  Mesh(Mesh&&) noexcept = default;
-  Mesh& operator=(Mesh&& other) noexcept;
+  Mesh(Mesh&&) noexcept;
+  Mesh& operator=(Mesh&&) noexcept;
 
-  /// Stops the tasks that have not ended.
+  /// Cancels the tasks that have not ended. A running one leaves at its next wait.
   ~Mesh();
 
-  /// Queues a task, and blocks only if the one submitted 1,024 earlier has not ended. Throws Error
-  /// if the arguments don't match the task's parameters, and Fault if the mesh has faulted.
-  Ticket submit(std::string_view task, std::span<const Argument> arguments);
+  /// Queues a task, and blocks if the one submitted 1,024 earlier has not ended. Throws Error if
+  /// the arguments don't match the task's parameters, and Fault if the mesh has faulted.
+  Ticket submit(const TaskOptions& options, std::string_view task,
+                std::span<const Argument> arguments);
 
-  template <class... Arguments>
-    requires(std::is_convertible_v<const Arguments&, Argument> && ...)
-  Ticket submit(std::string_view task, const Arguments&... arguments) {
+  template <TaskArgument... Arguments>
+  Ticket submit(const TaskOptions& options, std::string_view task, const Arguments&... arguments) {
     const std::array<Argument, sizeof...(Arguments)> all{Argument(arguments)...};
-    return submit(task, std::span<const Argument>(all));
+    return submit(options, task, std::span<const Argument>(all));
   }
 
-  /// Waits for every task submitted so far. Throws as Ticket::wait does.
+  template <class... Arguments>
+  Ticket submit(std::string_view task, const Arguments&... arguments) {
+    return submit(TaskOptions{}, task, arguments...);
+  }
+
+  /// Queues the tasks in order, once all of them have been checked.
+  void submit(Batch& batch);
+
+  /// As submit, but queues and returns nothing if the queue is full.
+  std::optional<Ticket> try_submit(const TaskOptions& options, std::string_view task,
+                                   std::span<const Argument> arguments);
+
+  template <TaskArgument... Arguments>
+  std::optional<Ticket> try_submit(const TaskOptions& options, std::string_view task,
+                                   const Arguments&... arguments) {
+    const std::array<Argument, sizeof...(Arguments)> all{Argument(arguments)...};
+    return try_submit(options, task, std::span<const Argument>(all));
+  }
+
+  template <class... Arguments>
+  std::optional<Ticket> try_submit(std::string_view task, const Arguments&... arguments) {
+    return try_submit(TaskOptions{}, task, arguments...);
+  }
+
+  /// Runs a grid task as one kernel on the caller's stream, which may be capturing a graph. It has
+  /// no ticket and no result, and no order with submitted tasks. A mesh's launches must not overlap
+  /// each other, and the mesh and the buffers must outlive them. A later call throws their fault.
+  /// After a reset or an upgrade, a graph must be captured again.
+  void launch(Stream stream, std::string_view task, std::span<const Argument> arguments);
+
+  template <TaskArgument... Arguments>
+  void launch(Stream stream, std::string_view task, const Arguments&... arguments) {
+    const std::array<Argument, sizeof...(Arguments)> all{Argument(arguments)...};
+    launch(stream, task, std::span<const Argument>(all));
+  }
+
+  /// Waits until every task submitted so far has ended. Throws Fault if the mesh has faulted.
   void drain();
+
+  /// Ticket::cancel for every task so far.
+  void cancel();
+
+  /// Cancels what has not ended, forgets any fault, and starts the program afresh with its init
+  /// task. The view and the counters stay, and tickets go on counting.
+  void reset();
+
+  /// Lets the tasks so far end, and then does the same with another program, or with the present
+  /// one and other constants. If it throws, the mesh and its view are as they were.
+  void upgrade(const Program& program, const Constants& constants = {});
+  void upgrade(const Constants& constants);
+
+  /// Lets the kernel exit as soon as the tasks so far have ended. The next submit launches it
+  /// again.
+  void park();
+
+  /// How long the mesh idles before it parks by itself.
+  void set_park_delay(Seconds delay);
 
   /// How long each task submitted from now on may run.
   void set_deadline(Seconds deadline);
 
   unsigned nodes() const;
-  const Manifest& manifest() const;
-  const Interface& interface() const;
+  Manifest manifest() const;
+  Interface interface() const;
   MeshView view() const;
 
   /// The counters that the manifest names.
   std::map<std::string, std::uint64_t> counters() const;
+  MeshActivity activity() const;
+
+  /// The timeline so far, as JSON in the Chrome trace format. It needs Debugging::trace.
+  std::string trace() const;
 
  private:
   friend struct detail::Internals;
-  explicit Mesh(std::shared_ptr<detail::MeshCore> core) : core_(std::move(core)) {}
+  explicit Mesh(std::unique_ptr<detail::Lineage> lineage);
 
-  std::shared_ptr<detail::MeshCore> core_;
+  std::unique_ptr<detail::Lineage> lineage_;
 };
 
 }  // namespace reside

@@ -14,11 +14,12 @@ enum class Placement {
   mapped,  ///< Host memory that the device reaches at the same address.
 };
 
-/// Bytes that start as zeros, aligned to 256. Copies may run beside a kernel.
+/// Copies may run beside a kernel.
 class Memory {
  public:
   virtual ~Memory() = default;
   virtual void* address() const = 0;
+  virtual bool borrowed() const = 0;
   virtual const Backend& backend() const = 0;
   virtual void read(std::span<std::byte> to, std::size_t offset) const = 0;
   virtual void write(std::span<const std::byte> from, std::size_t offset) = 0;
@@ -40,14 +41,27 @@ class Kernel {
   /// How many nodes can be resident at once.
   virtual unsigned max_nodes(std::size_t shared_bytes) const = 0;
 
-  /// Starts all nodes together. The launch before must have ended.
+  /// Queues a launch behind the earlier ones. All its nodes start together.
   virtual void launch(unsigned nodes, const Launch& launch) = 0;
 
-  /// Any thread may ask. Once it says no, what the kernel printed has appeared.
+  /// Makes the next launch also wait for another kernel's launches so far.
+  virtual void follow(const Kernel& other) = 0;
+
+  /// The same for the work in a caller's stream, and the other way round.
+  virtual void follow(Stream stream) = 0;
+  virtual void precede(Stream stream) = 0;
+
+  /// A launch on a caller's stream. Only on the CPU does `running` know about it.
+  virtual void launch_on(Stream stream, unsigned nodes, const Launch& launch) = 0;
+
+  /// Whether any launch has yet to end. Any thread may ask, and it never blocks.
   virtual bool running() const = 0;
 
   /// Whether the kernel prints, and that appears only when it ends.
   virtual bool prints_late() const { return false; }
+
+  /// For a kernel that is not running.
+  virtual void flush_prints() const {}
 
   /// Valid once Signals::faulted is set.
   virtual std::optional<Verdict> verdict() const { return std::nullopt; }
@@ -65,7 +79,21 @@ class Backend {
   /// The most nodes that can be one cluster, or 1.
   virtual unsigned max_cluster() const = 0;
 
+  /// Whether loading a kernel, destroying one and freeing mapped memory wait for all that run.
+  virtual bool loads_need_idle() const = 0;
+
+  /// Whether a display would end a kernel that ran for seconds.
+  virtual bool has_watchdog() const = 0;
+
+  /// Without them, the calling thread stands for the null stream.
+  virtual bool has_streams() const = 0;
+
+  /// Whether a caller's stream has work left. Throws for one that a task can't be ordered with.
+  virtual bool is_busy(Stream stream) = 0;
+
+  /// Bytes that start as zeros, aligned to 256. Zeroing may wait for room on the device.
   virtual std::unique_ptr<Memory> allocate(std::size_t bytes, Placement placement) = 0;
+  virtual std::unique_ptr<Memory> borrow(void* address, std::size_t bytes) = 0;
 
   /// `examination` is null, except for `check` on the CPU.
   virtual std::unique_ptr<Kernel> load(const std::string& image, unsigned warps,

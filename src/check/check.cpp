@@ -89,7 +89,7 @@ class Checker {
     ticket_ = 0;
     Trial trial(*this, device, reporting_faults([&] {
       return Internals::load(device, program_, options_.constants, options_.deadline,
-                             {true, variation_.examination});
+                             {.launch_per_task = true, .examination = variation_.examination});
     }),
                 trials_);
     observe(trial.mesh_, nullptr, {}, {});
@@ -100,7 +100,8 @@ class Checker {
 
   Value run_task(Mesh& mesh, std::string_view task, std::span<const Argument> arguments) {
     const Value result = reporting_faults([&] { return mesh.submit(task, arguments).wait(); });
-    observe(mesh, &mesh.interface().task(task), result, arguments);
+    const Interface interface = mesh.interface();
+    observe(mesh, &interface.task(task), result, arguments);
     return result;
   }
 

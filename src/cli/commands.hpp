@@ -39,6 +39,7 @@ struct RunOptions {
   std::vector<std::string> tasks;
   std::optional<double> deadline;
   std::string view_file;
+  std::string trace_file;
   std::string schedules;  ///< For check, like the seed.
   std::string seed;
 };

@@ -38,6 +38,8 @@ void add_run_options(CLI::App& command, ProgramOptions& program, RunOptions& opt
   command
       .add_option("--save-view", options.view_file, "Write the view's bytes to a file at the end")
       ->type_name("FILE");
+  command.add_option("--trace", options.trace_file, "Write each node's timeline, for Perfetto")
+      ->type_name("FILE");
   command.footer(
       R"(An argument is true, false, a decimal or hexadecimal number, or for a span a list,
 in which V*N repeats a value. For a C program, TASK is an op's number and ARG is 0 by

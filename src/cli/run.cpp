@@ -91,11 +91,15 @@ void report_state(const Mesh& mesh, const RunOptions& options, Output& output) {
     output.say(fmt::format("counter {} = {}", name, count));
     output.json["counters"][name] = count;
   }
-  for (const Manifest::Field& field : mesh.manifest().fields) {
+  const Manifest manifest = mesh.manifest();
+  for (const Manifest::Field& field : manifest.fields) {
     const Value value = mesh.view().get(field.type, field.offset);
     output.say(fmt::format("field {} = {}", field.name, to_string(value)));
     output.json["fields"][field.name] = to_json(value);
   }
+  for (const MeshActivity::Node& node : mesh.activity().nodes)
+    output.json["activity"].push_back({{"tasks", node.tasks}, {"busy_seconds", node.busy.count()}});
+  if (!options.trace_file.empty()) detail::publish_file(options.trace_file, mesh.trace());
   if (!options.view_file.empty()) {
     const std::span<const std::byte> view = mesh.view().bytes();
     detail::publish_file(options.view_file,
@@ -132,16 +136,20 @@ struct Job {
         deadline(options.deadline.value_or(
             (program.debugging().debug ? Seconds::max() : kDefaultDeadline).count())) {
     std::ranges::transform(options.tasks, std::back_inserter(requests), parse_task_request);
-    if (!options.view_file.empty()) detail::check_publishable(options.view_file);
+    program.debugging().trace = !options.trace_file.empty();
+    for (const std::string& file : {options.view_file, options.trace_file}) {
+      if (!file.empty()) detail::check_publishable(file);
+    }
   }
 
   void run_tasks(const Device& on, const Mesh& mesh, const Runner& runner, Output& output) const {
     output.json["nodes"] = mesh.nodes();
     output.say(fmt::format("{} on {} ({}): {} nodes of {} warps", mesh.manifest().name,
                            on.info().id, on.info().name, mesh.nodes(), mesh.manifest().warps));
-    for (const TaskRequest& request : requests) find_task(mesh.interface(), request);
+    const Interface interface = mesh.interface();
+    for (const TaskRequest& request : requests) find_task(interface, request);
     for (const TaskRequest& request : requests)
-      run_task(on, find_task(mesh.interface(), request), request, runner, output);
+      run_task(on, find_task(interface, request), request, runner, output);
   }
 
   Program program;

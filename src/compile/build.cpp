@@ -60,7 +60,8 @@ Built build(const Program& program, const Target& target, const Constants& const
 
   const Manifest& manifest = program.manifest();
   const Flavor flavor{manifest.floats ? manifest.floats == Manifest::Floats::ftz : is_c(manifest),
-                      program.debugging().debug, program.debugging().sanitize, target.check};
+                      program.debugging().debug, program.debugging().sanitize, target.check,
+                      program.debugging().trace};
   const std::unique_ptr<Compiler> compiler = compiler_for(target.name, flavor);
   std::vector<std::string> tasks = apparent_tasks(program);
   const std::string unit = translation_unit(manifest, target, settings, tasks);

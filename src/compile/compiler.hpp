@@ -17,6 +17,7 @@ struct Flavor {
   bool debug = false;
   bool sanitize = false;
   bool check = false;
+  bool trace = false;
 };
 
 class Compiler {

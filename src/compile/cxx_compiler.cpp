@@ -71,6 +71,7 @@ Words common_options(const Flavor& flavor, bool clang) {
          clang ? "-fno-integrated-as" : "-fno-if-conversion"});
   }
   if (flavor.check) add({"-DRESIDE_CHECK"});
+  if (flavor.trace) add({"-DRESIDE_TRACE"});
   if (flavor.sanitize) {
     add({"-fsanitize=address,undefined,float-cast-overflow", "-fno-sanitize-recover=all",
          "-fno-omit-frame-pointer",

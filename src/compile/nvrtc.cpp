@@ -60,6 +60,7 @@ class Nvrtc final : public Compiler {
     if (flavor.sanitize)
       refuse("a program can be sanitized only for the CPU. On a GPU, use compute-sanitizer.");
     if (flavor.ftz) options_.emplace_back("-DRESIDE_FTZ");
+    if (flavor.trace) options_.emplace_back("-DRESIDE_TRACE");
     if (flavor.debug) options_.emplace_back("--generate-line-info");
     int count = 0;
     check(api_.count_architectures(&count));

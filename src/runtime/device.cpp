@@ -2,9 +2,8 @@
 #include <limits>
 
 #include "compile/compiler.hpp"
-#include "compile/manifest.hpp"
 #include "runtime/internals.hpp"
-#include "support/address_notes.hpp"
+#include "runtime/lineage.hpp"
 #include "support/text.hpp"
 
 namespace reside {
@@ -53,6 +52,12 @@ Backend& find_backend(const std::string& id) {
          gpus.size() - 1);
 }
 
+std::size_t buffer_bytes(Type element, std::size_t count) {
+  if (element.bytes == 0 || count > std::numeric_limits<std::size_t>::max() / element.bytes)
+    refuse("a buffer can't have {} elements of {} bytes", count, element.bytes);
+  return count * element.bytes;
+}
+
 }  // namespace
 
 Device Device::open(std::string_view id) { return Device(find_backend(detail::lower_case(id))); }
@@ -67,44 +72,37 @@ DeviceList Device::list() {
 const DeviceInfo& Device::info() const { return backend_->info(); }
 
 Mesh Device::load(const Program& program, const Constants& constants, Seconds deadline) const {
+  detail::MeshMode mode;
   // A launch that blocks would wait for ever for a resident kernel.
-  const bool launch_per_task =
-      detail::environment("RESIDE_LAUNCH_PER_TASK") == "1" ||
-      (info().id != "cpu" && detail::environment("CUDA_LAUNCH_BLOCKING") == "1");
-  return detail::Internals::load(*this, program, constants, deadline, {launch_per_task, nullptr});
+  mode.launch_per_task = detail::environment("RESIDE_LAUNCH_PER_TASK") == "1" ||
+                         (info().id != "cpu" && detail::environment("CUDA_LAUNCH_BLOCKING") == "1");
+  const std::string watchdog = detail::environment("RESIDE_WATCHDOG");
+  mode.watchdog = watchdog.empty() ? backend_->has_watchdog() : watchdog == "1";
+  return detail::Internals::load(*this, program, constants, deadline, mode);
 }
 
 Mesh detail::Internals::load(const Device& device, const Program& program,
                              const Constants& constants, Seconds deadline, const MeshMode& mode) {
-  Backend& backend = *device.backend_;
-  const Manifest& manifest = program.manifest();
-  check_manifest(manifest);
-  const unsigned multiprocessors = backend.info().multiprocessors;
-  const unsigned nodes = manifest.nodes.value_or(multiprocessors);
-  const unsigned crowding = std::min((nodes + multiprocessors - 1) / multiprocessors,
-                                     backend.max_crowding(manifest.warps));
-  const Target target{backend.info().target, crowding, nodes <= backend.max_cluster() ? nodes : 1,
-                      mode.examination != nullptr};
-  Built built = build(program, target, constants);
-  if (program.debugging().sanitize && !address_notes::active()) {
-    refuse(
-        "a sanitized program needs AddressSanitizer in its process. Link the host with "
-        "-fsanitize=address, or start it with LD_PRELOAD={}",
-        sanitizer_library().string());
-  }
-  Mesh mesh(std::make_shared<MeshCore>(backend, std::move(built), manifest, nodes, mode));
-  mesh.set_deadline(deadline);
-  mesh.core_->submit_init().wait();
-  return mesh;
+  return Mesh(std::make_unique<Lineage>(*device.backend_, program, constants, deadline, mode));
 }
 
 RawBuffer Device::allocate(Type element, std::size_t count) const {
-  if (element.bytes == 0 || count > std::numeric_limits<std::size_t>::max() / element.bytes) {
-    refuse("a buffer can't have {} elements of {} bytes", count, element.bytes);
-  }
   element.form = Form::value;
-  return {detail::allocate_checked(*backend_, count * element.bytes, "the buffer"), element, count};
+  const std::size_t bytes = buffer_bytes(element, count);
+  const detail::Knock knock(detail::Roster::of(*backend_));
+  return {detail::allocate_checked(*backend_, bytes, "the buffer"), element, count};
 }
+
+RawBuffer Device::borrow(Type element, void* address, std::size_t count) const {
+  element.form = Form::value;
+  const std::size_t bytes = buffer_bytes(element, count);
+  if (element.scalar != Scalar::other &&
+      reinterpret_cast<std::uintptr_t>(address) % element.bytes != 0)
+    refuse("the address {} is misaligned for a buffer of {}", address, to_string(element));
+  return {backend_->borrow(address, bytes), element, count};
+}
+
+void* RawBuffer::address() const { return memory_ ? memory_->address() : nullptr; }
 
 void RawBuffer::check_range(std::size_t offset, std::size_t bytes) const {
   const std::size_t total = size_ * element_.bytes;

@@ -1,21 +1,37 @@
-// What the library's own parts, such as `check`, may do beyond the public API.
+// What the library's own parts and its tests may do beyond the public API.
 #pragma once
 
-#include "runtime/mesh_core.hpp"
+#include "backend/backend.hpp"
 
 namespace reside::detail {
+
+struct MeshMode {
+  bool launch_per_task = false;
+
+  /// Keeps each launch short: it takes only tasks that can start at once, and only for a while.
+  bool watchdog = false;
+
+  /// Takes turns with other meshes, even where they would fit together.
+  bool exclusive = false;
+
+  u64 init_ticket = 0;                         ///< The first submitted task has the next.
+  std::shared_ptr<Examination> examination{};  // NOLINT(readability-redundant-member-init)
+};
 
 struct Internals {
   static Mesh load(const Device& device, const Program& program, const Constants& constants,
                    Seconds deadline, const MeshMode& mode);
 
   /// Also those with no name.
-  static std::array<u64, kCounters> counters(const Mesh& mesh) {
-    return mesh.core_->residency().counters();
-  }
+  static std::array<u64, kCounters> counters(const Mesh& mesh);
 
   /// Null for a number.
   static const RawBuffer* buffer(const Argument& argument) { return argument.buffer_; }
+  static const Value& value(const Argument& argument) { return argument.value_; }
+  static const std::shared_ptr<Memory>& memory(const RawBuffer& buffer) { return buffer.memory_; }
 };
+
+/// Such as `task "relax" (ticket 41)`.
+std::string task_subject(const std::string& task, u64 ticket);
 
 }  // namespace reside::detail

@@ -1,83 +1,173 @@
-// The public handles: Mesh, Ticket and MeshView.
-#include "runtime/mesh_core.hpp"
+// The public handles: Mesh, Ticket, Stream and Batch.
+#include "runtime/lineage.hpp"
+#include "runtime/trace.hpp"
 #include "support/text.hpp"
 
 namespace reside {
 namespace {
 
+using detail::Engine;
+using detail::Outcome;
 using detail::refuse;
+using detail::Request;
+using Refusal = Engine::Refusal;
 
-/// Calls `use` with an atomic reference to an unsigned integer of the type's size.
-template <class Use>
-auto with_word(std::span<std::byte> view, Type type, std::size_t offset, Use use) {
-  if (type.form != Form::value || type.scalar == Scalar::none || type.scalar == Scalar::other)
-    refuse("the view holds numbers, not {}", to_string(type));
-  if (offset > view.size() || type.bytes > view.size() - offset) {
-    refuse("a {} at offset {} is outside the view, which has {} bytes", to_string(type), offset,
-           view.size());
-  }
-  if (offset % type.bytes != 0)
-    refuse("the offset of a {} in the view must be a multiple of {}, not {}", to_string(type),
-           type.bytes, offset);
-  const auto as = [&]<class Word>(Word) {
-    return use(std::atomic_ref(*reinterpret_cast<Word*>(&view[offset])));
-  };
-  switch (type.bytes) {
-    case 1: return as(std::uint8_t{});
-    case 2: return as(std::uint16_t{});
-    case 4: return as(std::uint32_t{});
-    default: return as(std::uint64_t{});
+std::optional<Ticket> submit_one(detail::Lineage& lineage, Request request, bool blocks) {
+  for (;; lineage.await_change()) {
+    std::shared_ptr<Engine> engine = lineage.engine();
+    engine->check(request);
+    Outcome* outcome = nullptr;
+    std::uint64_t number = 0;
+    const Refusal refusal =
+        engine->submit({&request, 1}, blocks, [&](Outcome& made, std::uint64_t ticket) {
+          outcome = &made;
+          number = ticket;
+        });
+    if (outcome != nullptr) return Engine::ticket(std::move(engine), *outcome, number);
+    if (refusal == Refusal::full) return std::nullopt;
   }
 }
 
 }  // namespace
 
-Value MeshView::get(Type type, std::size_t offset) const {
-  return Value::from_bits(
-      type.scalar,
-      with_word(bytes_, type, offset, [](auto word) -> std::uint64_t { return word.load(); }));
-}
-
-void MeshView::set(Type type, std::size_t offset, const Value& value) const {
-  const auto bits = value.to_bits(type.scalar);
-  if (!bits) refuse("the value {} does not fit the type {}", to_string(value), to_string(type));
-  with_word(bytes_, type, offset, [stored = *bits](auto word) { word.store(stored); });
-}
-
 Value Ticket::wait() const {
-  mesh_->wait(number_, Seconds::max());
-  return mesh_->result(number_, *outcome_);
+  engine_->await(number_, Seconds::max());
+  return engine_->result(number_, *outcome_);
 }
 
-bool Ticket::wait_for(Seconds timeout) const { return mesh_->wait(number_, timeout); }
-
-Mesh& Mesh::operator=(Mesh&& other) noexcept {
-  Mesh old(std::move(other));
-  core_.swap(old.core_);
-  return *this;
+bool Ticket::wait_for(Seconds timeout) const {
+  if (!engine_->await(number_, timeout)) return false;
+  engine_->result(number_, *outcome_);
+  return true;
 }
 
-Mesh::~Mesh() {
-  if (core_) core_->close();
+void Ticket::cancel() const { engine_->cancel(number_, number_ + 1); }
+void Stream::wait(const Ticket& ticket) const { ticket.engine_->precede(*this, ticket.number_); }
+
+/// `arguments` point into `buffers`, which therefore never grows.
+struct Batch::Entry {
+  TaskOptions options;
+  std::string task;
+  std::vector<RawBuffer> buffers;
+  std::vector<Argument> arguments;
+};
+
+struct Batch::Tasks {
+  std::deque<Entry> entries;
+  std::vector<Request> requests;
+};
+
+Batch::Batch() = default;
+Batch::Batch(Batch&&) noexcept = default;
+Batch& Batch::operator=(Batch&&) noexcept = default;
+Batch::~Batch() = default;
+
+void Batch::add(const TaskOptions& options, std::string_view task,
+                std::span<const Argument> arguments) {
+  if (!tasks_) tasks_ = std::make_unique<Tasks>();
+  Entry& entry = tasks_->entries.emplace_back(Entry{options, std::string(task), {}, {}});
+  entry.buffers.reserve(arguments.size());
+  for (const Argument& argument : arguments) {
+    const RawBuffer* buffer = detail::Internals::buffer(argument);
+    entry.arguments.push_back(buffer == nullptr ? argument
+                                                : Argument(entry.buffers.emplace_back(*buffer)));
+  }
+  tasks_->requests.emplace_back(entry.options, entry.task, entry.arguments);
+  tickets_.reserve(tasks_->requests.capacity());
 }
 
-Ticket Mesh::submit(std::string_view task, std::span<const Argument> arguments) {
-  return core_->submit(core_->interface().task(task), arguments);
+Mesh::Mesh(std::unique_ptr<detail::Lineage> lineage) : lineage_(std::move(lineage)) {}
+Mesh::Mesh(Mesh&&) noexcept = default;
+Mesh& Mesh::operator=(Mesh&&) noexcept = default;
+Mesh::~Mesh() = default;
+
+Ticket Mesh::submit(const TaskOptions& options, std::string_view task,
+                    std::span<const Argument> arguments) {
+  return submit_one(*lineage_, {options, task, arguments}, true)
+      .value();  // NOLINT(bugprone-unchecked-optional-access)
 }
 
-void Mesh::drain() { core_->drain(); }
-void Mesh::set_deadline(Seconds deadline) { core_->set_deadline(deadline); }
-unsigned Mesh::nodes() const { return core_->residency().nodes(); }
-const Manifest& Mesh::manifest() const { return core_->manifest(); }
-const Interface& Mesh::interface() const { return core_->interface(); }
-MeshView Mesh::view() const { return MeshView(core_->residency().view()); }
+std::optional<Ticket> Mesh::try_submit(const TaskOptions& options, std::string_view task,
+                                       std::span<const Argument> arguments) {
+  return submit_one(*lineage_, {options, task, arguments}, false);
+}
+
+void Mesh::submit(Batch& batch) {
+  batch.tickets_.clear();
+  for (; batch.tasks_; lineage_->await_change()) {
+    const std::shared_ptr<Engine> engine = lineage_->engine();
+    const std::span<Request> rest =
+        std::span(batch.tasks_->requests).subspan(batch.tickets_.size());
+    for (Request& request : rest) engine->check(request);
+    const auto keep = [&](Outcome& outcome, std::uint64_t number) {
+      batch.tickets_.push_back(Engine::ticket(engine, outcome, number));
+    };
+    if (engine->submit(rest, true, keep) == Refusal::none) return;
+  }
+}
+
+void Mesh::launch(Stream stream, std::string_view task, std::span<const Argument> arguments) {
+  const TaskOptions options;
+  for (Request request(options, task, arguments);; lineage_->await_change()) {
+    const std::shared_ptr<Engine> engine = lineage_->engine();
+    engine->check(request);
+    if (engine->launch_lone(stream, request) == Refusal::none) return;
+  }
+}
+
+void Mesh::drain() {
+  const std::shared_ptr<Engine> engine = lineage_->engine();
+  engine->drain();
+  engine->throw_if_faulted();
+}
+
+void Mesh::cancel() { lineage_->engine()->cancel(0, ~std::uint64_t{0}); }
+void Mesh::reset() { lineage_->reset(); }
+void Mesh::upgrade(const Program& program, const Constants& constants) {
+  lineage_->upgrade(&program, constants);
+}
+void Mesh::upgrade(const Constants& constants) { lineage_->upgrade(nullptr, constants); }
+void Mesh::park() { lineage_->engine()->park(); }
+
+void Mesh::set_park_delay(Seconds delay) {
+  if (!(delay.count() >= 0))
+    refuse("a park delay must be 0 or more seconds, not {}", delay.count());
+  lineage_->settings().park_delay = delay;
+}
+
+void Mesh::set_deadline(Seconds deadline) {
+  lineage_->settings().deadline_ns = detail::deadline_in_ns(deadline);
+}
+
+unsigned Mesh::nodes() const { return lineage_->engine()->residency().nodes(); }
+Manifest Mesh::manifest() const { return lineage_->engine()->manifest(); }
+Interface Mesh::interface() const { return lineage_->engine()->interface(); }
+MeshView Mesh::view() const { return MeshView(lineage_->engine()->residency().view()); }
+
+std::array<detail::u64, detail::kCounters> detail::Internals::counters(const Mesh& mesh) {
+  return mesh.lineage_->engine()->residency().counters();
+}
 
 std::map<std::string, std::uint64_t> Mesh::counters() const {
-  const auto values = core_->residency().counters();
+  const std::shared_ptr<Engine> engine = lineage_->engine();
+  const auto values = engine->residency().counters();
   std::map<std::string, std::uint64_t> named;
-  for (std::size_t i = 0; i < values.size(); ++i) named[manifest().counters[i]] = values[i];
+  for (std::size_t i = 0; i < values.size(); ++i) named[engine->manifest().counters[i]] = values[i];
   named.erase("");
   return named;
+}
+
+MeshActivity Mesh::activity() const {
+  const std::shared_ptr<Engine> engine = lineage_->engine();
+  MeshActivity activity{{}, engine->launches()};
+  for (const detail::Tally& tally : engine->residency().tallies())
+    activity.nodes.push_back({tally.tasks, std::chrono::nanoseconds(tally.busy_ns)});
+  return activity;
+}
+
+std::string Mesh::trace() const {
+  const std::shared_ptr<Engine> engine = lineage_->engine();
+  return detail::chrome_trace(engine->residency(), engine->manifest().name, engine->interface());
 }
 
 }  // namespace reside

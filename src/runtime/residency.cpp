@@ -16,12 +16,13 @@ std::unique_ptr<Memory> allocate_checked(Backend& backend, std::size_t bytes,
   return backend.allocate(bytes, Placement::device);
 }
 
-Residency::Residency(Backend& backend, const std::string& image, const Manifest& manifest,
-                     unsigned nodes, const MeshMode& mode)
+Residency::Residency(Backend& backend, const std::string& image, const Program& program,
+                     unsigned nodes, const MeshMode& mode, std::shared_ptr<Memory> view)
     : nodes_(nodes),
       // A CPU needs time to run each of a large mesh's threads to its exit.
-      grace_(2 + nodes * manifest.warps * kLanes / 1e5),
-      kernel_(backend.load(image, manifest.warps, mode.examination)) {
+      grace_(2 + nodes * program.manifest().warps * kLanes / 1e5),
+      kernel_(backend.load(image, program.manifest().warps, mode.examination)) {
+  const Manifest& manifest = program.manifest();
   const std::string& device = backend.info().id;
   if (manifest.shared_bytes > kernel_->max_shared_bytes()) {
     refuse("shared_bytes is {}, and a node on {} can have at most {}. Lower it in program.toml.",
@@ -34,74 +35,96 @@ Residency::Residency(Backend& backend, const std::string& image, const Manifest&
         "bytes each. Use fewer nodes, warps or shared bytes.",
         nodes, device, limit, manifest.warps, manifest.shared_bytes);
   }
+  const unsigned multiprocessors = backend.info().multiprocessors;
+  const unsigned crowding = (nodes + multiprocessors - 1) / multiprocessors;
+  share_ =
+      static_cast<double>(crowding) * multiprocessors / kernel_->max_nodes(manifest.shared_bytes);
   host_ = backend.allocate(sizeof(HostQueue), Placement::mapped);
   device_ = backend.allocate(sizeof(DeviceQueue), Placement::device);
-  view_ = backend.allocate(manifest.view_bytes, Placement::mapped);
+  view_ = view ? std::move(view) : backend.allocate(manifest.view_bytes, Placement::mapped);
   scratch_ = allocate_checked(backend, manifest.scratch_bytes, "scratch_bytes");
-  launch_.host = static_cast<HostQueue*>(host_->address());
-  launch_.device = static_cast<DeviceQueue*>(device_->address());
-  launch_.resources = {static_cast<u8*>(view_->address()),
+  if (program.debugging().trace) {
+    trace_ = backend.allocate(kTraceEvents * sizeof(TraceEvent), Placement::device);
+    common_.trace = static_cast<TraceEvent*>(trace_->address());
+  }
+  common_.host = static_cast<HostQueue*>(host_->address());
+  common_.device = static_cast<DeviceQueue*>(device_->address());
+  common_.resources = {static_cast<u8*>(view_->address()),
                        static_cast<u8*>(scratch_->address()),
-                       launch_.device->counters,
+                       common_.device->counts.counters,
                        manifest.view_bytes,
                        manifest.scratch_bytes,
                        static_cast<u32>(manifest.shared_bytes),
                        manifest.param};
+  for (unsigned node = 0; node < nodes; ++node)
+    host().signals.nodes[node].first.doing.activity = Activity::idle;
+  const u64 first = mode.init_ticket;
+  const QueueCounts counts{{}, first, first, first};
+  device_->write(std::as_bytes(std::span(&counts, 1)), offsetof(DeviceQueue, counts));
 }
 
 std::span<std::byte> Residency::view() const {
-  return {static_cast<std::byte*>(view_->address()), launch_.resources.view_bytes};
+  return {static_cast<std::byte*>(view_->address()), common_.resources.view_bytes};
 }
 
 std::array<u64, kCounters> Residency::counters() const {
   std::array<u64, kCounters> values{};
-  device_->read(std::as_writable_bytes(std::span(values)), offsetof(DeviceQueue, counters));
+  device_->read(std::as_writable_bytes(std::span(values)), offsetof(DeviceQueue, counts.counters));
   return values;
 }
 
-bool Residency::started() const {
-  return std::atomic_ref(host().signals.started).load() == launch_.number;
+void Residency::set_counters(const std::array<u64, kCounters>& values) {
+  device_->write(std::as_bytes(std::span(values)), offsetof(DeviceQueue, counts.counters));
 }
+
+std::vector<Tally> Residency::tallies() const {
+  std::vector<Tally> all(nodes_);
+  device_->read(std::as_writable_bytes(std::span(all)), offsetof(DeviceQueue, tallies));
+  return all;
+}
+
+u64 Residency::started() const { return std::atomic_ref(host().signals.started).load(); }
 bool Residency::faulted() const { return std::atomic_ref(host().signals.faulted).load() != 0; }
 
-void Residency::wake(u64 ticket) {
-  launch(ticket, 0);
-  awake_ = true;
-}
-
-void Residency::launch_one(u64 ticket, bool grid) { launch(ticket, grid ? nodes_ : 1); }
-
-void Residency::launch(u64 ticket, unsigned one_task_nodes) {
-  // Parked nodes are idle and leave at once, but they must see `stop` before it is cleared.
-  for (Patience patience; kernel_->running();) patience.rest();
-  Signals& signals = host().signals;
-  std::atomic_ref(signals.stop).store(0);
-  for (unsigned node = 0; node < nodes_; ++node)
-    signals.nodes[node].first.doing.activity =
-        one_task_nodes == 1 && node > 0 ? Activity::idle : Activity::unknown;
-  launch_.one_task_nodes = one_task_nodes;
-  launch_.first_ticket = ticket;
-  launch_.number = launch_.number % 0xffffffff + 1;
-  kernel_->launch(nodes_, launch_);
-}
-
-void Residency::park() {
-  std::atomic_ref(host().signals.stop).store(1);
-  awake_ = false;
-}
-
-bool Residency::stop() {
-  park();
+bool Residency::running() const noexcept {
   try {
-    for (Patience patience; kernel_->running(); patience.rest()) {
-      if (patience.elapsed() > grace_) {
-        grace_ = {};
-        return false;
-      }
-    }
+    return kernel_->running();
   } catch (const Error&) {
-    return true;  // The driver has ended the kernel.
+    return false;
   }
+}
+
+void Residency::launch(u64 number, u64 first_ticket, u64 posts, unsigned one_task_nodes) {
+  Launch launch = common_;
+  launch.number = number;
+  launch.first_ticket = first_ticket;
+  launch.posts = posts;
+  launch.one_task_nodes = one_task_nodes;
+  kernel_->launch(nodes_, launch);
+}
+
+void Residency::launch_lone(Stream stream, const Call& call) {
+  Launch launch = common_;
+  launch.lone_call = call;
+  kernel_->launch_on(stream, nodes_, launch);
+}
+
+void Residency::ask_to_stop() { std::atomic_ref(host().signals.stop).store(1); }
+
+bool Residency::executing() const {
+  return std::ranges::any_of(std::span(host().signals.nodes, nodes_), [](NodeReport& report) {
+    return std::atomic_ref(report.first.doing.activity).load() != Activity::idle &&
+           std::atomic_ref(report.gone).load() == 0;
+  });
+}
+
+bool Residency::await_end() const {
+  constexpr Seconds kQueuedGrace{0.1};
+  for (const Patience patience; running(); patience.rest()) {
+    if (patience.elapsed() > kQueuedGrace && !executing()) return true;
+    if (patience.elapsed() > grace_) return false;
+  }
+  kernel_->flush_prints();
   return true;
 }
 

@@ -1,61 +1,68 @@
-// A mesh's kernel and memory, through launching, parking and stopping.
+// A mesh's kernel and memory, and its launches.
 #pragma once
 
-#include "backend/backend.hpp"
+#include "runtime/internals.hpp"
 
 namespace reside::detail {
 
-struct MeshMode {
-  /// Each task has a launch of its own, and a node task always runs on node 0.
-  bool launch_per_task = false;
-  std::shared_ptr<Examination> examination;
-};
-
-/// The caller serialises wake, park and stop.
+/// The caller serialises the calls that are not const.
 class Residency {
  public:
-  /// Throws an Error that gives the limit if the mesh doesn't fit the device.
-  Residency(Backend& backend, const std::string& image, const Manifest& manifest, unsigned nodes,
-            const MeshMode& mode);
+  /// Throws an Error that gives the limit if the mesh doesn't fit the device. `view` may be null.
+  Residency(Backend& backend, const std::string& image, const Program& program, unsigned nodes,
+            const MeshMode& mode, std::shared_ptr<Memory> view);
 
   unsigned nodes() const { return nodes_; }
-  HostQueue& host() const { return *launch_.host; }
+
+  /// The most that it takes of any multiprocessor, where 1 is all.
+  double share() const { return share_; }
+
+  HostQueue& host() const { return *common_.host; }
+  Kernel& kernel() const { return *kernel_; }
+  const std::shared_ptr<Memory>& view_memory() const { return view_; }
   std::span<std::byte> view() const;
   std::array<u64, kCounters> counters() const;
+  void set_counters(const std::array<u64, kCounters>& values);
+  std::vector<Tally> tallies() const;
 
-  bool awake() const { return awake_; }
+  /// Null unless the program is traced.
+  const Memory* trace() const { return trace_.get(); }
 
-  /// Whether the latest launch has got onto the device, where it may have had to wait its turn.
-  bool started() const;
+  /// The number of the latest launch that has got onto the device.
+  u64 started() const;
   bool faulted() const;
-  const Kernel& kernel() const { return *kernel_; }
 
-  /// Launches the kernel, whose first task will be `ticket`. Every earlier one must have ended.
-  void wake(u64 ticket);
+  /// False also once the driver has failed, which ends every kernel.
+  bool running() const noexcept;
 
-  /// The same for that task alone, which must be in the queue.
-  void launch_one(u64 ticket, bool grid);
+  /// `one_task_nodes` is as in Launch.
+  void launch(u64 number, u64 first_ticket, u64 posts, unsigned one_task_nodes);
+  void launch_lone(Stream stream, const Call& call);
 
-  /// Asks the nodes to leave. It makes no driver call, so it works while another thread is blocked
-  /// inside the driver, waiting for this very kernel.
-  void park();
+  /// Asks running tasks to leave, with no driver call.
+  void ask_to_stop();
 
-  /// Parks, and gives the nodes some time to leave, unless they have overstayed before. Returns
-  /// whether they have.
-  bool stop();
+  /// Whether a node is inside a resident launch.
+  bool executing() const;
+
+  /// Gives the launches some time to end. Returns whether they have, but for any that still wait
+  /// for a stream or for their turn.
+  bool await_end() const;
+
+  /// For when no launch can follow.
+  void drop_scratch() { scratch_.reset(); }
 
  private:
-  void launch(u64 ticket, unsigned one_task_nodes);
-
   unsigned nodes_;
+  double share_ = 0;
   Seconds grace_;
   std::unique_ptr<Memory> host_;
   std::unique_ptr<Memory> device_;
-  std::unique_ptr<Memory> view_;
+  std::shared_ptr<Memory> view_;
   std::unique_ptr<Memory> scratch_;
+  std::unique_ptr<Memory> trace_;
   std::unique_ptr<Kernel> kernel_;
-  Launch launch_{};
-  bool awake_ = false;
+  Launch common_{};
 };
 
 /// Throws an Error that gives the limit if `bytes` are more than the device has.

@@ -1,55 +1,169 @@
 #include "runtime/task_queue.hpp"
 
-#include <atomic>
+#include <cstring>
+
+#include "runtime/internals.hpp"
 
 namespace reside::detail {
+namespace {
 
-const std::shared_ptr<Outcome>& TaskQueue::push(const Interface::Task& task, Call& call,
-                                                Held& held) {
-  Slot& slot = slots_[next_ % kQueueSlots];
-  // The slot's Outcome is reused unless someone still has the ticket from a lap ago.
-  if (slot.outcome.use_count() != 1) slot.outcome = std::make_shared<Outcome>();
-  slot.outcome->type = task.result.scalar;
-  slot.task = &task;
-  slot.held.swap(held);
+using State = Outcome::State;
 
-  call.task = task.index + (task.grid ? kGridTask : 0);
-  call.after = task.grid ? next_ : after_last_barrier_;
-  shared_.calls[next_ % kQueueSlots] = call;
-  ++next_;
-  if (task.grid || next_ == 1) after_last_barrier_ = next_;
-  std::atomic_ref(shared_.submitted).store(next_, std::memory_order_release);
-  return slot.outcome;
+void publish(u64& word, u64 value) {
+  std::atomic_ref(word).store(value, std::memory_order_release);
+}
+u64* words_of(Slot& slot) { return reinterpret_cast<u64*>(&slot); }
+
+}  // namespace
+
+TaskQueue::TaskQueue(HostQueue& shared, u64 first_ticket, unsigned nodes)
+    : shared_(shared),
+      entries_(kQueueSlots),
+      held_(kQueueSlots),
+      after_(kQueueSlots),
+      pinned_end_(nodes),
+      next_(first_ticket),
+      oldest_(first_ticket) {
+  // As if the lap before had run.
+  for (u64 ticket = first_ticket - kQueueSlots; ticket != first_ticket; ++ticket) {
+    std::fill_n(words_of(shared.slots[ticket % kQueueSlots]), kHeadWords, lap_of(ticket));
+    const u64 stamp = ticket << kStampShift;
+    shared.completions[ticket % kQueueSlots] = {{stamp, stamp}, stamp};
+  }
+  shared.submitted = 2 * first_ticket;
 }
 
-bool TaskQueue::ended(u64 ticket) const {
-  return std::atomic_ref(shared_.completions[ticket % kQueueSlots].next_ticket)
-             .load(std::memory_order_acquire) > ticket;
+Outcome& TaskQueue::push(const Request& request, u64 launch, const TicketSet* after,
+                         bool cancelled) {
+  Outcome& outcome = outcomes_.take();
+  outcome.holders.store(1, std::memory_order_relaxed);
+  outcome.type = request.task->result.scalar;
+  outcome.state = State::pending;
+  outcome.cancel_asked = cancelled;
+  outcome.has_buffers = request.has_buffers;
+
+  const u64 ticket = next_++;
+  const u64 at = ticket % kQueueSlots;
+  if (request.has_buffers) {
+    auto* holder = held_[at].begin();
+    for (const Argument& argument : request.arguments) {
+      if (const RawBuffer* buffer = Internals::buffer(argument))
+        *holder++ = Internals::memory(*buffer);
+    }
+  }
+
+  const u64 oldest = oldest_ticket();
+  const u64 awaited = request.task->grid ? ticket : barrier_end_;
+  u64 header =
+      request.call.header | (awaited > oldest ? kWaitsCall : 0) | (cancelled ? kCancelledCall : 0);
+  const std::optional<unsigned>& node = request.options->node;
+  const u64 pinned_end = node ? std::exchange(pinned_end_[*node], next_) : 0;
+  u64* words = words_of(shared_.slots[at]);
+  if (after != nullptr || pinned_end > oldest) {
+    header |= kFollowsCall;
+    TicketSet follows = after_[at] = after != nullptr ? *after : TicketSet();
+    if (pinned_end > oldest) follows.set((pinned_end - 1) % kQueueSlots);
+    static_assert(sizeof(follows) == sizeof(Slot::follows));
+    std::memcpy(words + kCallWords, &follows, sizeof(follows));
+  }
+  if ((header & (kGridCall | kInitCall)) != 0) barrier_end_ = next_;
+  if (request.task->grid) ++grid_tasks_;
+
+  const u64 lap = lap_of(ticket);
+  const Route route{static_cast<unsigned short>(launch),
+                    static_cast<unsigned short>(ticket - awaited),
+                    static_cast<unsigned short>(node.value_or(0)), 0};
+  entries_[at] = {request.task, &outcome, launch, request.call.deadline_ns, header | lap};
+  // The head goes last, since a node that has it reads the rest.
+  constexpr u32 kFirst = kCallWords - kArgumentWords;
+  for (u32 word = std::max(request.words, kHeadWords); word-- > kFirst;)
+    publish(words[word],
+            with_lap(word < request.words ? request.call.arguments[word - kFirst] : 0, lap));
+  publish(words[2], std::bit_cast<u64>(route) | lap);
+  publish(words[1], request.call.deadline_ns | lap);
+  publish(words[0], header | lap);
+  publish(shared_.submitted, 2 * next_);
+  return outcome;
+}
+
+void TaskQueue::close() { publish(shared_.submitted, 2 * next_ + 1); }
+
+std::optional<TaskQueue::Ending> TaskQueue::ending(u64 ticket) const {
+  Completion& completion = shared_.completions[ticket % kQueueSlots];
+  const auto read = [](u64& word) { return std::atomic_ref(word).load(std::memory_order_acquire); };
+  const auto stamped = [&](u64 word) { return (word ^ ticket << kStampShift) >> kStampShift == 0; };
+  const u64 low = read(completion.result[0]);
+  const u64 high = read(completion.result[1]);
+  if (!stamped(low) || !stamped(high)) return std::nullopt;
+  if ((low & kGridStamp) != 0 && !stamped(read(completion.all_nodes))) return std::nullopt;
+  return Ending{high << 32 | (low & 0xffffffff), (low & kSkippedStamp) != 0};
 }
 
 u64 TaskQueue::first_pending() const {
-  u64 ticket = oldest_;
-  while (ticket < next_ && ended(ticket)) ++ticket;
+  u64 ticket = oldest_ticket();
+  while (ticket < next_ && ending(ticket)) ++ticket;
   return ticket;
 }
 
-bool TaskQueue::retire(Held& held) {
-  while (oldest_ < next_ && ended(oldest_)) {
-    Slot& slot = slots_[oldest_ % kQueueSlots];
-    slot.outcome->bits = shared_.completions[oldest_ % kQueueSlots].result;
-    ++oldest_;
-    if (slot.held[0]) {
-      slot.held.swap(held);
-      return true;
+bool TaskQueue::retire(std::span<std::shared_ptr<Memory>> room) {
+  for (u64 ticket = oldest_ticket(); ticket < next_; ++ticket) {
+    const std::optional<Ending> end = ending(ticket);
+    if (!end) break;
+    Outcome& outcome = *entry(ticket).outcome;
+    if (outcome.has_buffers) {
+      Held& held = held_[ticket % kQueueSlots];
+      const std::size_t count = std::ranges::find(held, nullptr) - held.begin();
+      if (count > room.size()) return true;
+      std::move(held.begin(), held.begin() + count, room.begin());
+      room = room.subspan(count);
     }
+    outcome.bits = end->bits;
+    outcome.state = end->skipped ? State::cancelled : State::done;
+    // A slot's third word must not keep a stamp for so long that it comes round again.
+    if (!entry(ticket).task->grid && ticket / kQueueSlots % 65536 == 0)
+      publish(shared_.completions[ticket % kQueueSlots].all_nodes, ticket << kStampShift);
+    oldest_.store(ticket + 1, std::memory_order_release);
   }
   return false;
 }
 
-Value TaskQueue::result(u64 ticket, const Outcome& outcome) const {
-  return Value::from_bits(outcome.type, ticket < oldest_
-                                            ? outcome.bits
-                                            : shared_.completions[ticket % kQueueSlots].result);
+void TaskQueue::skip(u64 ticket) {
+  const u64 at = ticket % kQueueSlots;
+  publish(shared_.slots[at].call.header, entries_[at].header | kCancelledCall);
 }
+
+void TaskQueue::cancel(u64 first, u64 end) {
+  TicketSet marked;
+  first = std::max(first, oldest_ticket());
+  for (u64 ticket = first; ticket < next_; ++ticket) {
+    const u64 at = ticket % kQueueSlots;
+    const bool follows = (entries_[at].header & kFollowsCall) != 0 && (after_[at] & marked).any();
+    const std::optional<Ending> ended = ending(ticket);
+    marked[at] = (ticket < end || follows) && (!ended || ended->skipped);
+  }
+  for (u64 ticket = next_; ticket-- > first;) {
+    if (!marked[ticket % kQueueSlots]) continue;
+    entry(ticket).outcome->cancel_asked = true;
+    skip(ticket);
+  }
+}
+
+void TaskQueue::skip_all() {
+  for (u64 ticket = next_; ticket-- > oldest_ticket();) skip(ticket);
+}
+
+void TaskQueue::abandon(State otherwise) {
+  for (u64 ticket = oldest_ticket(); ticket < next_; ++ticket) {
+    Outcome& outcome = *entry(ticket).outcome;
+    const std::optional<Ending> end = ending(ticket);
+    outcome.bits = end ? end->bits : 0;
+    outcome.state = end && !end->skipped          ? State::done
+                    : end && outcome.cancel_asked ? State::cancelled
+                                                  : otherwise;
+  }
+  oldest_.store(next_, std::memory_order_release);
+}
+
+void TaskQueue::drop_buffers() { std::ranges::fill(held_, Held{}); }
 
 }  // namespace reside::detail

@@ -1,63 +1,93 @@
 // The host's side of the task queue, whose protocol is in <reside/device/queue.hpp>.
 #pragma once
 
-#include <array>
+#include <bitset>
 
-#include "backend/backend.hpp"
+#include "runtime/outcome_pool.hpp"
+#include "runtime/request.hpp"
 
 namespace reside::detail {
-
-/// Where a ticket's result stays once its slot is reused.
-struct Outcome {
-  Scalar type = Scalar::none;
-  u64 bits = 0;
-};
 
 /// The buffers that a task keeps alive.
 using Held = std::array<std::shared_ptr<Memory>, kArgumentWords / 2>;
 
-/// The caller serialises all calls but `ended`.
+/// A bit for the slot of each of some pending tickets.
+using TicketSet = std::bitset<kQueueSlots>;
+
+/// The caller serialises all calls but `ending` and `ended`.
 class TaskQueue {
  public:
-  struct Slot {
+  struct Entry {
     const Interface::Task* task = nullptr;
-    std::shared_ptr<Outcome> outcome;
-    Held held;
+    Outcome* outcome = nullptr;
+    u64 launch = 0;
+    u64 deadline_ns = 0;
+    u64 header = 0;  ///< As the slot has it.
   };
 
-  explicit TaskQueue(HostQueue& shared) : shared_(shared), slots_(kQueueSlots) {}
+  struct Ending {
+    u64 bits;
+    bool skipped;
+  };
+
+  TaskQueue(HostQueue& shared, u64 first_ticket, unsigned nodes);
 
   u64 next_ticket() const { return next_; }
+  u64 grid_tasks() const { return grid_tasks_; }
 
-  /// Tickets below this are retired: their results are in their Outcomes, and their slots are free.
-  u64 oldest_ticket() const { return oldest_; }
-  u64 size() const { return next_ - oldest_; }
+  /// Tickets below this are retired: their ends are in their Outcomes, and their slots are free.
+  u64 oldest_ticket() const { return oldest_.load(std::memory_order_acquire); }
+  u64 size() const { return next_ - oldest_ticket(); }
 
-  /// The size must be below kQueueSlots. `call` has its arguments and deadline.
-  const std::shared_ptr<Outcome>& push(const Interface::Task& task, Call& call, Held& held);
+  /// Whether a grid or init task from `ticket` on has not been retired.
+  bool has_barrier_from(u64 ticket) const {
+    return barrier_end_ > std::max(ticket, oldest_ticket());
+  }
 
-  bool ended(u64 ticket) const;
+  /// The size must be below kQueueSlots. `after` is null for no tickets. The Outcome has one hold,
+  /// for the caller.
+  Outcome& push(const Request& request, u64 launch, const TicketSet* after, bool cancelled);
+
+  /// Says that the latest launch gets no further task.
+  void close();
+
+  /// Empty before the task has ended, and again once its slot is reused.
+  std::optional<Ending> ending(u64 ticket) const;
+  bool ended(u64 ticket) const { return ending(ticket) || oldest_ticket() > ticket; }
 
   /// The first ticket that has not ended, or next_ticket().
   u64 first_pending() const;
 
-  /// Retires ended tickets in order, and stops after one that held buffers. Those go into `held`,
-  /// for the caller to drop outside its lock. Returns whether there were any.
-  bool retire(Held& held);
+  /// Retires ended tickets in order, and moves their buffers into `room`, for the caller to drop
+  /// outside its lock. Returns whether it stopped for lack of room.
+  bool retire(std::span<std::shared_ptr<Memory>> room);
 
-  /// For a ticket that has ended.
-  Value result(u64 ticket, const Outcome& outcome) const;
+  /// Marks the tickets from `first` to below `end`, and those that come after any of them.
+  void cancel(u64 first, u64 end);
+
+  /// Makes the nodes skip every task, as the first step to abandoning them.
+  void skip_all();
+
+  /// Retires every ticket. One that has no result and was not cancelled ends in `otherwise`.
+  void abandon(Outcome::State otherwise);
+  void drop_buffers();
 
   /// For a ticket that is not retired.
-  const Slot& slot(u64 ticket) const { return slots_[ticket % kQueueSlots]; }
-  const Call& call(u64 ticket) const { return shared_.calls[ticket % kQueueSlots]; }
+  const Entry& entry(u64 ticket) const { return entries_[ticket % kQueueSlots]; }
 
  private:
+  void skip(u64 ticket);
+
   HostQueue& shared_;
-  std::vector<Slot> slots_;
-  u64 next_ = 0;
-  u64 oldest_ = 0;
-  u64 after_last_barrier_ = 0;  ///< 1 + the ticket of the latest grid or init task.
+  OutcomePool outcomes_;
+  std::vector<Entry> entries_;
+  std::vector<Held> held_;
+  std::vector<TicketSet> after_;  ///< Valid where the header has kFollowsCall.
+  std::vector<u64> pinned_end_;   ///< For each node, 1 + the latest ticket that was pinned to it.
+  u64 next_;
+  u64 barrier_end_ = 0;  ///< 1 + the ticket of the latest grid or init task.
+  u64 grid_tasks_ = 0;
+  alignas(64) std::atomic<u64> oldest_;
 };
 
 }  // namespace reside::detail

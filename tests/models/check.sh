@@ -103,9 +103,8 @@ case $model in
     holds CANCEL=1 GRID=7
     holds CANCEL=1 AFTER=7
     holds CANCEL=1 PIN=3 TICKETS=2
-    # The fault of complete_task that queue.pml describes, and its remedy.
-    breaks shares_skip CANCEL=1 AGE=0 GRID=2 TICKETS=4 NODES=3
-    holds CANCEL=1 AGE=0 GRID=2 TICKETS=4 NODES=3 COUNT_FIRST=1
+    breaks shares_skip BUG=12 CANCEL=1 AGE=0 GRID=2 TICKETS=4 NODES=3
+    holds CANCEL=1 AGE=0 GRID=2 TICKETS=4 NODES=3
     ;;
   queue_mutex)
     holds THREADS=3 SLOTS=2

@@ -18,10 +18,6 @@
  * a Call, what tasks do, the init task, halting, lone and one-task launches, the wrap of counts,
  * real time, and livelock.
  *
- * A fault of complete_task: it tells the host of a grid task's end before it adds to `ended`. A
- * task that is submitted in between can stand in for the grid task in that count, and so hide its
- * skip. COUNT_FIRST=1 models the remedy, which is the other order.
- *
  * BUG=1   Any closed mark ends the run, whatever its count.
  * BUG=2   A mark at the launch's first ticket ends the run. This shows only with LAUNCH_FIRST=1,
  *         where the host launches before it writes the first task; Engine does so afterwards.
@@ -34,6 +30,7 @@
  * BUG=9   The host cancels earlier tickets first.
  * BUG=10  `done` is written before `ended`.
  * BUG=11  `done` is stored, not raised, so a node that is a lap late puts an earlier ticket back.
+ * BUG=12  The host is told of a grid task's end before `ended` is, so a new task can hide its skip.
  */
 
 #ifndef BUG
@@ -69,9 +66,6 @@
 #endif
 #ifndef LAUNCH_FIRST
 #define LAUNCH_FIRST 0
-#endif
-#ifndef COUNT_FIRST
-#define COUNT_FIRST 0
 #endif
 
 #if TICKETS > 7 || LAUNCHES > 7 || NODES > 4
@@ -306,7 +300,7 @@ inline move_on() {
 
 /* Nobody reads `done` unless a task follows another. */
 #define MARKS (PIN || AFTER)
-#define counts_first (COUNT_FIRST && is_grid)
+#define counts_first (BUG != 12 && is_grid)
 
 inline tell() { completion[ticket % SLOTS] = ticket + 1 }
 inline count() { ended = ended + (is_skipped -> ONE_SKIPPED + 1 : 1) }

@@ -186,7 +186,8 @@ inline Fault recorded_fault(const Signals& signals, const FaultSetting& setting)
   const std::string who = joined("\n  Thread ", fault.thread, " of node ", fault.node);
   const auto make = [&](Fault::Kind kind, const auto&... pieces) {
     return Fault(joined(setting.subject, pieces...), kind,
-                 {fault.node, fault.ticket, where.line == 0 ? "" : where.file, where.line});
+                 {fault.node, fault.ticket < kLoneTicket ? fault.ticket : 0,
+                  where.line == 0 ? "" : where.file, where.line});
   };
   const auto region = [&](const char* name, const char* key) {
     const bool outside = a > c || b > c - a;

@@ -38,7 +38,8 @@ enum NodeLocal : u32 {
   kGridLocal,
   kSumLocal,
   kTaskLocal,
-  kLoopLocal
+  kLoopLocal,
+  kTraceLocal
 };
 
 template <class A, class B>

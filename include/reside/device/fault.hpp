@@ -30,13 +30,12 @@ RESIDE_DEVICE Array<Exchange, 2>& node_exchanges() {
 RESIDE_DEVICE void clear_absent() { node_exchanges()[0].absent = node_exchanges()[1].absent = 0; }
 
 /// Callers: one thread of the node, before a barrier that precedes any other use.
-RESIDE_DEVICE void open_watch(Alarm* alarm, Signals* signals, u32 launch) {
+RESIDE_DEVICE void open_watch(Alarm* alarm, Signals* signals) {
   Watch& watch = node_watch();
   watch = Watch{};
   clear_absent();
   watch.alarm = alarm;
   watch.signals = signals;
-  watch.launch = launch;
   watch.start_ns = arch::now_ns();
   watch.last_look = static_cast<u32>(watch.start_ns >> kLookShift);
 }
@@ -58,7 +57,13 @@ RESIDE_COLD void write_whereabouts(Whereabouts& out, Doing doing, Site site) {
   }
   copy_text(out.file, name);
   out.line = site.line;
-  out.doing = doing;
+  // The host may be watching the activity.
+  SystemScope::store_relaxed(reinterpret_cast<u32*>(&out.doing.activity),
+                             static_cast<u32>(doing.activity));
+  out.doing.step = doing.step;
+  out.doing.first = doing.first;
+  out.doing.count = doing.count;
+  out.doing.detail = doing.detail;
 }
 
 /// Records the grid's first fault, ignores later ones, and sounds the alarm.
@@ -81,7 +86,7 @@ RESIDE_COLD void record_fault(Cause cause, Doing doing, Site site, u64 a = 0, u6
   write_whereabouts(fault.where, doing, site);
   if (text != nullptr) copy_text(fault.text, text);
   SystemScope::store_release(&watch.signals->faulted, 1U);
-  DeviceScope::store_release(&watch.alarm->halt, watch.launch);
+  DeviceScope::store_release(&watch.alarm->halt, u64{1});
 }
 
 RESIDE_DEVICE NodeReport& node_report() {
@@ -97,7 +102,9 @@ RESIDE_DEVICE void depart() {
   }
 }
 
-[[noreturn]] RESIDE_DEVICE void exit_node() {
+[[noreturn]] RESIDE_COLD void exit_node() {
+  if (NodeScope::fetch_add_relaxed(&node_watch().left, 1) + 1 == arch::thread_count())
+    SystemScope::store_relaxed(&node_report().gone, 1U);
   depart();
   arch::exit_thread();
 }
@@ -134,6 +141,18 @@ RESIDE_DEVICE bool waits_within_node(Doing doing) {
   leave(doing, site);
 }
 
+/// Sounds the alarm if the host has asked for that. Returns whether `look` is a new one.
+RESIDE_COLD bool look_for_stop(u32 look) {
+  Watch& watch = node_watch();
+  if (NodeScope::exchange_relaxed(&watch.last_look, look) == look) return false;
+  // Reads of one host word queue up, a microsecond each, so one node makes it for all.
+  if (DeviceScope::exchange_relaxed(&watch.alarm->last_look, look) != look &&
+      SystemScope::load_relaxed(&watch.signals->stop) != 0) {
+    DeviceScope::store_relaxed(&watch.alarm->halt, u64{1});
+  }
+  return true;
+}
+
 /// Leaves if the task is past its deadline, or if the grid is stopping.
 RESIDE_COLD void look_around(Doing doing, Site site) {
   Watch& watch = node_watch();
@@ -153,13 +172,7 @@ RESIDE_COLD void look_around(Doing doing, Site site) {
       look - NodeScope::load_relaxed(&watch.failed_at) < kLooksOfGrace) {
     return;
   }
-  if (NodeScope::exchange_relaxed(&watch.last_look, look) == look) return;
-  // Reads of one host word queue up, a microsecond each, so one node makes it for all.
-  if (DeviceScope::exchange_relaxed(&watch.alarm->last_look, look) != look &&
-      SystemScope::load_relaxed(&watch.signals->stop) != 0) {
-    DeviceScope::store_relaxed(&watch.alarm->halt, watch.launch);
-  }
-  if (DeviceScope::load_relaxed(&watch.alarm->halt) == watch.launch) leave(doing, site);
+  if (look_for_stop(look) && DeviceScope::load_relaxed(&watch.alarm->halt) != 0) leave(doing, site);
 }
 
 /// For a read that the caller may be spinning on. Now and then it lets other threads run, and

@@ -19,7 +19,7 @@ class KernelGrid : public Grid {
  public:
   RESIDE_DEVICE explicit KernelGrid(const GridHandle& handle, Site site = Site()) {
     if (node().leader()) {
-      detail::open_watch(&handle.state->alarm, handle.signals, 1);
+      detail::open_watch(&handle.state->alarm, handle.signals);
       detail::node_watch().deadline_ns = handle.deadline_ns;
       detail::node_resources() = {};
       detail::node_resources().shared_bytes = detail::arch::shared_memory_bytes();

@@ -153,8 +153,9 @@ RESIDE_DEVICE void end_task(u32 thread) {
   Watch& watch = node_watch();
   arch::sync_node();
   if (thread == 0) {
-    if (NodeScope::load_relaxed(&watch.failed) != 0) leave(Doing{}, Site("", 0));
-    look_around(Doing{}, Site("", 0));
+    const bool late = arch::now_ns() - watch.start_ns > watch.deadline_ns;
+    if (RESIDE_UNLIKELY(NodeScope::load_relaxed(&watch.failed) != 0)) leave(Doing{}, Site("", 0));
+    if (RESIDE_UNLIKELY(late)) look_around(Doing{}, Site("", 0));
   }
   arch::sync_node();
   if (watch.leaving != 0) exit_node();

@@ -89,12 +89,13 @@ struct FaultRecord {
 struct NodeReport {
   Whereabouts first;     ///< Its first thread to leave.
   Whereabouts released;  ///< The node collective that this left incomplete, if any.
+  u32 gone;              ///< All of its threads have left.
 };
 
 /// Host memory that the device can reach. One side writes each word.
 struct Signals {
   alignas(128) u32 stop;     ///< Host: every node must leave.
-  alignas(128) u32 started;  ///< Device: the number of the launch that has begun.
+  alignas(128) u64 started;  ///< Device: the number of the launch that has begun.
   alignas(128) u32 faulted;  ///< Device: `fault` is complete.
   FaultRecord fault;
   NodeReport nodes[kMaxNodes];
@@ -102,10 +103,14 @@ struct Signals {
 
 /// Device memory through which nodes tell each other to leave.
 struct Alarm {
-  alignas(128) u32 halt;  ///< The number of the launch that must end.
+  alignas(128) u64 halt;  ///< Once set, this launch and all later ones must end.
   u32 last_look;          ///< When a node last read Signals::stop.
   u32 claimed;            ///< Set by the first fault, which alone is recorded.
 };
+
+/// A lone launch has no ticket. In its place stands this, plus the task's index.
+constexpr u64 kLoneTicket = u64{1} << 62;
+RESIDE_DEVICE u64 ticket_or_0(u64 ticket) { return ticket < kLoneTicket ? ticket : 0; }
 
 /// What a node needs to notice a fault or a deadline, and to report one.
 struct Watch {
@@ -114,7 +119,6 @@ struct Watch {
   u64 ticket;
   u64 start_ns;
   u64 deadline_ns;
-  u32 launch;
   u32 last_look;   ///< When the node last read the alarm, in units of 2^kLookShift ns.
   u32 leaving;     ///< One of its threads has left.
   u32 reported;    ///< Its report says where.
@@ -122,6 +126,8 @@ struct Watch {
   u32 failed;      ///< It recorded a fault and carried on, so its task must not succeed.
   u32 failed_at;   ///< When, like `last_look`.
   u32 conditions;  ///< How many of its threads are in wait_until.
+  u32 wrote_host;  ///< Its task may have written to host memory, which takes a slower fence.
+  u32 left;        ///< How many of its threads have.
   u32 departed;
   u32 lanes_met[kMaxWarps];
 };

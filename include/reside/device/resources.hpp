@@ -26,8 +26,10 @@ class View {
   template <class T>
   RESIDE_DEVICE void set(detail::usize offset, T value, Site site = Site()) const {
     auto* at = locate<T>(offset, site);
-    if (at != nullptr)
-      detail::SystemScope::store_relaxed(at, detail::bit_cast<detail::Bits<T>>(value));
+    if (at == nullptr) return;
+    detail::SystemScope::store_relaxed(at, detail::bit_cast<detail::Bits<T>>(value));
+    if (cause_ == detail::Cause::view_access)
+      detail::NodeScope::store_relaxed(&detail::node_watch().wrote_host, 1);
   }
 
  private:
@@ -63,7 +65,7 @@ RESIDE_DEVICE Span<T> region(u8* data, usize size, usize count, usize offset, Ca
 class TaskContext {
  public:
   RESIDE_DEVICE unsigned nodes() const { return arch::node_count(); }
-  RESIDE_DEVICE u64 ticket() const { return node_watch().ticket; }
+  RESIDE_DEVICE u64 ticket() const { return ticket_or_0(node_watch().ticket); }
   RESIDE_DEVICE unsigned param() const { return node_resources().param; }
   RESIDE_DEVICE View view() const {
     return {node_resources().view, node_resources().view_bytes, Cause::view_access};

@@ -129,6 +129,7 @@ struct TableEntry {
 
 template <class... Entries>
 struct TaskTable {
+  static_assert(sizeof...(Entries) < kNoTask, "a program has at most 65,533 tasks");
   using Declarations = Array<Declaration, (Entries::kCount + ... + 1)>;
 
   template <class... Names>
@@ -140,10 +141,9 @@ struct TaskTable {
     return all;
   }
 
-  static RESIDE_DEVICE u64 run(const Call& call) {
-    const auto index = static_cast<u32>(call.task);
+  static RESIDE_DEVICE u64 run(u32 index, const u64* arguments) {
     u64 result = 0;
-    static_cast<void>((Entries::run(index, call.arguments, result) || ...));
+    static_cast<void>((Entries::run(index, arguments, result) || ...));
     return result;
   }
 };

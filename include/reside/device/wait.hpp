@@ -1,7 +1,7 @@
 // The bounded wait from which every other one is built.
 #pragma once
 
-#include <reside/device/fault.hpp>
+#include <reside/device/trace.hpp>
 
 namespace reside::detail {
 
@@ -41,12 +41,14 @@ template <class Ready, class Describe>
 RESIDE_DEVICE u32 poll(Timer& timer, Ready ready, Describe describe, Site site) {
   constexpr u32 kPollsPerCheck = 16;
   RESIDE_NOTE(wait_edges += 1);
+  TraceSpan span;
   for (u32 polls = 0;;) {
     bool done = false;
     RESIDE_NO_UNROLL
     do {
       if (polls != 0) arch::pause();
       done = ready();
+      if (!done) span.begin_wait(describe, site);
     } while ((++polls % kPollsPerCheck != 0) & !done);
     if (done) {
       RESIDE_NOTE(wait_edges += 1);
@@ -62,6 +64,8 @@ RESIDE_DEVICE u32 poll(Timer& timer, Ready ready, Describe describe, Site site) 
 struct Pace {
   template <class Ready, class Describe>
   RESIDE_DEVICE void wait(Timer& timer, Ready ready, Describe describe, Site site) {
+    TraceSpan span;
+    span.begin_wait(describe, site);
     const u32 held = delay;
     arch::delay(held);
     // Only a near miss lengthens the delay. A long wait means uneven work, where the last node to

@@ -26,9 +26,11 @@ std::string processor_name() {
 
 class CpuMemory final : public Memory {
  public:
-  explicit CpuMemory(std::size_t bytes) : mapping_(bytes) {}
+  explicit CpuMemory(std::size_t bytes) : mapping_(bytes), address_(mapping_->data()) {}
+  explicit CpuMemory(void* borrowed) : address_(borrowed) {}
 
-  void* address() const override { return mapping_.data(); }
+  void* address() const override { return address_; }
+  bool borrowed() const override { return !mapping_; }
   const Backend& backend() const override { return cpu_backend(); }
   void read(std::span<std::byte> to, std::size_t offset) const override {
     std::copy_n(bytes() + offset, to.size(), to.data());
@@ -40,7 +42,8 @@ class CpuMemory final : public Memory {
  private:
   std::byte* bytes() const { return static_cast<std::byte*>(address()); }
 
-  Mapping mapping_;
+  std::optional<Mapping> mapping_;
+  void* address_;
 };
 
 class CpuBackend final : public Backend {
@@ -48,6 +51,19 @@ class CpuBackend final : public Backend {
   const DeviceInfo& info() const override { return info_; }
   unsigned max_crowding(unsigned /*warps*/) const override { return 1; }
   unsigned max_cluster() const override { return 1; }
+  bool loads_need_idle() const override { return false; }
+  bool has_streams() const override { return false; }
+  bool has_watchdog() const override { return false; }
+
+  bool is_busy(Stream stream) override {
+    if (stream.handle() != nullptr) refuse("a mesh on the CPU takes only the null stream");
+    return false;
+  }
+
+  std::unique_ptr<Memory> borrow(void* address, std::size_t bytes) override {
+    if (address == nullptr && bytes != 0) refuse("a buffer can't borrow the null address");
+    return std::make_unique<CpuMemory>(address);
+  }
 
   std::unique_ptr<Memory> allocate(std::size_t bytes, Placement /*placement*/) override {
     return std::make_unique<CpuMemory>(bytes);

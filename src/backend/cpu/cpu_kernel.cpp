@@ -10,6 +10,7 @@
 
 #include "backend/cpu/crash.hpp"
 #include "backend/cpu/fiber_node.hpp"
+#include "backend/cpu/launch_queue.hpp"
 #include "support/files.hpp"
 
 namespace reside::detail {
@@ -66,31 +67,46 @@ class CpuKernel final : public Kernel {
   unsigned max_nodes(std::size_t /*shared_bytes*/) const override {
     return kMaxFibers / (warps_ * kLanes);
   }
-  bool running() const override { return working_ != 0; }
+  bool running() const override { return !launches_.idle(); }
   std::optional<Verdict> verdict() const override { return verdict_; }
 
   void launch(unsigned nodes, const Launch& launch) override {
-    workers_.clear();
-    launch_ = launch;
-    const unsigned active = launch.one_task_nodes != 0 ? launch.one_task_nodes : nodes;
-    while (nodes_.size() < active)
+    std::vector<FiberNode*> active(launch.one_task_nodes != 0 ? launch.one_task_nodes : nodes);
+    while (nodes_.size() < active.size())
       nodes_.emplace_back(nodes_.size(), nodes, warps_, launch.resources.shared_bytes,
                           examiner_.get());
-    if (examiner_) {
-      std::vector<NodeThreads> threads;
-      for (unsigned node = 0; node < active; ++node) threads.push_back(nodes_[node].threads());
-      examiner_->begin_launch(launch, std::move(threads));
-    }
-    const unsigned count = std::min(active, cores_);
-    for (unsigned first = 0; first < count; ++first) {
-      std::vector<FiberNode*> own;
-      for (unsigned node = first; node < active; node += count) own.push_back(&nodes_[node]);
-      ++working_;
-      workers_.emplace_back([this, own]() mutable { work(own); });
-    }
+    for (std::size_t node = 0; node < active.size(); ++node) active[node] = &nodes_[node];
+    launches_.add([this, active, launch] { run(active, launch); });
+  }
+
+  void follow(const Kernel& other) override {
+    launches_.follow(static_cast<const CpuKernel&>(other).launches_);
+  }
+
+  // The one stream is the calling thread, which is never busy and waits by itself.
+  void follow(Stream /*stream*/) override {}
+  void precede(Stream /*stream*/) override {}
+  void launch_on(Stream /*stream*/, unsigned nodes, const Launch& lone) override {
+    launch(nodes, lone);
   }
 
  private:
+  void run(const std::vector<FiberNode*>& active, const Launch& launch) {
+    if (abandoned_) return;
+    launch_ = launch;
+    if (examiner_) {
+      std::vector<NodeThreads> threads;
+      std::ranges::transform(active, std::back_inserter(threads), &FiberNode::threads);
+      examiner_->begin_launch(launch, std::move(threads));
+    }
+    std::vector<std::vector<FiberNode*>> shares(std::min<std::size_t>(active.size(), cores_));
+    for (FiberNode* node : active) shares[node->index() % shares.size()].push_back(node);
+    std::vector<std::jthread> workers;
+    for (std::size_t i = 1; i < shares.size(); ++i)
+      workers.emplace_back([&, i] { work(shares[i]); });
+    work(shares[0]);
+  }
+
   void work(std::vector<FiberNode*>& own) {
     // The thread that launched may flush subnormals, or round otherwise.
     std::fesetenv(FE_DFL_ENV);
@@ -98,7 +114,6 @@ class CpuKernel final : public Kernel {
     const std::optional<Verdict> crash = survive_crash([&] { take_turns(own); });
     if (crash) conclude(*crash);
     if (examiner_ && examiner_->verdict()) conclude(*examiner_->verdict());
-    --working_;
   }
 
   void take_turns(std::vector<FiberNode*>& own) {
@@ -123,7 +138,8 @@ class CpuKernel final : public Kernel {
       verdict_ = verdict;
       std::atomic_ref(launch_.host->signals.faulted).store(1);
     }
-    std::atomic_ref(alarm.halt).store(launch_.number);
+    std::atomic_ref(alarm.halt).store(1);
+    abandoned_ = true;
   }
 
   Module module_;
@@ -134,8 +150,8 @@ class CpuKernel final : public Kernel {
   std::unique_ptr<Examiner> examiner_;
   std::optional<Verdict> verdict_;
   std::deque<FiberNode> nodes_;
-  std::atomic<unsigned> working_ = 0;
-  std::vector<std::jthread> workers_;
+  std::atomic<bool> abandoned_ = false;  ///< Some fibers stand in the middle of a launch.
+  LaunchQueue launches_;
 };
 
 }  // namespace

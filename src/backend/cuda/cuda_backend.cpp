@@ -24,7 +24,7 @@ class CudaMemory final : public Memory {
       : backend_(backend), primary_(primary), placement_(placement) {}
 
   ~CudaMemory() override {
-    if (address_ == nullptr) return;
+    if (address_ == nullptr || borrowed_) return;
     const ContextScope scope(primary_.context);
     if (placement_ == Placement::mapped) {
       driver().free_host(address_);
@@ -57,7 +57,23 @@ class CudaMemory final : public Memory {
     finish(api.fill_async(at(0), 0, bytes, primary_.stream), "clear device memory");
   }
 
+  void borrow(void* address, std::size_t bytes) {
+    const ContextScope scope(primary_.context);
+    borrowed_ = true;
+    address_ = address;
+    if (bytes == 0) return;
+    for (const std::size_t offset : {std::size_t{0}, bytes - 1}) {
+      Address seen = 0;
+      if (driver().pointer_attribute(&seen, kDevicePointer, at(offset)) != kSuccess ||
+          seen != at(offset)) {
+        refuse("{} can't reach the {} bytes at {}. Borrow device memory, or pinned host memory.",
+               backend_.info().id, bytes, address);
+      }
+    }
+  }
+
   void* address() const override { return address_; }
+  bool borrowed() const override { return borrowed_; }
   const Backend& backend() const override { return backend_; }
   void read(std::span<std::byte> to, std::size_t offset) const override {
     copy(reinterpret_cast<Address>(to.data()), at(offset), to.size());
@@ -83,6 +99,7 @@ class CudaMemory final : public Memory {
   Primary primary_;
   Placement placement_;
   void* address_ = nullptr;
+  bool borrowed_ = false;
 };
 
 class CudaBackend final : public Backend {
@@ -107,6 +124,28 @@ class CudaBackend final : public Backend {
 
   unsigned max_cluster() const override {
     return largest_cluster(attribute(kClusterLaunch) != 0, info_.multiprocessors);
+  }
+
+  bool loads_need_idle() const override { return true; }
+  bool has_streams() const override { return true; }
+  bool has_watchdog() const override { return attribute(kWatchdog) != 0; }
+
+  bool is_busy(Stream stream) override {
+    const ContextScope scope(primary().context);
+    int capturing = 0;
+    driver().check(driver().capture_status(stream.handle(), &capturing), "query a stream");
+    if (capturing != 0)
+      refuse(
+          "the stream is capturing a graph, which can't hold a submitted task. Use Mesh::launch.");
+    const Result result = driver().query_stream(stream.handle());
+    if (result != kNotReady) driver().check(result, "query a stream");
+    return result == kNotReady;
+  }
+
+  std::unique_ptr<Memory> borrow(void* address, std::size_t bytes) override {
+    auto memory = std::make_unique<CudaMemory>(*this, primary(), Placement::device);
+    memory->borrow(address, bytes);
+    return memory;
   }
 
   std::unique_ptr<Memory> allocate(std::size_t bytes, Placement placement) override {

@@ -10,6 +10,7 @@ class CudaKernel final : public Kernel {
 
   ~CudaKernel() override {
     const ContextScope scope(context_);
+    if (event_ != nullptr) driver().destroy_event(event_);
     if (stream_ != nullptr) driver().destroy_stream(stream_);
     if (module_ != nullptr) driver().unload_module(module_);
   }
@@ -30,6 +31,7 @@ class CudaKernel final : public Kernel {
                                          static_cast<int>(max_shared_bytes_)),
               "allow shared memory");
     api.check(api.create_stream(&stream_, kStreamNonBlocking), "create a stream");
+    api.check(api.create_event(&event_, kEventWithoutTiming), "create an event");
     prints_ = image.find("vprintf") != std::string::npos;
   }
 
@@ -44,31 +46,53 @@ class CudaKernel final : public Kernel {
   }
 
   void launch(unsigned nodes, const Launch& launch) override {
+    launch_on(Stream(stream_), nodes, launch);
+  }
+
+  void follow(const Kernel& other) override {
+    order(static_cast<const CudaKernel&>(other).stream_, stream_);
+  }
+  void follow(Stream stream) override { order(stream.handle(), stream_); }
+  void precede(Stream stream) override { order(stream_, stream.handle()); }
+
+  void launch_on(Stream stream, unsigned nodes, const Launch& launch) override {
     const ContextScope scope(context_);
     void* argument = const_cast<Launch*>(&launch);
-    driver().check(driver().launch_cooperative(function_, nodes, 1, 1, threads_, 1, 1,
-                                               launch.resources.shared_bytes, stream_, &argument),
-                   "launch the mesh");
+    driver().check(
+        driver().launch_cooperative(function_, nodes, 1, 1, threads_, 1, 1,
+                                    launch.resources.shared_bytes, stream.handle(), &argument),
+        "launch the mesh");
   }
 
   bool running() const override {
     const ContextScope scope(context_);
     const Result result = driver().query_stream(stream_);
     if (result == kNotReady) return true;
-    // The driver passes on printf's output when a stream is synchronised.
-    driver().check(prints_ ? driver().synchronize_stream(stream_) : result, "run the mesh");
+    driver().check(result, "run the mesh");
     return false;
+  }
+
+  void flush_prints() const override {
+    const ContextScope scope(context_);
+    if (prints_) driver().synchronize_stream(stream_);
   }
 
   bool prints_late() const override { return prints_; }
 
  private:
+  void order(Handle first, Handle then) {
+    const ContextScope scope(context_);
+    driver().check(driver().record_event(event_, first), "order a mesh with a stream");
+    driver().check(driver().await_event(then, event_, 0), "order a mesh with a stream");
+  }
+
   Handle context_;
   KernelLimits limits_;
   unsigned threads_;
   Handle module_ = nullptr;
   Handle function_ = nullptr;
   Handle stream_ = nullptr;
+  Handle event_ = nullptr;
   std::size_t max_shared_bytes_ = 0;
   bool prints_ = false;
 };

@@ -17,6 +17,7 @@ constexpr Result kNotReady = 600;
 
 // CUdevice_attribute
 constexpr int kMultiprocessors = 16;
+constexpr int kWatchdog = 17;
 constexpr int kThreadsPerMultiprocessor = 39;
 constexpr int kCapabilityMajor = 75;
 constexpr int kCapabilityMinor = 76;
@@ -29,6 +30,10 @@ constexpr int kClusterLaunch = 120;
 constexpr int kStaticSharedBytes = 1;
 constexpr int kMaxDynamicSharedBytes = 8;
 
+// CUpointer_attribute
+constexpr int kDevicePointer = 3;
+
+constexpr unsigned kEventWithoutTiming = 2;
 constexpr unsigned kStreamNonBlocking = 1;
 constexpr unsigned kHostPortableAndMapped = 1 | 2;
 
@@ -52,6 +57,12 @@ struct Driver {
   Result (*destroy_stream)(Handle) = library["cuStreamDestroy_v2"];
   Result (*query_stream)(Handle) = library["cuStreamQuery"];
   Result (*synchronize_stream)(Handle) = library["cuStreamSynchronize"];
+  Result (*capture_status)(Handle, int*) = library["cuStreamIsCapturing"];
+  Result (*create_event)(Handle*, unsigned) = library["cuEventCreate"];
+  Result (*destroy_event)(Handle) = library["cuEventDestroy_v2"];
+  Result (*record_event)(Handle, Handle) = library["cuEventRecord"];
+  Result (*await_event)(Handle, Handle, unsigned) = library["cuStreamWaitEvent"];
+  Result (*pointer_attribute)(void*, int, Address) = library["cuPointerGetAttribute"];
   Result (*memory_info)(std::size_t*, std::size_t*) = library["cuMemGetInfo_v2"];
   Result (*allocate_async)(Address*, std::size_t, Handle) = library["cuMemAllocAsync"];
   Result (*free_async)(Address, Handle) = library["cuMemFreeAsync"];

@@ -53,6 +53,12 @@ struct AtomicsFor : Atomics<T>... {
     return expected;
   }
 
+  RESIDE_UNWATCHED static u64 compare_exchange_acq_rel(u64* at, u64 expected, u64 value) {
+    __atomic_compare_exchange_n(touched(at, sizeof(*at)), &expected, value, false, __ATOMIC_ACQ_REL,
+                                __ATOMIC_ACQUIRE);
+    return expected;
+  }
+
   using Atomics<T>::load_relaxed...;
   using Atomics<T>::load_acquire...;
   using Atomics<T>::store_relaxed...;
@@ -80,6 +86,17 @@ struct Dataflow {
   static void add(u64* at, u64 value) { DeviceScope::add_release(at, value); }
   static void store(u64* at, u64 value) { DeviceScope::store_release(at, value); }
   static u64 load(const u64* at) { return DeviceScope::load_acquire(at); }
+  static u64 fetch_add(u64* at, u64 value) { return DeviceScope::fetch_add_acq_rel(at, value); }
+  static void raise(u64* at, u64 least) {
+    for (u64 seen = 0; seen < least;)
+      seen = DeviceScope::compare_exchange_acq_rel(at, seen, least) == seen ? least : load(at);
+  }
+  static void fence(bool /*wrote_host*/) {}
+  static void tell_host(u64* at, u64 value) { store(at, value); }
+  static void tell_host(u64* at, u64 first, u64 second) {
+    store(at, first);
+    store(at + 1, second);
+  }
 };
 
 }  // namespace reside::detail::arch

@@ -71,6 +71,14 @@ struct DeviceScope : InGlobalMemory {
   RESIDE_PTX_UPDATES("gpu.global", u32, "32", "r")
   RESIDE_PTX_UPDATES("gpu.global", u64, "64", "l")
   RESIDE_PTX_LOCKING("gpu.global")
+  static RESIDE_DEVICE u64 compare_exchange_acq_rel(u64* at, u64 expected, u64 value) {
+    u64 old;
+    asm volatile("atom.cas.acq_rel.gpu.global.b64 %0, [%1], %2, %3;"
+                 : "=l"(old)
+                 : "l"(address(at)), "l"(expected), "l"(value)
+                 : "memory");
+    return old;
+  }
 };
 
 /// Shared with the host. There are no updates here, as PCIe would not make them atomic.
@@ -100,6 +108,35 @@ struct Dataflow {
   static RESIDE_DEVICE void add(u64* at, u64 value) { DeviceScope::add_relaxed(at, value); }
   static RESIDE_DEVICE void store(u64* at, u64 value) { DeviceScope::store_relaxed(at, value); }
   static RESIDE_DEVICE u64 load(const u64* at) { return DeviceScope::load_relaxed(at); }
+  static RESIDE_DEVICE u64 fetch_add(u64* at, u64 value) {
+    return DeviceScope::fetch_add_relaxed(at, value);
+  }
+
+  static RESIDE_DEVICE void raise(u64* at, u64 least) {
+    asm volatile("red.max.relaxed.gpu.global.u64 [%0], %1;" ::"l"(DeviceScope::address(at)),
+                 "l"(least)
+                 : "memory");
+  }
+
+  /// Makes the words that follow publish earlier writes after all. A write to device memory is
+  /// complete once it is in L2, also for the host's copies. The fence for writes to host memory
+  /// takes twice as long.
+  static RESIDE_DEVICE void fence(bool wrote_host) {
+    if (wrote_host) {
+      asm volatile("fence.acq_rel.sys;" ::: "memory");
+    } else {
+      asm volatile("fence.acq_rel.gpu;" ::: "memory");
+    }
+  }
+
+  static RESIDE_DEVICE void tell_host(u64* at, u64 value) { SystemScope::store_relaxed(at, value); }
+
+  /// Two words, aligned to 16 bytes, in one write.
+  static RESIDE_DEVICE void tell_host(u64* at, u64 first, u64 second) {
+    asm volatile("st.relaxed.sys.global.v2.b64 [%0], {%1, %2};" ::"l"(SystemScope::address(at)),
+                 "l"(first), "l"(second)
+                 : "memory");
+  }
 };
 
 #undef RESIDE_PTX_LOAD

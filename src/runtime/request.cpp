@@ -1,0 +1,86 @@
+#include "runtime/request.hpp"
+
+#include "runtime/internals.hpp"
+#include "support/text.hpp"
+
+namespace reside::detail {
+namespace {
+
+[[noreturn]] void mismatch(const Interface::Task& task, std::size_t index, const std::string& got) {
+  refuse("argument {} of the task {} must fit {}, and got {}", index + 1, to_string(task),
+         to_string(task.parameters[index]), got);
+}
+
+u64 number_word(const Interface::Task& task, std::size_t index, const Value& value) {
+  const Type wanted = task.parameters[index];
+  const auto bits = wanted.form == Form::value ? value.to_bits(wanted.scalar) : std::nullopt;
+  if (!bits) mismatch(task, index, to_string(value));
+  return *bits;
+}
+
+const Memory& memory_for(const Interface::Task& task, std::size_t index, const RawBuffer& buffer,
+                         const Backend& backend) {
+  const Type wanted = task.parameters[index];
+  const Type element = buffer.element();
+  const Memory* memory = Internals::memory(buffer).get();
+  if (memory == nullptr) mismatch(task, index, "a buffer that was moved from");
+  if (wanted.form == Form::value || element.scalar != wanted.scalar ||
+      element.bytes != wanted.bytes)
+    mismatch(task, index, "a buffer of " + to_string(element));
+  if (&memory->backend() != &backend) {
+    mismatch(task, index,
+             fmt::format("a buffer on {}, while the mesh is on {}", memory->backend().info().id,
+                         backend.info().id));
+  }
+  return *memory;
+}
+
+void check_pin(const Interface::Task& task, unsigned node, unsigned nodes) {
+  if (task.grid) refuse("the task {} runs on every node, so it can't be pinned", to_string(task));
+  if (node >= nodes)
+    refuse("a task can't be pinned to node {}: the mesh has nodes 0 to {}", node, nodes - 1);
+}
+
+}  // namespace
+
+u64 deadline_in_ns(Seconds deadline) {
+  constexpr Seconds kShortest{1e-9};
+  constexpr Seconds kLongest{1e9};
+  if (!(deadline.count() > 0))
+    refuse("a deadline must be a number of seconds above 0, not {}", deadline.count());
+  return std::chrono::ceil<std::chrono::nanoseconds>(std::clamp(deadline, kShortest, kLongest))
+      .count();
+}
+
+void Request::pack(const Interface::Task& for_task, const Backend& backend, unsigned nodes) {
+  task = &for_task;
+  if (arguments.size() != task->parameters.size()) {
+    refuse("the task {} takes {} argument{}, and got {}", to_string(*task), task->parameters.size(),
+           task->parameters.size() == 1 ? "" : "s", arguments.size());
+  }
+  if (options->node) check_pin(*task, *options->node, nodes);
+  call.deadline_ns = options->deadline ? deadline_in_ns(*options->deadline) : 0;
+  call.header = u64{task->index} << 32 | (task->grid ? kGridCall : 0) |
+                (options->node ? kPinnedCall : 0) | (task->name.empty() ? kInitCall : 0);
+  words = kCallWords - kArgumentWords;
+  u64* next = call.arguments;
+  const auto add = [&](u64 word) {
+    *next++ = word;
+    call.header |= word >> 63 << words++;
+  };
+  for (std::size_t i = 0; i < arguments.size(); ++i) {
+    const RawBuffer* buffer = Internals::buffer(arguments[i]);
+    if (buffer == nullptr) {
+      add(number_word(*task, i, Internals::value(arguments[i])));
+      continue;
+    }
+    const Memory& memory = memory_for(*task, i, *buffer, backend);
+    has_buffers = true;
+    if (memory.borrowed()) call.header |= kBorrowsCall;
+    add(reinterpret_cast<std::uintptr_t>(memory.address()));
+    add(buffer->size());
+  }
+  if (words > kHeadWords) call.header |= kLongCall;
+}
+
+}  // namespace reside::detail

@@ -1,0 +1,33 @@
+// A task that a caller wants to submit, checked against the program's signature.
+#pragma once
+
+#include "backend/backend.hpp"
+
+namespace reside::detail {
+
+/// Throws Error unless it is above 0.
+u64 deadline_in_ns(Seconds deadline);
+
+/// It refers to the caller's name, arguments and options.
+struct Request {
+  Request(const TaskOptions& task_options, std::string_view task_name,
+          std::span<const Argument> task_arguments)
+      : options(&task_options), name(task_name), arguments(task_arguments) {}
+
+  /// Fills in the rest, for a mesh of this many nodes. Throws an Error that says what doesn't fit.
+  void pack(const Interface::Task& for_task, const Backend& backend, unsigned nodes);
+
+  const TaskOptions* options;
+  std::string_view name;
+  std::span<const Argument> arguments;
+
+  const Interface::Task* task = nullptr;
+  bool has_buffers = false;
+  bool stream_is_busy = false;
+  u32 words = 0;  ///< Of `call`, with its first three.
+
+  /// With no lap bits and no route. Its deadline is 0 unless the options have one.
+  Call call;
+};
+
+}  // namespace reside::detail

@@ -1,0 +1,117 @@
+#include "runtime/roster.hpp"
+
+#include "runtime/engine.hpp"
+#include "support/text.hpp"
+
+namespace reside::detail {
+
+Roster& Roster::of(Backend& backend) {
+  struct Rosters {
+    std::mutex mutex;
+    std::map<Backend*, Roster*> by_backend;
+  };
+  static auto* const all = new Rosters;
+  const std::scoped_lock lock(all->mutex);
+  Roster*& roster = all->by_backend[&backend];
+  if (roster == nullptr) {
+    roster = new Roster(backend);
+    // After the driver's own handlers, so that it runs before them.
+    std::atexit([] {
+      const std::scoped_lock exiting(all->mutex);
+      for (const auto& [device, each] : all->by_backend) each->interrupt_all();
+    });
+  }
+  return *roster;
+}
+
+void Roster::interrupt_all() {
+  // Another thread may hold the lock for as long as a task runs.
+  Lock lock(mutex_, std::defer_lock);
+  for (const Patience patience; !lock.try_lock(); patience.rest()) {
+    if (patience.elapsed() > Seconds(0.1)) return;
+  }
+  for (Engine* engine : engines_) engine->interrupt();
+}
+
+bool Roster::find_runaway() {
+  std::erase_if(lingering_, [](const auto& engine) { return !engine->residency().running(); });
+  return std::ranges::any_of(lingering_, &Engine::is_runaway) ||
+         std::ranges::any_of(engines_, &Engine::is_runaway);
+}
+
+bool Roster::has_runaway() {
+  const Lock lock(mutex_, std::try_to_lock);
+  return lock && find_runaway();
+}
+
+Roster::Lock Roster::lock_for_load() {
+  Lock lock(mutex_);
+  if (!backend_.loads_need_idle()) {
+    find_runaway();
+    return lock;
+  }
+  for (Engine* engine : engines_) engine->park();
+  for (const Patience patience;; patience.rest()) {
+    if (find_runaway()) {
+      refuse(
+          "a task on {} passed its deadline and can't be stopped, and the driver loads no program "
+          "while a kernel runs. End the process, or wait for that task.",
+          backend_.info().id);
+    }
+    if (lingering_.empty() && std::ranges::none_of(engines_, &Engine::awake)) break;
+  }
+  free_discarded();
+  return lock;
+}
+
+void Roster::make_room_for(Engine& engine) {
+  std::vector<Engine*> others;
+  double share = engine.residency().share();
+  unsigned nodes = engine.residency().nodes();
+  bool exclusive = engine.exclusive();
+  for (Engine* other : engines_) {
+    if (other == &engine || other->is_runaway() || !other->awake()) continue;
+    others.push_back(other);
+    share += other->residency().share();
+    nodes += other->residency().nodes();
+    exclusive = exclusive || other->exclusive();
+  }
+  if (!exclusive && (share <= 1 || nodes <= backend_.info().multiprocessors)) return;
+  for (Engine* other : others) {
+    other->park();
+    engine.residency().kernel().follow(other->residency().kernel());
+  }
+}
+
+void Roster::park_if_crowded() {
+  double share = 0;
+  for (const Engine* engine : engines_) share += engine->residency().share();
+  if (share <= 1) return;
+  for (Engine* engine : engines_) engine->park();
+}
+
+void Roster::withdraw(const std::shared_ptr<Engine>& engine) {
+  const Lock lock(mutex_);
+  std::erase(engines_, engine.get());
+  if (engine->residency().running()) lingering_.push_back(engine);
+}
+
+void Roster::discard(std::unique_ptr<Residency> residency) {
+  if (!backend_.loads_need_idle()) return;
+  const std::scoped_lock lock(discarded_mutex_);
+  discarded_.push_back(std::move(residency));
+}
+
+void Roster::tidy() {
+  const Lock lock(mutex_, std::try_to_lock);
+  if (lock && lingering_.empty() && std::ranges::none_of(engines_, &Engine::awake))
+    free_discarded();
+}
+
+void Roster::free_discarded() {
+  std::vector<std::unique_ptr<Residency>> freed;
+  const std::scoped_lock lock(discarded_mutex_);
+  freed.swap(discarded_);
+}
+
+}  // namespace reside::detail

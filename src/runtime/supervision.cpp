@@ -1,0 +1,219 @@
+// The part of Engine that parks a mesh, notices its faults and ends it.
+#include <reside/detail/fault_text.hpp>
+
+#include "runtime/engine.hpp"
+#include "runtime/trace.hpp"
+#include "support/text.hpp"
+
+namespace reside::detail {
+namespace {
+
+/// How long past a deadline the host leaves the device to report it, which it does more exactly.
+constexpr Seconds kDeviceHeadStart{1};
+
+/// Under a watchdog, a launch takes no task after this time.
+constexpr Seconds kLongestLaunch{0.1};
+
+constexpr Seconds kShortestTick{100e-6};
+constexpr Seconds kLongestTick{2e-3};
+
+/// How long something has been so, as seen from time to time.
+class Spell {
+ public:
+  Seconds note(bool is_so) {
+    const Patience::Clock::time_point now = Patience::Clock::now();
+    if (!std::exchange(was_so_, is_so) || !is_so) since_ = now;
+    return is_so ? now - since_ : Seconds(-1);
+  }
+
+ private:
+  bool was_so_ = false;
+  Patience::Clock::time_point since_;
+};
+
+}  // namespace
+
+std::string task_subject(const std::string& task, u64 ticket) {
+  if (ticket == 0) return "the init task (ticket 0)";
+  if (ticket >= kLoneTicket) return fmt::format("the launch of task \"{}\"", task);
+  return fmt::format("task \"{}\" (ticket {})", task, ticket);
+}
+
+std::string Engine::subject(u64 ticket) const {
+  if (ticket >= kLoneTicket)
+    return task_subject(task_name(interface_, ticket - kLoneTicket), ticket);
+  return task_subject(ticket == 0 ? "" : queue_.entry(ticket).task->name, shown(ticket));
+}
+
+void Engine::close_launch() {
+  if (std::exchange(open_, false)) queue_.close();
+}
+
+void Engine::park() {
+  const Lock lock(mutex_);
+  close_launch();
+}
+
+bool Engine::awake() {
+  known_asleep_ = known_asleep_ || !residency_->running();
+  return !known_asleep_;
+}
+
+void Engine::supervise() {
+  constexpr Seconds kLateToStart{2e-3};
+  Spell idle;
+  Spell late;
+  Spell knocked;
+  std::unique_ptr<Knock> knock;
+  u64 submitted = 0;
+  for (Lock lock(mutex_); !closed_;) {
+    const u64 pending = queue_.first_pending();
+    const bool busy = !halted_ && pending != queue_.next_ticket();
+    if (!busy) slow_ = false;
+    if (busy && (residency_->faulted() || overdue())) fail("");
+
+    // The driver has the last word on what fits, and other meshes may be keeping this one out.
+    const bool starved =
+        late.note(busy && residency_->started() < queue_.entry(pending).launch) > kLateToStart;
+    if (!starved) knock.reset();
+    if (starved && !knock) knock = std::make_unique<Knock>(roster_);
+
+    const Seconds delay = settings_->park_delay;
+    const bool quiet = std::exchange(submitted, queue_.next_ticket()) == queue_.next_ticket();
+    if (idle.note(open_ && !busy && quiet) >= delay ||
+        knocked.note(roster_.knocked() && !starved) > Seconds::zero() ||
+        (mode_.watchdog && Clock::now() - launch_time_ > kLongestLaunch)) {
+      close_launch();
+    }
+    if (open_ || busy) {
+      woken_.wait_for(lock, std::clamp(delay / 2, kShortestTick, kLongestTick));
+    } else {
+      woken_.wait(lock);
+    }
+  }
+}
+
+bool Engine::overdue() {
+  const u64 pending = queue_.first_pending();
+  if (pending == queue_.next_ticket()) return false;
+  const TaskQueue::Entry& entry = queue_.entry(pending);
+  const bool started = residency_->started() >= entry.launch;
+  const u64 stage = 2 * pending + (started ? 1 : 0);
+  if (std::exchange(watched_stage_, stage) != stage) watched_since_ = Clock::now();
+  slow_ = Clock::now() - watched_since_ > kLongestTick;
+  const Seconds waited = Clock::now() - watched_since_ - kDeviceHeadStart;
+  const std::chrono::nanoseconds deadline(entry.deadline_ns);
+  if (waited < deadline) return false;
+  // It may wait for a stream for any time, but not for a kernel that will never end.
+  if (!started) return roster_.has_runaway();
+  if ((entry.header & kPinnedCall) == 0) return true;
+  // Its node may have begun a later task first.
+  u64 longest = 0;
+  for (u64 ticket = pending + 1; ticket < queue_.next_ticket(); ++ticket)
+    longest = std::max(longest, queue_.entry(ticket).deadline_ns);
+  return waited > deadline + std::chrono::nanoseconds(longest);
+}
+
+/// For a caller that is waiting. It asks the driver, which the supervisor can't, once a task has
+/// been pending for a while.
+void Engine::look_for_trouble() {
+  if (!slow_ && !residency_->faulted()) return;
+  std::string driver_error;
+  try {
+    if (!halted_) static_cast<void>(residency_->kernel().running());
+  } catch (const Error& error) {
+    driver_error = error.what();
+  }
+  const Lock lock(mutex_);
+  if (!halted_ && (residency_->faulted() || !driver_error.empty())) fail(driver_error);
+}
+
+void Engine::throw_if_faulted() {
+  const Lock lock(mutex_);
+  if (!halted_ && residency_->faulted()) fail("");
+  if (fault_) throw Fault(*fault_);
+}
+
+void Engine::begin_halt() {
+  halted_ = true;
+  queue_.skip_all();
+  close_launch();
+  residency_->ask_to_stop();
+}
+
+void Engine::halt() {
+  begin_halt();
+  stuck_ = !residency_->await_end();
+}
+
+void Engine::end_with(const Fault& fault) {
+  fault_ = fault;
+  queue_.abandon(Outcome::State::faulted);
+}
+
+void Engine::fail(const std::string& driver_error) {
+  const u64 pending = std::min(queue_.first_pending(), queue_.next_ticket() - 1);
+  const bool started = residency_->started() >= queue_.entry(pending).launch;
+  halt();
+  const Signals& signals = residency_->host().signals;
+  const auto setting = [&](u64 ticket) {
+    return FaultSetting{subject(ticket), residency_->nodes(), stuck_};
+  };
+  if (residency_->faulted()) {
+    const std::optional<Verdict> verdict = residency_->kernel().verdict();
+    if (!verdict) return end_with(recorded_fault(signals, setting(signals.fault.ticket)));
+    Fault::Place place = verdict->place;
+    place.ticket = ticket_or_0(place.ticket);
+    return end_with(
+        Fault(subject(verdict->place.ticket) + verdict->predicate, verdict->kind, place));
+  }
+  if (driver_error.empty() && started)
+    return end_with(overdue_fault(signals, setting(pending), shown(pending),
+                                  queue_.entry(pending).deadline_ns));
+  const std::string message =
+      driver_error.empty()
+          ? fmt::format(
+                "{} could not start\n  Another mesh's task passed its deadline and can't be "
+                "stopped, and it holds the device.",
+                subject(pending))
+          : fmt::format(
+                "the GPU failed in or after {}\n  {}.\n  A raw pointer is the usual cause: "
+                "index through a Span to get the line. This process can't use the GPU again.",
+                subject(pending), driver_error);
+  end_with(Fault(message, Fault::Kind::device, {0, shown(pending), "", 0}));
+}
+
+void Engine::interrupt() {
+  const Lock lock(mutex_, std::try_to_lock);
+  if (lock && !halted_) {
+    begin_halt();
+    queue_.abandon(Outcome::State::cancelled);
+  }
+  residency_->ask_to_stop();
+}
+
+void Engine::stop(const char* reason) {
+  const Lock lock(mutex_);
+  if (!halted_ && residency_->faulted()) fail("");
+  if (fault_ || stop_reason_ != nullptr) return;
+  stop_reason_ = reason;
+  halt();
+  queue_.abandon(Outcome::State::cancelled);
+}
+
+void Engine::close(const char* reason) noexcept {
+  stop(reason);
+  {
+    const Lock lock(mutex_);
+    closed_ = true;
+    if (!residency_->running()) {
+      queue_.drop_buffers();
+      residency_->drop_scratch();
+    }
+  }
+  woken_.notify_one();
+  supervisor_.join();
+  roster_.withdraw(shared_from_this());
+}
+
+}  // namespace reside::detail
