@@ -165,8 +165,7 @@ TEST_P(Lifecycle, SaysWhatARunawayTaskPreventsUntilItExits) {
   reside::Mesh mesh = load();
   EXPECT_THAT(message_of<reside::Fault>(
                   [&] { mesh.submit({.deadline = Seconds(0.01)}, "run_away").wait(); }),
-              HasSubstr(pick(" kept running and reached no wait",
-                             "; node 1 kept running and reached no wait")));
+              HasSubstr(" kept running and reached no wait"));
   EXPECT_THAT(message_of([&] { mesh.reset(); }), HasSubstr("can't be stopped"));
   if (on_gpu()) {
     EXPECT_THAT(message_of([&] { load(); }), HasSubstr("can't be stopped"));

@@ -53,6 +53,10 @@ TEST_P(Meshes, RefuseArgumentsThatDoNotMatch) {
   EXPECT_THAT(message_of([&] { mesh.submit("add_one", words); }),
               HasSubstr("add_one(Node&, Span<u32>, u32) takes 2 arguments, and got 1"));
   EXPECT_THAT(message_of([&] { mesh.submit("add_one", words, -1); }), HasSubstr("argument 2"));
+  EXPECT_THAT(message_of([&] { mesh.submit("add_one", words, 1ULL << 32); }),
+              HasSubstr("argument 2"));
+  EXPECT_THAT(message_of([&] { mesh.submit("mix", true, 128, 0, 0, 0, 0, 0); }),
+              HasSubstr("must fit i8"));
   EXPECT_THAT(message_of([&] { mesh.submit("add_one", words, 0.5); }),
               HasSubstr("must fit u32, and got 0.5"));
   EXPECT_THAT(message_of([&] { mesh.submit("add_one", words, words); }),

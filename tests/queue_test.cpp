@@ -60,6 +60,22 @@ TEST_P(Queues, MakeNoAllocationAndNoLaunch) {
   for (const Ticket& ticket : kept) ASSERT_EQ(ticket.wait().as<uint64_t>(), 1 ^ ticket.number());
 }
 
+TEST_P(Queues, LetGoOfBuffersOnceTheirTasksHaveEnded) {
+  using reside::detail::Internals;
+  reside::Mesh mesh = load();
+  std::optional words = device().allocate<uint64_t>(1);
+  const std::weak_ptr memory = Internals::memory(*words);
+  const Ticket held = hold(mesh, "hold");
+  const Ticket first = mesh.submit("stir", *words, 0, 0);
+  mesh.submit({.after = {held}}, "stir", *words, 0, 0);
+  words.reset();
+  first.wait();
+  EXPECT_FALSE(memory.expired());
+  release(mesh);
+  mesh.drain();
+  EXPECT_TRUE(memory.expired());
+}
+
 TEST_P(Queues, KeepTheResultsOfManyOldTickets) {
   reside::Mesh mesh = load();
   std::vector<Ticket> kept;

@@ -189,7 +189,7 @@ void Engine::await_lone(const Request& request) {
 
 void Engine::retire(Lock& lock) {
   for (bool more = !halted_ && queue_.retire({}); more && !halted_; lock.lock()) {
-    std::array<std::shared_ptr<Memory>, 4 * std::tuple_size_v<Held>> buffers;
+    std::array<std::shared_ptr<Memory>, 2 * kSubmitsPerRetire> buffers;
     more = queue_.retire(buffers);
     lock.unlock();
   }

@@ -5,6 +5,18 @@
 
 namespace reside::detail {
 
+/// For a few instructions. It takes one atomic update where a mutex takes two.
+class SpinLock {
+ public:
+  void lock() {
+    while (taken_.exchange(true, std::memory_order_acquire)) std::this_thread::yield();
+  }
+  void unlock() { taken_.store(false, std::memory_order_release); }
+
+ private:
+  std::atomic<bool> taken_ = false;
+};
+
 class Lineage {
  public:
   Lineage(Backend& backend, const Program& program, const Constants& constants, Seconds deadline,
@@ -46,7 +58,7 @@ class Lineage {
   const std::shared_ptr<MeshSettings> settings_ = std::make_shared<MeshSettings>();
   std::mutex change_mutex_;
   Version version_;
-  mutable std::mutex engine_mutex_;
+  mutable SpinLock engine_mutex_;
   std::shared_ptr<Engine> engine_;
 };
 

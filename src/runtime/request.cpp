@@ -11,8 +11,20 @@ namespace {
          to_string(task.parameters[index]), got);
 }
 
+/// The commonest argument, which a signed and an unsigned parameter hold alike. Value::to_bits
+/// would take a fifth of a submit's time.
+inline std::optional<u64> small_integer(const Value& value, Type wanted) {
+  const auto* natural = std::get_if<std::uint64_t>(&value.variant());
+  const auto* whole = std::get_if<std::int64_t>(&value.variant());
+  const u64 word = natural != nullptr ? *natural : whole != nullptr ? *whole : ~u64{0};
+  const bool integer =
+      wanted.form == Form::value && wanted.scalar >= Scalar::i8 && wanted.scalar <= Scalar::u64;
+  return integer && word >> (8 * wanted.bytes - 1) == 0 ? std::optional(word) : std::nullopt;
+}
+
 u64 number_word(const Interface::Task& task, std::size_t index, const Value& value) {
   const Type wanted = task.parameters[index];
+  if (const std::optional<u64> word = small_integer(value, wanted)) return *word;
   const auto bits = wanted.form == Form::value ? value.to_bits(wanted.scalar) : std::nullopt;
   if (!bits) mismatch(task, index, to_string(value));
   return *bits;

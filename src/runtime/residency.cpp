@@ -84,7 +84,6 @@ std::vector<Tally> Residency::tallies() const {
 }
 
 u64 Residency::started() const { return std::atomic_ref(host().signals.started).load(); }
-bool Residency::faulted() const { return std::atomic_ref(host().signals.faulted).load() != 0; }
 
 bool Residency::running() const noexcept {
   try {

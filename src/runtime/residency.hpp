@@ -30,7 +30,7 @@ class Residency {
 
   /// The number of the latest launch that has got onto the device.
   u64 started() const;
-  bool faulted() const;
+  bool faulted() const { return std::atomic_ref(host().signals.faulted).load() != 0; }
 
   /// False also once the driver has failed, which ends every kernel.
   bool running() const noexcept;

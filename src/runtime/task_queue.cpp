@@ -12,6 +12,14 @@ using State = Outcome::State;
 void publish(u64& word, u64 value) {
   std::atomic_ref(word).store(value, std::memory_order_release);
 }
+void prefetch_to_write(const u64* at) {
+#ifdef __x86_64__
+  asm("prefetchw %0" ::"m"(*at));  // The builtin gives this only with a -march that has it.
+#else
+  __builtin_prefetch(at, 1);
+#endif
+}
+
 u64* words_of(Slot& slot) { return reinterpret_cast<u64*>(&slot); }
 
 }  // namespace
@@ -33,6 +41,26 @@ TaskQueue::TaskQueue(HostQueue& shared, u64 first_ticket, unsigned nodes)
   shared.submitted = 2 * first_ticket;
 }
 
+/// Tickets retire in order, so a task can take over the hold of the one before, which saves two
+/// atomic updates.
+u32 TaskQueue::hold_buffers(u64 ticket, std::span<const Argument> arguments) {
+  Held& held = held_[ticket % kQueueSlots];
+  Held& before = held_[(ticket - 1) % kQueueSlots];
+  u32 count = 0;
+  for (const Argument& argument : arguments) {
+    const RawBuffer* buffer = Internals::buffer(argument);
+    if (buffer == nullptr) continue;
+    const std::shared_ptr<Memory>& memory = Internals::memory(*buffer);
+    if (before[count] == memory) {
+      held[count] = std::move(before[count]);
+    } else {
+      held[count] = memory;
+    }
+    ++count;
+  }
+  return count;
+}
+
 Outcome& TaskQueue::push(const Request& request, u64 launch, const TicketSet* after,
                          bool cancelled) {
   Outcome& outcome = outcomes_.take();
@@ -44,13 +72,7 @@ Outcome& TaskQueue::push(const Request& request, u64 launch, const TicketSet* af
 
   const u64 ticket = next_++;
   const u64 at = ticket % kQueueSlots;
-  if (request.has_buffers) {
-    auto* holder = held_[at].begin();
-    for (const Argument& argument : request.arguments) {
-      if (const RawBuffer* buffer = Internals::buffer(argument))
-        *holder++ = Internals::memory(*buffer);
-    }
-  }
+  const u32 buffers = request.has_buffers ? hold_buffers(ticket, request.arguments) : 0;
 
   const u64 oldest = oldest_ticket();
   const u64 awaited = request.task->grid ? ticket : barrier_end_;
@@ -73,7 +95,7 @@ Outcome& TaskQueue::push(const Request& request, u64 launch, const TicketSet* af
   const Route route{static_cast<unsigned short>(launch),
                     static_cast<unsigned short>(ticket - awaited),
                     static_cast<unsigned short>(node.value_or(0)), 0};
-  entries_[at] = {request.task, &outcome, launch, request.call.deadline_ns, header | lap};
+  entries_[at] = {request.task, &outcome, launch, request.call.deadline_ns, header | lap, buffers};
   // The head goes last, since a node that has it reads the rest.
   constexpr u32 kFirst = kCallWords - kArgumentWords;
   for (u32 word = std::max(request.words, kHeadWords); word-- > kFirst;)
@@ -83,6 +105,12 @@ Outcome& TaskQueue::push(const Request& request, u64 launch, const TicketSet* af
   publish(words[1], request.call.deadline_ns | lap);
   publish(words[0], header | lap);
   publish(shared_.submitted, 2 * next_);
+
+  // The device's reads have taken the slots' lines from this core.
+  constexpr u64 kAhead = 8;
+  const u64* coming = words_of(shared_.slots[(ticket + kAhead) % kQueueSlots]);
+  prefetch_to_write(coming);
+  prefetch_to_write(coming + kHeadWords / 2);
   return outcome;
 }
 
@@ -110,12 +138,12 @@ bool TaskQueue::retire(std::span<std::shared_ptr<Memory>> room) {
     const std::optional<Ending> end = ending(ticket);
     if (!end) break;
     Outcome& outcome = *entry(ticket).outcome;
-    if (outcome.has_buffers) {
-      Held& held = held_[ticket % kQueueSlots];
-      const std::size_t count = std::ranges::find(held, nullptr) - held.begin();
-      if (count > room.size()) return true;
-      std::move(held.begin(), held.begin() + count, room.begin());
-      room = room.subspan(count);
+    for (std::shared_ptr<Memory>& buffer :
+         std::span(held_[ticket % kQueueSlots]).first(entry(ticket).buffers)) {
+      if (!buffer) continue;
+      if (room.empty()) return true;
+      room.front() = std::move(buffer);
+      room = room.subspan(1);
     }
     outcome.bits = end->bits;
     outcome.state = end->skipped ? State::cancelled : State::done;

@@ -23,6 +23,7 @@ class TaskQueue {
     u64 launch = 0;
     u64 deadline_ns = 0;
     u64 header = 0;  ///< As the slot has it.
+    u32 buffers = 0;
   };
 
   struct Ending {
@@ -76,6 +77,7 @@ class TaskQueue {
   const Entry& entry(u64 ticket) const { return entries_[ticket % kQueueSlots]; }
 
  private:
+  u32 hold_buffers(u64 ticket, std::span<const Argument> arguments);
   void skip(u64 ticket);
 
   HostQueue& shared_;
