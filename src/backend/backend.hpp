@@ -23,6 +23,11 @@ class Memory {
   virtual const Backend& backend() const = 0;
   virtual void read(std::span<std::byte> to, std::size_t offset) const = 0;
   virtual void write(std::span<const std::byte> from, std::size_t offset) = 0;
+
+  /// For words that a kernel may be updating.
+  virtual void read_counts(std::span<u64> to, std::size_t offset) const {
+    read(std::as_writable_bytes(to), offset);
+  }
 };
 
 /// A fault that the back end found, and not the device code.

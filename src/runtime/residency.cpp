@@ -69,7 +69,7 @@ std::span<std::byte> Residency::view() const {
 
 std::array<u64, kCounters> Residency::counters() const {
   std::array<u64, kCounters> values{};
-  device_->read(std::as_writable_bytes(std::span(values)), offsetof(DeviceQueue, counts.counters));
+  device_->read_counts(values, offsetof(DeviceQueue, counts.counters));
   return values;
 }
 
@@ -79,7 +79,9 @@ void Residency::set_counters(const std::array<u64, kCounters>& values) {
 
 std::vector<Tally> Residency::tallies() const {
   std::vector<Tally> all(nodes_);
-  device_->read(std::as_writable_bytes(std::span(all)), offsetof(DeviceQueue, tallies));
+  device_->read_counts(
+      {reinterpret_cast<u64*>(all.data()), all.size() * sizeof(Tally) / sizeof(u64)},
+      offsetof(DeviceQueue, tallies));
   return all;
 }
 

@@ -103,8 +103,8 @@ RESIDE_DEVICE void depart() {
 }
 
 [[noreturn]] RESIDE_COLD void exit_node() {
-  if (NodeScope::fetch_add_relaxed(&node_watch().left, 1) + 1 == arch::thread_count())
-    SystemScope::store_relaxed(&node_report().gone, 1U);
+  if (NodeScope::fetch_add_acq_rel(&node_watch().left, 1) + 1 == arch::thread_count())
+    SystemScope::store_release(&node_report().gone, 1U);
   depart();
   arch::exit_thread();
 }

@@ -26,6 +26,7 @@ struct Claim {
   u64 read_ns;
   State state;
   u32 skips;  ///< The high half of `ended`, as seen before the Call was read.
+  u32 delay;  ///< In ticks, before the first poll of the host.
 };
 
 /// The loop's state is in shared memory, so that it takes no registers from the tasks.
@@ -60,12 +61,17 @@ class Fetcher {
   RESIDE_DEVICE Step fetch() {
     Step step = Step::look_again;
     while (step == Step::look_again) {
-      sync_pollers();
       const bool reads = looked_ && claim_.state <= State::cleared && claim_.ticket <= visible_;
+      const bool polls_host = reads && claim_.ticket == visible_;
+      if (polls_host) arch::delay(claim_.delay);
+      sync_pollers();
       const bool unblocked = claim_.state == State::read && followed_have_ended();
       if (reads) claim_.read_ns = now_ns();
       Sample sample(lane_, [&](u32 word) { return place_of(word, reads); });
-      while ((step = react(sample, reads, unblocked)) == Step::await_change) sample.await_change();
+      u32 looks = 1;
+      while ((step = react(sample, reads, unblocked)) == Step::await_change)
+        looks += sample.await_change();
+      if (polls_host) adapt_delay(looks);
     }
     sync_pollers();
     if (lane_ == 0) loop_.claim = claim_;
@@ -80,6 +86,17 @@ class Fetcher {
   RESIDE_DEVICE Route route() const { return bit_cast<Route>(loop_.own.call.route); }
   RESIDE_DEVICE u64* own_offer() const { return &queue_.offers[arch::node_index()]; }
   RESIDE_DEVICE u64* made_offer() const { return &queue_.offers[route().node]; }
+
+  /// A poll that just misses a task costs a whole trip to the host. A caller that answers each
+  /// result with a new task has a steady rhythm, so the first poll learns to wait for it, as Pace
+  /// does.
+  RESIDE_DEVICE void adapt_delay(u32 looks) {
+    constexpr u32 kShorter = 8;
+    constexpr u32 kLonger = 128;
+    constexpr u32 kLongest = 2560;
+    const u32 delay = claim_.delay;
+    claim_.delay = looks == 2 ? lesser(delay + kLonger, kLongest) : delay - lesser(delay, kShorter);
+  }
 
   /// A word that is of no use now is read from `over`, since polls on a line slow writes to it.
   RESIDE_DEVICE const u64* place_of(u32 word, bool reads) const {

@@ -92,7 +92,7 @@ class NodeBarrier {
   template <class Read>
   RESIDE_DEVICE auto sync_and_read(Read read, Site site) {
     arch::sync_node();
-    const u32 absent = exchange().absent;
+    const u32 absent = arch::peek(exchange().absent);
     auto result = read();
     flip();
     if (RESIDE_UNLIKELY((absent != 0) | (--reminder_.barriers_left == 0))) {
@@ -106,7 +106,7 @@ class NodeBarrier {
   template <class Read>
   RESIDE_DEVICE auto rejoin_and_read(Read read, Site site) {
     arch::sync_node();
-    const u32 absent = exchange().absent;
+    const u32 absent = arch::peek(exchange().absent);
     auto result = read();
     flip();
     if (RESIDE_UNLIKELY(absent != 0)) {
@@ -158,7 +158,7 @@ RESIDE_DEVICE void end_task(u32 thread) {
     if (RESIDE_UNLIKELY(late)) look_around(Doing{}, Site("", 0));
   }
   arch::sync_node();
-  if (watch.leaving != 0) exit_node();
+  if (arch::peek(watch.leaving) != 0) exit_node();
 }
 
 }  // namespace reside::detail

@@ -26,7 +26,7 @@ RESIDE_DEVICE void open_loop(const Launch& launch, LoopLocal& loop) {
   open_watch(alarm, &launch.host->signals);
   open_trace(launch.trace, &launch.device->tallies[node].traced);
   node_resources() = launch.resources;
-  loop.claim = {launch.first_ticket + node, 0, Claim::State::unread, 0};
+  loop.claim = {launch.first_ticket + node, 0, Claim::State::unread, 0, 0};
   loop.posts = launch.posts;
   loop.unpublished = 0;
   loop.joined = launch.lone_call;

@@ -47,8 +47,10 @@ class Sample {
     }
   }
 
-  RESIDE_DEVICE void await_change() {
-    for (bool changed = false; !changed; changed = any_poller(changed)) {
+  /// Returns how many looks it took.
+  RESIDE_DEVICE u32 await_change() {
+    u32 looks = 0;
+    for (bool changed = false; !changed; changed = any_poller(changed), ++looks) {
       arch::pause();
       for (u32 i = 0; i < kEach; ++i) {
         const u64 word = SystemScope::load_acquire(places_[i]);
@@ -56,6 +58,7 @@ class Sample {
         words_[i] = word;
       }
     }
+    return looks;
   }
 
   RESIDE_DEVICE u64 operator[](u32 word) const {

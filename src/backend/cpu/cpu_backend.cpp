@@ -35,6 +35,10 @@ class CpuMemory final : public Memory {
   void read(std::span<std::byte> to, std::size_t offset) const override {
     std::copy_n(bytes() + offset, to.size(), to.data());
   }
+  void read_counts(std::span<u64> to, std::size_t offset) const override {
+    u64* from = reinterpret_cast<u64*>(bytes() + offset);
+    for (u64& word : to) word = std::atomic_ref(*from++).load(std::memory_order_relaxed);
+  }
   void write(std::span<const std::byte> from, std::size_t offset) override {
     std::ranges::copy(from, bytes() + offset);
   }

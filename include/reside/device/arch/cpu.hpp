@@ -56,6 +56,9 @@ inline void copy_bytes(void* to, const void* from, usize bytes) {
 }
 inline u32 leading_zeros(u32 bits) { return bits == 0 ? 32 : __builtin_clz(bits); }
 
+RESIDE_UNWATCHED inline u32 peek(const u32& word) {
+  return __atomic_load_n(&word, __ATOMIC_RELAXED);
+}
 inline u32 trailing_zeros(u64 bits) { return __builtin_ctzll(bits); }
 
 inline void sync_warp() { reside_services.sync_warp(); }

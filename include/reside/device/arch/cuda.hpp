@@ -91,6 +91,9 @@ RESIDE_DEVICE T* in_device_memory(T* pointer) {
 RESIDE_DEVICE void copy_bytes(void* to, const void* from, usize bytes) { memcpy(to, from, bytes); }
 RESIDE_DEVICE u32 leading_zeros(u32 bits) { return __clz(static_cast<int>(bits)); }
 
+/// Reads a node_local word, after a barrier, that only a thread which is leaving may be writing.
+RESIDE_DEVICE u32 peek(const u32& word) { return word; }
+
 /// Of bits that are not all 0.
 RESIDE_DEVICE u32 trailing_zeros(u64 bits) { return __ffsll(static_cast<i64>(bits)) - 1; }
 
