@@ -12,7 +12,13 @@ target_link_libraries(example-normalize PRIVATE reside::reside)
 add_executable(example-check normalize/check.cpp)
 target_link_libraries(example-check PRIVATE reside::reside)
 
+add_executable(example-calling calling/main.cpp)
+target_link_libraries(example-calling PRIVATE reside::reside)
+
 if(RESIDE_HAVE_NVCC)
+  find_package(CUDAToolkit REQUIRED)
+  add_executable(example-streams calling/streams.cpp)
+  target_link_libraries(example-streams PRIVATE reside::reside CUDA::cudart_static)
   add_executable(example-own-kernel own_kernel/main.cu)
   target_link_libraries(example-own-kernel PRIVATE reside::device)
 endif()

@@ -29,7 +29,7 @@ target_sources(reside-tests PRIVATE
   compile_test.cpp debugging_test.cpp float_mode_test.cpp grid_collectives_test.cpp
   manifest_test.cpp matrix_market_test.cpp trace_test.cpp value_test.cpp ../src/cli/task_request.cpp)
 target_link_libraries(reside-tests PRIVATE cg nlohmann_json::nlohmann_json)
-add_dependencies(reside-tests reside_cli reside-cg example-check example-normalize)
+add_dependencies(reside-tests reside_cli reside-cg example-calling example-check example-normalize)
 gtest_discover_tests(reside-tests NO_PRETTY_VALUES DISCOVERY_TIMEOUT 60 PROPERTIES TIMEOUT 600)
 
 if(RESIDE_HAVE_NVCC)
@@ -39,7 +39,8 @@ if(RESIDE_HAVE_NVCC)
   target_link_libraries(reside-kernel-tests PRIVATE reside::device GTest::gmock_main)
   gtest_discover_tests(reside-kernel-tests DISCOVERY_TIMEOUT 60 PROPERTIES TIMEOUT 600)
   add_test(NAME Examples.OwnKernel COMMAND example-own-kernel)
-  set_tests_properties(Examples.OwnKernel PROPERTIES SKIP_RETURN_CODE 77)
+  add_test(NAME Examples.Streams COMMAND example-streams WORKING_DIRECTORY "${PROJECT_SOURCE_DIR}")
+  set_tests_properties(Examples.OwnKernel Examples.Streams PROPERTIES SKIP_RETURN_CODE 77)
 endif()
 
 foreach(model barrier channel queue queue_mutex)

@@ -117,6 +117,8 @@ TEST(Examples, NormalizeFromCpp) {
   EXPECT_THAT(run_command({"example-normalize"}).out, HasSubstr("norm 5, x[0] 0.6 on "));
 }
 
+TEST(Examples, Calling) { EXPECT_EQ(run_command({"example-calling"}).out, "7 198 10\n"); }
+
 TEST(Examples, CheckFromCpp) { EXPECT_EQ(run_command({"example-check"}).out, "passed\n"); }
 
 std::string without_spaces(std::string text) {

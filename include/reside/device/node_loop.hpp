@@ -100,12 +100,15 @@ RESIDE_DEVICE void serve(const Launch& launch) {
   const bool halted = loop.step == Step::leave;
   arch::sync_node();
   for (bool more = !halted; more; more = !lone && launch.one_task_nodes == 0) {
+    Step step = Step::join_grid;
     if (thread < arch::kPollingLanes && !lone) {
       sync_pollers();
-      const Step step = Fetcher(launch, loop, thread).fetch();
-      if (thread == 0) loop.step = step;
+      step = Fetcher(launch, loop, thread).fetch();
     }
-    if (thread == 0 && loop.step != Step::leave) start_task(loop);
+    if (thread == 0) {
+      loop.step = step;
+      if (step != Step::leave) start_task(loop);
+    }
     RESIDE_NOTE(starting = true);
     arch::sync_node();
     RESIDE_NOTE(starting = false);
