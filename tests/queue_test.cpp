@@ -14,13 +14,14 @@ thread_local std::size_t allocations = 0;
 }  // namespace
 
 #ifndef RESIDE_THREAD_SANITIZER
-// NOLINTBEGIN(misc-new-delete-overloads): the standard delete calls free.
+
+// The standard delete calls free.
 void* operator new(std::size_t bytes) {
   ++allocations;
   if (void* memory = std::malloc(bytes)) return memory;
   throw std::bad_alloc();
 }
-// NOLINTEND(misc-new-delete-overloads)
+
 #endif
 
 namespace {

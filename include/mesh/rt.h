@@ -38,7 +38,7 @@ typedef struct mesh_shared {
 
 /// Declares i, and runs its body for i = thread, thread + threads, ... below n.
 #define MESH_CTX_FOR_STRIDED(c, n, i) \
-  for (uint32_t i = mesh_ctx_thread(c); (int64_t)i < (int64_t)(n); i = mesh_rt_stride(c, i))
+  for (uint32_t i = mesh_ctx_thread(c); (int64_t)(i) < (int64_t)(n); (i) = mesh_rt_stride(c, i))
 
 // The view and the scratch, by byte offset. Out of range or misaligned, a read gives 0, a write is
 // dropped, and a fault is recorded.

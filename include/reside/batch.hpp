@@ -24,7 +24,7 @@ class Argument {
 template <class T>
 concept TaskArgument = std::is_convertible_v<const T&, Argument>;
 
-// NOLINTBEGIN(readability-redundant-member-init): they let callers leave members out unwarned.
+/// The initialisers let callers leave members out with no warning.
 struct TaskOptions {
   /// The node that runs a node task. Tasks pinned to one node run in the order of their tickets.
   std::optional<unsigned> node{};
@@ -38,7 +38,6 @@ struct TaskOptions {
   /// In place of the mesh's.
   std::optional<Seconds> deadline{};
 };
-// NOLINTEND(readability-redundant-member-init)
 
 /// Tasks to submit together, as often as needed. It keeps their buffers alive.
 class Batch {

@@ -150,7 +150,8 @@ class Checker {
     if (trials_ == 0) {
       Snapshot now(mesh, task, result, arguments,
                    reference_.empty() ? nullptr : &reference_.back());
-      if ((kept_bytes_ += now.new_bytes) > kMaxKeptBytes) {
+      kept_bytes_ += now.new_bytes;
+      if (kept_bytes_ > kMaxKeptBytes) {
         refuse(
             "a check keeps the view and the buffers after each task, up to {} GiB in all. Check "
             "fewer tasks, or smaller data.",

@@ -14,8 +14,8 @@ struct MeshMode {
   /// Takes turns with other meshes, even where they would fit together.
   bool exclusive = false;
 
-  u64 init_ticket = 0;                         ///< The first submitted task has the next.
-  std::shared_ptr<Examination> examination{};  // NOLINT(readability-redundant-member-init)
+  u64 init_ticket = 0;  ///< The first submitted task has the next.
+  std::shared_ptr<Examination> examination{};
 };
 
 struct Internals {

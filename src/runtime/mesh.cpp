@@ -83,8 +83,7 @@ Mesh::~Mesh() = default;
 
 Ticket Mesh::submit(const TaskOptions& options, std::string_view task,
                     std::span<const Argument> arguments) {
-  return submit_one(*lineage_, {options, task, arguments}, true)
-      .value();  // NOLINT(bugprone-unchecked-optional-access)
+  return submit_one(*lineage_, {options, task, arguments}, true).value();
 }
 
 std::optional<Ticket> Mesh::try_submit(const TaskOptions& options, std::string_view task,

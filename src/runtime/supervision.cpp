@@ -201,6 +201,7 @@ void Engine::stop(const char* reason) {
   queue_.abandon(Outcome::State::cancelled);
 }
 
+// NOLINTNEXTLINE(bugprone-exception-escape): only if wording a fault runs out of memory.
 void Engine::close(const char* reason) noexcept {
   stop(reason);
   {

@@ -12,7 +12,6 @@ inline void require(bool holds) {
   if (!holds) std::abort();
 }
 
-// NOLINTNEXTLINE(misc-definitions-in-headers,readability-identifier-naming)
 extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {
   try {
     try_text({reinterpret_cast<const char*>(data), size});

@@ -1,7 +1,6 @@
 // A search whose recursion misses its base case.
 #include <reside/program.hpp>
 
-// NOLINTNEXTLINE(misc-no-recursion)
 static unsigned depth(unsigned n, unsigned last) {
   const volatile unsigned kept = n;
   return n == last ? 0 : depth(n / 2, last) + kept % 2;

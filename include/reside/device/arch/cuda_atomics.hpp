@@ -122,7 +122,7 @@ struct Dataflow {
   /// complete once it is in L2, also for the host's copies. The fence for writes to host memory
   /// takes twice as long.
   static RESIDE_DEVICE void fence(bool wrote_host) {
-    if (wrote_host) {
+    if (wrote_host) {  // NOLINT(bugprone-branch-clone): the instructions differ.
       asm volatile("fence.acq_rel.sys;" ::: "memory");
     } else {
       asm volatile("fence.acq_rel.gpu;" ::: "memory");
