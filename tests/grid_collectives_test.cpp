@@ -33,6 +33,9 @@ class GridCollectives : public OnEachDevice {
         std::fill_n(&expected[2 * threads + first], groups[scope], parity);
       }
       EXPECT_EQ(run(mesh, "own", in, 3, scope), expected) << "scope " << scope;
+      if (scope == 1) {
+        EXPECT_EQ(run(mesh, "own_late", in, 3), expected);
+      }
     }
   }
 

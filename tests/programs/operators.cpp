@@ -26,6 +26,13 @@ RESIDE_TASK(own)(reside::Grid& grid, unsigned scope, Span<const uint32_t> in, Sp
   if (scope == 2) write_own(grid, grid.thread(), in, out);
 }
 
+/// The first barrier of so late a task also looks at the deadline, which splits each warp.
+RESIDE_TASK(own_late)(reside::Grid& grid, Span<const uint32_t> in, Span<uint32_t> out) {
+  while (reside::detail::arch::now_ns() - reside::detail::node_watch().start_ns < 20'000'000) {
+  }
+  write_own(grid.node(), grid.thread(), in, out);
+}
+
 RESIDE_TASK(integers)(reside::Grid& grid, unsigned source, Span<const int64_t> in,
                       Span<int64_t> out) {
   const int64_t value = in[grid.thread()];

@@ -69,6 +69,8 @@ RESIDE_COLD void write_whereabouts(Whereabouts& out, Doing doing, Site site) {
 /// Records the grid's first fault, ignores later ones, and sounds the alarm.
 RESIDE_COLD void record_fault(Cause cause, Doing doing, Site site, u64 a = 0, u64 b = 0, u64 c = 0,
                               const char* text = nullptr) {
+  [[maybe_unused]] const arch::Rejoin rejoin;
+
   Watch& watch = node_watch();
   if (NodeScope::exchange_relaxed(&watch.failed, 1) == 0)
     NodeScope::store_relaxed(&watch.failed_at, static_cast<u32>(arch::now_ns() >> kLookShift));
@@ -155,6 +157,8 @@ RESIDE_COLD bool look_for_stop(u32 look) {
 
 /// Leaves if the task is past its deadline, or if the grid is stopping.
 RESIDE_COLD void look_around(Doing doing, Site site) {
+  [[maybe_unused]] const arch::Rejoin rejoin;
+
   Watch& watch = node_watch();
   const u64 now = arch::now_ns();
   constexpr u64 kHeadStartNs = 100'000'000;

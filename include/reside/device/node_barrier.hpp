@@ -66,6 +66,8 @@ RESIDE_COLD Reminder attend(u32 absent, Reminder reminder, Site site) {
   if (absent != 0) leave_incomplete_collective(absent - 1, site);
   reminder.stride = lesser(2 * reminder.stride, kLongestStride);
   if (reminder.timer.due()) {
+    [[maybe_unused]] const arch::Rejoin rejoin;
+
     if (arch::thread_index() % kLanes == 0) look_around(Doing{}, site);
     reminder.timer.restart();
     reminder.stride = 1;

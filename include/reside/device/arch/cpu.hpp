@@ -87,6 +87,7 @@ inline u32 ballot(bool vote) {
 }
 
 inline bool warp_is_whole() { return false; }
+struct Rejoin {};
 inline void sync_node() { reside_services.sync_node(); }
 
 [[noreturn]] inline void exit_thread() {

@@ -115,6 +115,18 @@ RESIDE_DEVICE void sync_warp() { __syncwarp(); }
 /// True if all 32 lanes are known to be at this instruction. They all get the same answer.
 RESIDE_DEVICE bool warp_is_whole() { return __activemask() == ~0U; }
 
+/// Lanes that enter its scope together leave it together. A cold function that splits its warp and
+/// returns needs one: the compiler may take the warp to be whole after the call, and shuffle at
+/// once.
+class Rejoin {
+ public:
+  RESIDE_DEVICE Rejoin() : lanes_(__activemask()) {}
+  RESIDE_DEVICE ~Rejoin() { __syncwarp(lanes_); }
+
+ private:
+  u32 lanes_;
+};
+
 /// Threads may arrive from different instructions. One that has exited counts as arrived.
 RESIDE_DEVICE void sync_node() { asm volatile("barrier.sync 0;" ::: "memory"); }
 
