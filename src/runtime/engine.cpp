@@ -61,6 +61,7 @@ void Engine::check(Request& request) const {
 }
 
 Engine::Refusal Engine::enqueue(Lock& lock, Request& request, bool blocks, Outcome*& outcome) {
+  std::vector<Engine*> rivals;
   for (Roster::Lock turn;;) {
     const bool might_wait = request.task->grid || queue_.has_barrier_from(0) || mode_.watchdog ||
                             request.options->node || !request.options->after.empty();
@@ -80,11 +81,12 @@ Engine::Refusal Engine::enqueue(Lock& lock, Request& request, bool blocks, Outco
       outcome = &push(request);
       return Refusal::none;
     } else if (turn) {
-      outcome = &push_and_launch(request);
+      outcome = &push_and_launch(request, rivals);
       return Refusal::none;
     } else {
       lock.unlock();
       turn = roster_.lock();
+      rivals = roster_.park_rivals_of(*this);
       lock.lock();
     }
   }
@@ -125,9 +127,9 @@ Outcome& Engine::push(Request& request) {
 }
 
 /// The task is queued first, since a launch may block until its kernel has ended.
-Outcome& Engine::push_and_launch(Request& request) {
+Outcome& Engine::push_and_launch(Request& request, const std::vector<Engine*>& rivals) {
   close_launch();
-  roster_.make_room_for(*this);
+  for (const Engine* rival : rivals) residency_->kernel().follow(rival->residency().kernel());
   if (const auto& stream = request.options->after_stream; stream && request.stream_is_busy)
     residency_->kernel().follow(*stream);
   ++launch_;

@@ -103,7 +103,7 @@ class Engine : public std::enable_shared_from_this<Engine> {
   void throw_if_halted();
   bool fits_open_launch(const Request& request) const;
   Outcome& push(Request& request);
-  Outcome& push_and_launch(Request& request);
+  Outcome& push_and_launch(Request& request, const std::vector<Engine*>& rivals);
   void retire(Lock& lock);
   void settle();
   void await_lone(const Request& request);

@@ -64,7 +64,7 @@ Roster::Lock Roster::lock_for_load() {
   return lock;
 }
 
-void Roster::make_room_for(Engine& engine) {
+std::vector<Engine*> Roster::park_rivals_of(const Engine& engine) {
   std::vector<Engine*> others;
   double share = engine.residency().share();
   unsigned nodes = engine.residency().nodes();
@@ -76,11 +76,9 @@ void Roster::make_room_for(Engine& engine) {
     nodes += other->residency().nodes();
     exclusive = exclusive || other->exclusive();
   }
-  if (!exclusive && (share <= 1 || nodes <= backend_.info().multiprocessors)) return;
-  for (Engine* other : others) {
-    other->park();
-    engine.residency().kernel().follow(other->residency().kernel());
-  }
+  if (!exclusive && (share <= 1 || nodes <= backend_.info().multiprocessors)) return {};
+  for (Engine* other : others) other->park();
+  return others;
 }
 
 void Roster::park_if_crowded() {

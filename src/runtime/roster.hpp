@@ -1,7 +1,7 @@
 // The meshes on one device, and how they take turns.
 //
-// Whoever launches or loads holds the roster's lock. It comes before any mesh's mutex, and only its
-// holder takes more than one of those.
+// Whoever launches or loads holds the roster's lock. It comes before any mesh's mutex, and no
+// thread takes two of those.
 #pragma once
 
 #include <mutex>
@@ -25,9 +25,11 @@ class Roster {
   /// behind a busy one. Throws Error if a kernel can't be stopped.
   Lock lock_for_load();
 
-  /// Each needs the lock.
+  /// It and the next two need the lock.
   void enrol(Engine& engine) { engines_.push_back(&engine); }
-  void make_room_for(Engine& engine);
+
+  /// Returns the meshes whose launches the next one of `engine` must follow.
+  std::vector<Engine*> park_rivals_of(const Engine& engine);
 
   /// For a launch on a stream that may be capturing, so it makes no driver call.
   void park_if_crowded();
