@@ -93,7 +93,7 @@ Engine::Refusal Engine::enqueue(Lock& lock, Request& request, bool blocks, Outco
 }
 
 void Engine::throw_if_halted() {
-  if (!halted_ && residency_->faulted()) fail("");
+  notice_fault();
   if (fault_) throw Fault(*fault_);
   if (halted_) refuse("the mesh takes no tasks, since its reset failed or the process is exiting");
 }

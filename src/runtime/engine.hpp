@@ -111,7 +111,8 @@ class Engine : public std::enable_shared_from_this<Engine> {
   void close_launch();
   void supervise();
   void look_for_trouble();
-  bool overdue();
+  void notice_fault();
+  bool overdue(u64 pending);
   void begin_halt();
   void halt();
   void fail(const std::string& driver_error);

@@ -70,7 +70,7 @@ void Engine::supervise() {
     const u64 pending = queue_.first_pending();
     const bool busy = !halted_ && pending != queue_.next_ticket();
     if (!busy) slow_ = false;
-    if (busy && (residency_->faulted() || overdue())) fail("");
+    if (busy && (residency_->faulted() || overdue(pending))) fail("");
 
     // The driver has the last word on what fits, and other meshes may be keeping this one out.
     const bool starved =
@@ -93,9 +93,7 @@ void Engine::supervise() {
   }
 }
 
-bool Engine::overdue() {
-  const u64 pending = queue_.first_pending();
-  if (pending == queue_.next_ticket()) return false;
+bool Engine::overdue(u64 pending) {
   const TaskQueue::Entry& entry = queue_.entry(pending);
   const bool started = residency_->started() >= entry.launch;
   const u64 stage = 2 * pending + (started ? 1 : 0);
@@ -128,9 +126,13 @@ void Engine::look_for_trouble() {
   if (!halted_ && (residency_->faulted() || !driver_error.empty())) fail(driver_error);
 }
 
+void Engine::notice_fault() {
+  if (!halted_ && residency_->faulted()) fail("");
+}
+
 void Engine::throw_if_faulted() {
   const Lock lock(mutex_);
-  if (!halted_ && residency_->faulted()) fail("");
+  notice_fault();
   if (fault_) throw Fault(*fault_);
 }
 
@@ -194,7 +196,7 @@ void Engine::interrupt() {
 
 void Engine::stop(const char* reason) {
   const Lock lock(mutex_);
-  if (!halted_ && residency_->faulted()) fail("");
+  notice_fault();
   if (fault_ || stop_reason_ != nullptr) return;
   stop_reason_ = reason;
   halt();
