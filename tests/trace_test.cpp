@@ -99,10 +99,14 @@ TEST_P(Traces, AreWrittenByTheCommand) {
   const Finished finished =
       run_command({"reside", "run", "examples/sensors", "--device", GetParam(), "--task", "0:1",
                    "--json", "--trace", folder.path() / "trace.json"});
-  EXPECT_EQ(json::parse(finished.out)["activity"][1]["tasks"], 1);
+  // Either node may take the task: node 0 does if the mesh has parked since its init task.
+  const json activity = json::parse(finished.out)["activity"];
+  const unsigned taker = activity[0]["tasks"] == 1 ? 0 : 1;
+  EXPECT_EQ(activity[taker]["tasks"], 1);
+  EXPECT_EQ(activity[1 - taker]["tasks"], 0);
   const json trace = json::parse(reside::detail::read_file(folder.path() / "trace.json", 1 << 20));
   EXPECT_EQ(events_of(trace, 0).at(0)["name"], "init");
-  EXPECT_EQ(events_of(trace, 1).at(0)["name"], "task");
+  EXPECT_EQ(events_of(trace, taker).at(1 - taker)["name"], "task");
 }
 
 DEVICE_SUITE(Traces);
