@@ -15,6 +15,7 @@ struct DeviceInfo {
   std::string target;            ///< What programs are compiled for: "cpu", or such as "sm_90".
   unsigned multiprocessors = 0;  ///< On the CPU, the cores that this process may use.
   std::size_t memory_bytes = 0;
+  std::size_t shared_bytes = 0;  ///< What the manifest of any program can ask for.
 };
 
 struct DeviceList {

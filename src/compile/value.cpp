@@ -27,6 +27,8 @@ Result with_type(Scalar scalar, Result otherwise, Use use) {
     case Scalar::u64: return use(std::uint64_t{});
     case Scalar::f32: return use(float{});
     case Scalar::f64: return use(double{});
+    case Scalar::f16: return use(Half{});
+    case Scalar::bf16: return use(Bf16{});
     default: return otherwise;
   }
 }
@@ -37,6 +39,11 @@ std::optional<To> narrowed(From from) {
     return from;
   } else if constexpr (detail::kInteger<To> && detail::kInteger<From>) {
     if (std::in_range<To>(from)) return static_cast<To>(from);
+  } else if constexpr (detail::kOneOf<To, Half, Bf16>) {
+    const std::optional<float> single = narrowed<float>(from);
+    const To to(single.value_or(0));
+    if (single && std::isinf(float{to}) == std::isinf(*single) && (to == 0) == (*single == 0))
+      return to;
   } else if constexpr (detail::kFloat<To> && (detail::kInteger<From> || detail::kFloat<From>)) {
     const auto to = static_cast<To>(from);
     if (std::isinf(to) == std::isinf(static_cast<double>(from)) && (to == 0) == (from == 0))
@@ -56,8 +63,8 @@ std::optional<T> read_all(std::string_view text, Format format) {
 }  // namespace
 
 std::string to_string(Type type) {
-  constexpr std::array kNames{"void", "bool", "i8",  "u8",  "i16", "u16",
-                              "i32",  "u32",  "i64", "u64", "f32", "f64"};
+  constexpr std::array kNames{"void", "bool", "i8",  "u8",  "i16", "u16", "i32",
+                              "u32",  "i64",  "u64", "f32", "f64", "f16", "bf16"};
   std::string element = type.scalar == Scalar::other
                             ? fmt::format("{}-byte struct", type.bytes)
                             : kNames.at(static_cast<std::size_t>(type.scalar));
@@ -106,7 +113,8 @@ Value Value::parse(std::string_view text) {
 Value Value::from_bits(Scalar scalar, std::uint64_t bits) {
   if (scalar == Scalar::boolean) return (bits & 0xff) != 0;
   return with_type(scalar, Value(), [&]<class T>(T) {
-    return Value(std::bit_cast<T>(static_cast<detail::Bits<T>>(bits)));
+    const auto held = std::bit_cast<T>(static_cast<detail::Bits<T>>(bits));
+    return Value(std::conditional_t<std::is_class_v<T>, float, T>{held});
   });
 }
 

@@ -45,6 +45,7 @@ inline const char* wait_name(Activity activity) {
     case Activity::semaphore: return " in the semaphore";
     case Activity::event: return " in the event";
     case Activity::channel: return " in the channel";
+    case Activity::ring: return " in the ring";
   }
   return "";
 }
@@ -149,6 +150,11 @@ inline std::string deadline_account(const Signals& signals, const FaultSetting& 
                     " in round ", wait.step,
                     node_states({wait.first % kMaxNodes}, signals, setting),
                     ".\n  An element must be sent in each round in which it is received. ", slow);
+    case Activity::ring:
+      return joined(waiter,
+                    " waited for a tile. Every thread of the node must fetch it, since the last "
+                    "warp makes the copy. ",
+                    slow);
     case Activity::condition:
       return joined(waiter, " waited for a condition that stayed false. ", slow);
     default: {
@@ -246,6 +252,31 @@ inline Fault recorded_fault(const Signals& signals, const FaultSetting& setting)
     case Cause::channel_size:
       return make(Fault::Kind::usage, " gave a channel too little memory", place, "\n  It has ", a,
                   " words, and needs ", b, ".");
+    case Cause::group_width:
+      return make(Fault::Kind::usage, " passed an argument out of range", place, who,
+                  " gave the width ", a,
+                  ", which must be 1, 2, 4, 8, 16 or 32, and the same in all lanes.");
+    case Cause::interrupted_sum:
+      return make(Fault::Kind::usage, " used an ExactSum out of order", place, "\n  On node ",
+                  fault.node,
+                  ", it must be constructed, sent once and received once, with no other grid "
+                  "collective in between.");
+    case Cause::ring_state:
+      return make(Fault::Kind::usage, " made a ring outside shared memory", place,
+                  "\n  Take its State from node.shared.");
+    case Cause::ring_tile:
+      return make(Fault::Kind::usage, " fetched a tile that the ring can't take", place, who,
+                  " gave ", a, " bytes at ", b,
+                  " past a multiple of 16. A tile lies in device memory, its address and size are "
+                  "multiples of 16, and it fits a slot of ",
+                  c, ".");
+    case Cause::ring_full:
+      return make(Fault::Kind::usage, " fetched a tile into a full ring", place, who, " found ", a,
+                  " slots fetched, ", b, " taken and ", c,
+                  " released.\n  A slot is free after its release and then a node barrier.");
+    case Cause::ring_empty:
+      return make(Fault::Kind::usage, " took a tile from an empty ring", place, who,
+                  " had taken every tile that it had fetched.");
     case Cause::block_shape:
     case Cause::none: break;
   }

@@ -3,11 +3,13 @@
 
 #ifdef __CUDACC__
 #define RESIDE_DEVICE __device__ __forceinline__
+#define RESIDE_ANYWHERE __host__ __device__ __forceinline__
 #define RESIDE_COLD __device__ __noinline__ inline
 #define RESIDE_UNROLL _Pragma("unroll")
 #define RESIDE_NO_UNROLL _Pragma("unroll 1")
 #else
 #define RESIDE_DEVICE inline
+#define RESIDE_ANYWHERE inline
 #define RESIDE_COLD __attribute__((noinline)) inline
 #define RESIDE_UNROLL
 #define RESIDE_NO_UNROLL
@@ -39,7 +41,8 @@ enum NodeLocal : u32 {
   kSumLocal,
   kTaskLocal,
   kLoopLocal,
-  kTraceLocal
+  kTraceLocal,
+  kClusterLocal
 };
 
 template <class A, class B>
@@ -77,6 +80,12 @@ using Bits = typename Choose<
 template <class T>
 RESIDE_DEVICE constexpr T lesser(T a, T b) {
   return b < a ? b : a;
+}
+
+/// Names a type without its reference and const, inside decltype.
+template <class T>
+RESIDE_DEVICE T copy_of(T value) {
+  return value;
 }
 
 }  // namespace detail

@@ -14,16 +14,23 @@ namespace reside {
 /// nodes with a node barrier in each round. A value that was overwritten is a fault, never wrong.
 /// Ordering: none beyond the value itself.
 /// Deadline: records a fault that names the sender, the element and the round, and ends the task.
-template <class T>
+///
+/// Reads of one line queue up. So where every node receives the same elements, several Copies are
+/// faster: a send writes all of them, and each node reads one. A receive then also holds back its
+/// first poll, by a delay that it learns.
+template <class T, unsigned Copies = 1>
 class Channel {
+  static_assert(Copies >= 1, "a channel has at least one copy");
   static_assert(sizeof(T) % 4 == 0, "a channel's value has a multiple of 4 bytes");
   static constexpr unsigned kParts = sizeof(T) / 4;
   using Parts = Array<detail::u32, kParts>;
+  /// Words then move in pairs, for which the memory may have to start a word later.
+  static constexpr bool kPairs = kParts % 2 == 0;
 
  public:
   /// The words of device memory that it needs.
   static RESIDE_DEVICE constexpr detail::usize words(unsigned nodes, unsigned width) {
-    return detail::usize{2} * nodes * width * kParts;
+    return detail::usize{2} * Copies * nodes * width * kParts + (kPairs ? 1 : 0);
   }
 
   /// `memory` may hold anything. Clearing it takes two grid barriers, here and each time that the
@@ -36,6 +43,7 @@ class Channel {
     const detail::usize needed = words(grid.nodes(), width);
     if (memory.size() < needed)
       detail::fail(detail::Cause::channel_size, site, memory.size(), needed);
+    if constexpr (kPairs) memory_ += reinterpret_cast<detail::usize>(memory_) / 8 % 2;
     restart(site);
   }
 
@@ -44,11 +52,20 @@ class Channel {
 
   /// Publishes this node's element for this round. Once a round for each element.
   RESIDE_DEVICE void send(unsigned element, T value, Site site = Site()) {
-    detail::u64* at = locate(grid_.node().index(), element, site);
     const auto parts = detail::bit_cast<Parts>(value);
+    const auto word = [&](unsigned i) { return detail::u64{round_} << 32 | parts[i]; };
     RESIDE_UNROLL
-    for (unsigned i = 0; i < kParts; ++i)
-      detail::arch::Dataflow::store(at + i, detail::u64{round_} << 32 | parts[i]);
+    for (unsigned copy = 0; copy < Copies; ++copy) {
+      detail::u64* at = locate(copy, grid_.node().index(), element, site);
+      RESIDE_UNROLL
+      for (unsigned i = 0; i < kParts; i += kPairs ? 2 : 1) {
+        if constexpr (kPairs) {
+          detail::arch::Dataflow::store_pair(at + i, word(i), word(i + 1));
+        } else {
+          detail::arch::Dataflow::store(at + i, word(i));
+        }
+      }
+    }
   }
 
   /// Waits for the element that `node` sends in this round.
@@ -62,13 +79,19 @@ class Channel {
                                     Site site = Site()) {
     const detail::u64* at[N];
     RESIDE_UNROLL
-    for (unsigned k = 0; k < N; ++k) at[k] = locate(nodes[k], elements[k], site);
+    for (unsigned k = 0; k < N; ++k)
+      at[k] = locate(grid_.node().index() % Copies, nodes[k], elements[k], site);
     detail::u64 seen[N * kParts];
     const auto arrived = [&] {
       unsigned differences = 0;
       RESIDE_UNROLL
-      for (unsigned i = 0; i < N * kParts; ++i)
-        seen[i] = detail::arch::Dataflow::load(at[i / kParts] + i % kParts);
+      for (unsigned i = 0; i < N * kParts; i += kPairs ? 2 : 1) {
+        if constexpr (kPairs) {
+          detail::arch::Dataflow::load_pair(at[i / kParts] + i % kParts, seen[i], seen[i + 1]);
+        } else {
+          seen[i] = detail::arch::Dataflow::load(at[i / kParts] + i % kParts);
+        }
+      }
       RESIDE_UNROLL
       for (const detail::u64 word : seen) differences |= round_of(word) ^ round_;
       return differences == 0;
@@ -85,7 +108,12 @@ class Channel {
       }
       return doing;
     };
-    detail::poll(detail::Access::timer(grid_.node()), arrived, describe, site);
+    detail::Timer& timer = detail::Access::timer(grid_.node());
+    if constexpr (Copies > 1) {
+      pace_.wait(timer, arrived, describe, site, 3);
+    } else {
+      detail::poll(timer, arrived, describe, site);
+    }
     Array<detail::u32, N * kParts> parts;
     RESIDE_UNROLL
     for (unsigned i = 0; i < N * kParts; ++i) parts[i] = static_cast<detail::u32>(seen[i]);
@@ -109,18 +137,21 @@ class Channel {
     return static_cast<unsigned>(word >> 32);
   }
 
-  RESIDE_DEVICE detail::u64* locate(unsigned node, unsigned element, Site site) const {
+  RESIDE_DEVICE detail::u64* locate(unsigned copy, unsigned node, unsigned element,
+                                    Site site) const {
     const unsigned nodes = grid_.nodes();
     if (RESIDE_UNLIKELY((node >= nodes) | (element >= width_))) {
       detail::fail(detail::Cause::bad_argument, site, node >= nodes ? node : element,
                    node >= nodes ? nodes : width_);
     }
-    return memory_ + (detail::usize{round_ % 2 * nodes + node} * width_ + element) * kParts;
+    return memory_ +
+           (detail::usize{(2 * copy + round_ % 2) * nodes + node} * width_ + element) * kParts;
   }
 
   RESIDE_DEVICE void restart(Site site) {
     grid_.sync(site);
-    for (const detail::usize i : grid_.range(words(grid_.nodes(), width_))) memory_[i] = 0;
+    for (const detail::usize i : grid_.range(words(grid_.nodes(), width_) - (kPairs ? 1 : 0)))
+      memory_[i] = 0;
     grid_.sync(site);
     round_ = 1;
   }
@@ -128,6 +159,7 @@ class Channel {
   Grid& grid_;
   detail::u64* memory_;
   unsigned width_;
+  detail::Pace pace_;
 };
 
 }  // namespace reside

@@ -3,6 +3,7 @@
 #pragma once
 
 #include <reside/device/queue.hpp>
+#include <reside/device/small_floats.hpp>
 
 namespace reside {
 
@@ -20,6 +21,8 @@ enum class Scalar : unsigned char {
   u64,
   f32,
   f64,
+  f16,
+  bf16,
   other
 };
 enum class Form : unsigned char { value, span, const_span };
@@ -35,6 +38,8 @@ namespace detail {
 template <class T>
 inline constexpr Scalar kScalar = kSame<T, bool>   ? Scalar::boolean
                                   : kFloat<T>      ? (sizeof(T) == 4 ? Scalar::f32 : Scalar::f64)
+                                  : kSame<T, Half> ? Scalar::f16
+                                  : kSame<T, Bf16> ? Scalar::bf16
                                   : !kInteger<T>   ? Scalar::other
                                   : sizeof(T) == 1 ? (kSigned<T> ? Scalar::i8 : Scalar::u8)
                                   : sizeof(T) == 2 ? (kSigned<T> ? Scalar::i16 : Scalar::u16)

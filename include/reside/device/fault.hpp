@@ -105,8 +105,13 @@ RESIDE_DEVICE void depart() {
 }
 
 [[noreturn]] RESIDE_COLD void exit_node() {
-  if (NodeScope::fetch_add_acq_rel(&node_watch().left, 1) + 1 == arch::thread_count())
+  if (NodeScope::fetch_add_acq_rel(&node_watch().left, 1) + 1 == arch::thread_count()) {
+    // The shared memory must stay the node's until its copies have landed, which takes
+    // microseconds.
+    constexpr u32 kTicksForCopies = 1 << 20;
+    if (node_watch().copies != 0) arch::delay(kTicksForCopies);
     SystemScope::store_release(&node_report().gone, 1U);
+  }
   depart();
   arch::exit_thread();
 }

@@ -27,12 +27,6 @@ RESIDE_DEVICE void open_grid(GridState& state, u32 thread) {
   arch::sync_node();
 }
 
-/// Names a type without its reference and const, inside decltype.
-template <class T>
-RESIDE_DEVICE T copy_of(T value) {
-  return value;
-}
-
 template <class T>
 inline constexpr bool kArray = false;
 template <class T, unsigned N>
@@ -96,10 +90,10 @@ class Grid : public detail::TaskContext, public detail::NamedCollectives<Grid> {
       detail::gather_warp(detail::Collective::grid_reduce, sizeof(T), site);
       const auto window = window_for(value);
       const T* slots = detail::reduce_into_slots(node_.barrier_, node_.thread(), value, op, site);
-      return sum_words(
-          value, window,
-          [&] { return detail::word_of(window, detail::reduce_slots(slots, op, lane()), lane()); },
-          site);
+      const auto word = [&] {
+        return detail::word_of(window, detail::reduce_slots(slots, op, lane()), lane());
+      };
+      return receive_sums(value, window, send_words(window, word, site), site);
     } else {
       const T* values = gather(node_.reduce(value, op, site), node_.leader(), node_.index(), site);
       return detail::reduce_values(values, nodes(), op, lane());
@@ -149,6 +143,15 @@ class Grid : public detail::TaskContext, public detail::NamedCollectives<Grid> {
 
  private:
   friend struct detail::Access;
+  template <class T, unsigned N>
+  friend class ExactSum;
+
+  /// Sums between their send and their receive.
+  template <unsigned N>
+  struct Flight {
+    detail::Doing doing;
+    detail::Trip<N> trip;
+  };
 
   RESIDE_DEVICE void retire() const {
     expect_arrived(false, Site("", 0));
@@ -211,21 +214,34 @@ class Grid : public detail::TaskContext, public detail::NamedCollectives<Grid> {
     return {*sums_, lane()};
   }
 
-  /// After a node barrier, warp 0 takes `word()` on a trip to the other nodes.
-  template <class T, unsigned N, class Word>
-  RESIDE_DEVICE Array<T, N> sum_words(Array<T, N> sums, detail::Window<N> window, Word word,
-                                      Site site) {
-    const detail::Doing doing = next_step(detail::Activity::grid_collective, site);
-    const bool travels = node_.thread() < detail::kLanes;
-    const detail::Trip<N> trip(*sums_, lane());
+  /// After a node barrier, warp 0 sends `word()` to the other nodes.
+  template <unsigned N, class Word>
+  RESIDE_DEVICE Flight<N> send_words(detail::Window<N> /*like*/, Word word, Site site) {
+    Flight<N> flight{next_step(detail::Activity::grid_collective, site), {*sums_, lane()}};
     node_.barrier_.sync(
         [&] {
-          if (travels) trip.send(word());
+          if (node_.thread() < detail::kLanes) flight.trip.send(word());
         },
         site);
-    if (travels) {
-      const detail::i64 total = trip.receive(sum_pace_, node_.barrier_.timer(), doing, site);
-      detail::finish_sums<T>(*sums_, window.first_digit(), total, lane(), doing, site);
+    return flight;
+  }
+
+  /// The same for the total of all warps' windows.
+  template <unsigned N>
+  RESIDE_DEVICE Flight<N> send_windows(detail::Window<N> window, Site site) {
+    detail::gather_warp(detail::Collective::grid_sum_over, 0, site);
+    detail::deposit_window(*sums_, window.word(), lane());
+    return send_words(
+        window, [&] { return detail::collect_windows(*sums_, node_.thread()); }, site);
+  }
+
+  template <class T, unsigned N>
+  RESIDE_DEVICE Array<T, N> receive_sums(Array<T, N> sums, detail::Window<N> window,
+                                         const Flight<N>& flight, Site site) {
+    if (node_.thread() < detail::kLanes) {
+      const detail::i64 total =
+          flight.trip.receive(sum_pace_, node_.barrier_.timer(), flight.doing, site);
+      detail::finish_sums<T>(*sums_, window.first_digit(), total, lane(), flight.doing, site);
     }
     return node_.barrier_.rejoin_and_read(
         [&] {
@@ -249,12 +265,9 @@ class Grid : public detail::TaskContext, public detail::NamedCollectives<Grid> {
         const auto terms = lane() < static_cast<detail::u64>(n - first)
                                ? f(first + static_cast<Index>(lane()))
                                : sums;
-        window.add(detail::butterfly(terms, Sum{}, lane(), detail::kLanes / 2));
+        window.add_lanes(terms);
       }
-      detail::deposit_window(*sums_, window.word(), lane());
-      detail::gather_warp(detail::Collective::grid_sum_over, 0, site);
-      return sum_words(
-          sums, window, [&] { return detail::collect_windows(*sums_, node_.thread()); }, site);
+      return receive_sums(sums, window, send_windows(window, site), site);
     } else {
       for (const Index i : range(n)) sums = Sum{}(sums, f(i));
       return reduce(sums, Sum{}, site);

@@ -17,6 +17,10 @@ RESIDE_DEVICE void copy_history(SumHistory& to, const SumHistory& from, u32 lane
   }
 }
 
+RESIDE_DEVICE Array<arch::ClusterMail, 2>& cluster_mail() {
+  return arch::node_local<Array<arch::ClusterMail, 2>, kClusterLocal>();
+}
+
 /// At the start of a launch.
 RESIDE_DEVICE void open_sums(SumState& state, u32 lane) {
   SumLocal& local = sum_local();
@@ -25,7 +29,11 @@ RESIDE_DEVICE void open_sums(SumState& state, u32 lane) {
   if (lane < kMaxSums) local.windows[lane] = window_below(1074 / kDigitBits);
   if (lane == 0) {
     local.state = &state;
+    local.letters = 0;
     local.used = false;
+  }
+  if constexpr (arch::kClusterMail) {
+    if (lane < 2) cluster_mail()[lane].open();
   }
 }
 
@@ -37,31 +45,63 @@ RESIDE_DEVICE void close_sums(u32 lane) {
 }
 
 /// One lane's part in a trip for N sums. It is made ahead, so that its loads are off the critical
-/// path.
+/// path. A single node goes nowhere, and a cluster's nodes write to each other's shared memory.
 template <u32 N>
 class Trip {
  public:
+  Trip() = default;
+
   // Lanes without a sum poll along with those that have one, which keeps the warp together.
   RESIDE_DEVICE Trip(SumLocal& local, u32 lane)
-      : local_(local),
+      : local_(&local),
         lane_(lane),
         slot_(active() ? lane : lane % kSumWords),
-        number_(local.history.trips),
+        number_(arch::kClusterMail ? local.letters : local.history.trips),
         word_(&local.state->sectors[number_ % 2][slot_ / 4].words[slot_ % 4]) {}
 
   /// Adds this lane's word to those of the other nodes.
-  RESIDE_DEVICE void send(i64 word) const {
-    if (active()) arch::Dataflow::add(word_, (static_cast<u64>(word) << kCountBits) + 1);
+  RESIDE_DEVICE void send(i64 word) {
+    own_ = word;
+    if constexpr (arch::kClusterMail) {
+      cluster_mail()[number_ % 2].send(word, lane_);
+    } else if (active() & (arch::node_count() > 1)) {
+      arch::Dataflow::add(word_, (static_cast<u64>(word) << kCountBits) + 1);
+    }
   }
 
   /// The total, once all nodes have sent.
   RESIDE_DEVICE i64 receive(Pace& pace, Timer& timer, Doing doing, Site site) const {
-    u64& history = local_.history.seen[number_ % 2][slot_];
+    const i64 total = arch::kClusterMail        ? from_cluster(timer, doing, site)
+                      : arch::node_count() == 1 ? alone()
+                                                : from_memory(pace, timer, doing, site);
+    return active() ? total : 0;
+  }
+
+ private:
+  RESIDE_DEVICE bool active() const { return lane_ < N * kSumWords; }
+
+  RESIDE_DEVICE i64 alone() const {
+    if (lane_ == 0) local_->used = true;
+    return own_;
+  }
+
+  RESIDE_DEVICE i64 from_cluster(Timer& timer, Doing doing, Site site) const {
+    if (lane_ == 0) {
+      local_->letters = number_ + 1;
+      local_->used = true;
+    }
+    arch::ClusterMail& mail = cluster_mail()[number_ % 2];
+    poll(timer, [&] { return mail.complete(number_ / 2 % 2); }, [&] { return doing; }, site);
+    return mail.total(lane_);
+  }
+
+  RESIDE_DEVICE i64 from_memory(Pace& pace, Timer& timer, Doing doing, Site site) const {
+    u64& history = local_->history.seen[number_ % 2][slot_];
     const u64 seen = history;
     arch::sync_warp();
     if (lane_ == 0) {
-      local_.history.trips = number_ + 1;
-      local_.used = true;
+      local_->history.trips = number_ + 1;
+      local_->used = true;
     }
     u64 now = 0;
     const auto complete = [&] {
@@ -70,17 +110,15 @@ class Trip {
     };
     pace.wait(timer, complete, [&] { return doing; }, site);
     if (active()) history = now;
-    return active() ? static_cast<i64>(now - seen) >> kCountBits : 0;
+    return static_cast<i64>(now - seen) >> kCountBits;
   }
 
- private:
-  RESIDE_DEVICE bool active() const { return lane_ < N * kSumWords; }
-
-  SumLocal& local_;
+  SumLocal* local_;
   u32 lane_;
   u32 slot_;
   u32 number_;
   u64* word_;
+  i64 own_ = 0;
 };
 
 /// Rounds each window's total. The result is in the window's last lane.

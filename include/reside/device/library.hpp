@@ -5,7 +5,12 @@
 #include <reside/device/barrier.hpp>
 #include <reside/device/channel.hpp>
 #include <reside/device/event.hpp>
+#include <reside/device/exact_sum.hpp>
+#include <reside/device/inverse_sqrt.hpp>
 #include <reside/device/lock.hpp>
+#include <reside/device/on_chip.hpp>
+#include <reside/device/ring.hpp>
+#include <reside/device/small_floats.hpp>
 
 namespace reside {
 using detail::bit_cast;

@@ -89,6 +89,9 @@ class NodeBarrier {
 
   RESIDE_DEVICE Timer& timer() { return reminder_.timer; }
 
+  /// How many barriers the task has passed.
+  RESIDE_DEVICE u32 passed() const { return passed_; }
+
   /// The barrier, and then `read()`, which comes before the checks so that they overlap with it.
   /// Callers: as after gather_warp.
   template <class Read>
@@ -142,10 +145,14 @@ class NodeBarrier {
     return *static_cast<Exchange*>(
         __builtin_assume_aligned(reinterpret_cast<u8*>(&*exchanges_) + offset_, alignof(Exchange)));
   }
-  RESIDE_DEVICE void flip() { offset_ ^= sizeof(Exchange); }
+  RESIDE_DEVICE void flip() {
+    offset_ ^= sizeof(Exchange);
+    ++passed_;
+  }
 
   Pinned<Array<Exchange, 2>> exchanges_;
   u32 offset_ = 0;
+  u32 passed_ = 0;
   Reminder reminder_;
 };
 

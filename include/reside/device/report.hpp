@@ -22,6 +22,12 @@ enum class Cause : u32 {
   channel_size,     ///< detail: words given, words needed
   block_shape,      ///< detail: threads, blocks
   assertion,
+  group_width,  ///< detail: the width
+  interrupted_sum,
+  ring_state,
+  ring_tile,  ///< detail: bytes, the address modulo 16, a slot's bytes
+  ring_full,  ///< detail: the slots fetched, taken and released
+  ring_empty,
 };
 
 enum class Activity : u32 {
@@ -37,6 +43,7 @@ enum class Activity : u32 {
   semaphore,
   event,
   channel,
+  ring,
 };
 
 /// Tells apart the collectives that may stand on one line.
@@ -55,7 +62,11 @@ enum class Collective : u32 {
   grid_barrier,
   grid_wait,
   grid_reduce,
-  grid_sum_over
+  grid_sum_over,
+  sum_terms,
+  warp_sum_groups,
+  warp_sum_into,
+  ring_fetch
 };
 
 /// What a thread is doing. Nodes that wait in the same collective have the same `step`.
@@ -127,7 +138,8 @@ struct Watch {
   u32 failed_at;   ///< When, like `last_look`.
   u32 conditions;  ///< How many of its threads are in wait_until.
   u32 wrote_host;  ///< Its task may have written to host memory, which takes a slower fence.
-  u32 left;        ///< How many of its threads have.
+  u32 copies;      ///< It has used a ring, so copies to its shared memory may be on their way.
+  u32 left;        ///< How many of its threads have left.
   u32 departed;
   u32 lanes_met[kMaxWarps];
 };

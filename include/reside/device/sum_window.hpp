@@ -24,6 +24,7 @@ struct SumLocal {
   SumState* state;
   SumHistory history;
   u32 windows[kMaxSums];
+  u32 letters;  ///< The trips of this launch through a cluster's shared memory.
   bool used;
   u32 halves[2][kLanes];  ///< Where a node's warps add up their windows.
   u64 results[kLanes];
@@ -80,18 +81,33 @@ class Window {
   /// Callers: every lane, with the same values.
   template <class T>
   RESIDE_DEVICE void add(Array<T, N> values) {
-    const double own = own_item(values, lane_);
+    add_own(own_item(values, lane_));
+  }
+
+  /// Adds the warp's sum of each item. Callers: every lane.
+  template <class T>
+  RESIDE_DEVICE void add_lanes(Array<T, N> terms) {
+    static_assert(N <= kMaxSums, "at most 4 sums can share a trip");
+    // The first two steps leave each sum in its own eight lanes.
+    const T even = split_step(terms[0], terms[N > 2 ? 2 : 0], lane_, 2 * kSumWords);
+    T odd = even;
+    if constexpr (N > 1) odd = split_step(terms[1], terms[N > 3 ? 3 : 1], lane_, 2 * kSumWords);
+    add_own(butterfly(split_step(even, odd, lane_, kSumWords), Sum{}, lane_, kSumWords / 2));
+  }
+
+ private:
+  RESIDE_DEVICE void add_own(double own) {
     const Unpacked number(own);
     constexpr u32 kRoom = kWindowDigits * kDigitBits - kCountBits - kMantissaBits;
     const bool zero = number.mantissa == 0;
-    const bool spills = !zero & (!number.finite | (number.position - first_ * kDigitBits > kRoom));
+    const bool spills =
+        (!zero) & (!number.finite | (number.position - first_ * kDigitBits > kRoom));
     const i64 status = (spills ? kSpilled : 0) | ((zero & number.negative) ? 0 : kNotMinusZero);
     const i64 digit = number.digit(first_ + lane_ % kSumWords) & (spills ? 0 : -1);
     word_ = lane_ % kSumWords == kWindowDigits ? word_ | status : word_ + digit;
     if (RESIDE_UNLIKELY(spills & (lane_ < N * kSumWords))) spill(own, lane_);
   }
 
- private:
   u32 lane_;
   u32 first_;
   i64 word_ = 0;
@@ -103,7 +119,6 @@ constexpr u32 kHalfBits = 26;
 /// Callers: every lane of every warp, before a node barrier.
 RESIDE_DEVICE void deposit_window(SumLocal& local, i64 word, u32 lane) {
   word = carry_once(word, lane);
-  if (word == 0) return;
   auto& halves = local.halves;
   NodeScope::add_relaxed(&halves[0][lane], static_cast<u32>(word) & ((1U << kHalfBits) - 1));
   NodeScope::add_relaxed(&halves[1][lane], static_cast<u32>(word >> kHalfBits));

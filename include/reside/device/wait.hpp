@@ -62,15 +62,17 @@ RESIDE_DEVICE u32 poll(Timer& timer, Ready ready, Describe describe, Site site) 
 /// Learns how long to hold back the first poll of a recurring wait. Polls on a line slow the writes
 /// to it, and a poll that just misses costs a whole trip to L2.
 struct Pace {
+  /// A wait of 2 to `near_polls` polls is a near miss.
   template <class Ready, class Describe>
-  RESIDE_DEVICE void wait(Timer& timer, Ready ready, Describe describe, Site site) {
+  RESIDE_DEVICE void wait(Timer& timer, Ready ready, Describe describe, Site site,
+                          u32 near_polls = 2) {
     TraceSpan span;
     span.begin_wait(describe, site);
     const u32 held = delay;
     arch::delay(held);
     // Only a near miss lengthens the delay. A long wait means uneven work, where the last node to
     // arrive would pay for any delay in full.
-    const bool near_miss = poll(timer, ready, describe, site) == 2;
+    const bool near_miss = poll(timer, ready, describe, site) - 2 <= near_polls - 2;
     delay = near_miss ? lesser(held + kLonger, kLongest) : held - lesser(held, kShorter);
   }
 

@@ -3,6 +3,7 @@
 
 #include <reside/device/node_barrier.hpp>
 #include <reside/device/operators.hpp>
+#include <reside/device/span.hpp>
 
 namespace reside {
 namespace detail {
@@ -23,6 +24,36 @@ RESIDE_DEVICE T butterfly(T value, Op op, u32 lane, u32 from) {
   for (u32 distance = from; distance > 0; distance /= 2)
     value = op(value, shuffle(value, lane ^ distance));
   return value;
+}
+
+/// The butterfly's step for two sums at the price of one: a lane goes on with `high` if it has the
+/// bit `distance`, and with `low` if not.
+template <class T>
+RESIDE_DEVICE T split_step(T low, T high, u32 lane, u32 distance) {
+  const bool up = (lane & distance) != 0;
+  return Add::combine(up ? high : low, shuffle(up ? low : high, lane ^ distance));
+}
+
+template <class T>
+struct LaneSum {
+  T sum;
+  u32 item;
+};
+
+/// The steps from Distance down, each of which halves the sums that a lane takes part in. Of lanes
+/// that end with the same sum, all but one may name an item that doesn't exist.
+template <u32 Distance, class T, u32 N>
+RESIDE_DEVICE LaneSum<T> split_sums(Array<T, N> values, u32 lane) {
+  if constexpr (Distance == 0) {
+    return {values[0], 0};
+  } else {
+    Array<T, (N + 1) / 2> halved;
+    RESIDE_UNROLL
+    for (u32 i = 0; i < N; i += 2)
+      halved[i / 2] = split_step(values[i], values[lesser(i + 1, N - 1)], lane, Distance);
+    const LaneSum<T> rest = split_sums<Distance / 2>(halved, lane);
+    return {rest.sum, 2 * rest.item + ((lane & Distance) != 0 ? 1 : 0)};
+  }
 }
 
 /// The scan's steps from distance `from` up.
@@ -60,6 +91,32 @@ class Warp : public detail::NamedCollectives<Warp> {
   RESIDE_DEVICE T reduce(T value, Op op, Site site = Site()) const {
     detail::gather_warp(detail::Collective::warp_reduce, sizeof(T), site);
     return detail::settle<Op, true>(detail::butterfly(value, op, lane(), detail::kLanes / 2));
+  }
+
+  /// Writes the sum of item i to out[i], with the bits of `sum` and far fewer shuffles. Which lane
+  /// writes which is not specified, so a barrier must come before any read.
+  template <class T, unsigned N>
+  RESIDE_DEVICE void sum_into(Array<T, N> values, Span<T> out, Site site = Site()) const {
+    static_assert(N <= detail::kLanes, "sum_into takes at most 32 items");
+    if (out.size() < N) detail::fail_index(N - 1, out.size(), site);
+    detail::gather_warp(detail::Collective::warp_sum_into, sizeof(T), site);
+    const detail::LaneSum<T> own = detail::split_sums<detail::kLanes / 2>(values, lane());
+    if (own.item < N) out.data()[own.item] = detail::settle<Sum, true>(own.sum);
+  }
+
+  /// The sum of each `width` neighbouring lanes, by the last steps of `reduce`. The width is a
+  /// power of two, the same in all lanes.
+  template <class T>
+  RESIDE_DEVICE T sum_groups(T value, unsigned width, Site site = Site()) const {
+    detail::gather_warp(detail::Collective::warp_sum_groups, sizeof(T), site);
+    const bool differs = detail::shuffle(width, 0) != width;
+    const bool wrong = differs | (width - 1 >= detail::kLanes) | ((width & (width - 1)) != 0);
+    if (RESIDE_UNLIKELY(detail::arch::ballot(wrong) != 0))
+      detail::fail(detail::Cause::group_width, site, width);
+    RESIDE_NO_UNROLL
+    for (unsigned distance = width / 2; distance > 0; distance /= 2)
+      value = Sum{}(value, detail::shuffle(value, lane() ^ distance));
+    return detail::settle<Sum, false>(value);
   }
 
   /// For d = 1, 2, 4, 8, 16: lane i >= d becomes op(lane i - d, lane i).

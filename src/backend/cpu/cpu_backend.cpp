@@ -79,8 +79,12 @@ class CpuBackend final : public Backend {
   }
 
  private:
-  DeviceInfo info_{"cpu", processor_name(), "cpu", usable_cores(),
-                   static_cast<std::size_t>(sysconf(_SC_PHYS_PAGES)) * getpagesize()};
+  DeviceInfo info_{"cpu",
+                   processor_name(),
+                   "cpu",
+                   usable_cores(),
+                   static_cast<std::size_t>(sysconf(_SC_PHYS_PAGES)) * getpagesize(),
+                   kMaxCpuSharedBytes};
 };
 
 }  // namespace

@@ -17,7 +17,6 @@ namespace reside::detail {
 namespace {
 
 /// More than any GPU gives a node, so that a program which fits one fits here.
-constexpr std::size_t kMaxSharedBytes = 256 << 10;
 
 /// A thread's stack and page tables take about 6 KiB.
 constexpr unsigned kMaxFibers = 1U << 18;
@@ -63,7 +62,7 @@ class CpuKernel final : public Kernel {
     if (examination) examiner_ = std::make_unique<Examiner>(examination, services);
   }
 
-  std::size_t max_shared_bytes() const override { return kMaxSharedBytes; }
+  std::size_t max_shared_bytes() const override { return kMaxCpuSharedBytes; }
   unsigned max_nodes(std::size_t /*shared_bytes*/) const override {
     return kMaxFibers / (warps_ * kLanes);
   }

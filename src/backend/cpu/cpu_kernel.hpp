@@ -5,6 +5,8 @@
 
 namespace reside::detail {
 
+constexpr std::size_t kMaxCpuSharedBytes = 256 << 10;
+
 std::unique_ptr<Kernel> load_cpu_kernel(const std::string& image, unsigned warps, unsigned cores,
                                         const std::shared_ptr<Examination>& examination);
 

@@ -77,7 +77,11 @@ std::string collective_state(const ThreadNotes::Call& call) {
                               "grid barrier",
                               "grid barrier",
                               "grid reduce",
-                              "sum_over"};
+                              "sum_over",
+                              "ExactSum::add",
+                              "warp sum_groups",
+                              "warp sum_into",
+                              "ring's fetch"};
   if (call.kind == Collective::end) return "returned from the task";
   return fmt::format("waiting in the {}{}", kNames.at(static_cast<std::size_t>(call.kind)),
                      at_site(call.site));

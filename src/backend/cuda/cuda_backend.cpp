@@ -113,6 +113,8 @@ class CudaBackend final : public Backend {
              fmt::format("sm_{}{}", attribute(kCapabilityMajor), attribute(kCapabilityMinor)),
              attribute(kMultiprocessors)};
     api.check(api.device_memory(&info_.memory_bytes, device_), "query a GPU");
+    constexpr std::size_t kLibrarySharedBytes = 10240;  // At most, whatever a program uses.
+    info_.shared_bytes = attribute(kSharedBytesPerBlockOptIn) - kLibrarySharedBytes;
   }
 
   const DeviceInfo& info() const override { return info_; }

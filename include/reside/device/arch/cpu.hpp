@@ -33,6 +33,10 @@ T& node_local() {
 
 inline u8* shared_memory() { return reside_services.current()->shared; }
 
+inline bool is_shared(const void* at, usize bytes) {
+  return reinterpret_cast<usize>(at) - reinterpret_cast<usize>(shared_memory()) < bytes;
+}
+
 using LocalAddress = usize;
 
 inline LocalAddress local_address(void* pointer) { return reinterpret_cast<usize>(pointer); }
@@ -54,6 +58,8 @@ T* in_device_memory(T* pointer) {
 inline void copy_bytes(void* to, const void* from, usize bytes) {
   __builtin_memcpy(to, from, bytes);
 }
+inline float multiply_add(float a, float b, float c) { return __builtin_fmaf(a, b, c); }
+inline float square_root(float x) { return __builtin_sqrtf(x); }
 inline u32 leading_zeros(u32 bits) { return bits == 0 ? 32 : __builtin_clz(bits); }
 
 RESIDE_UNWATCHED inline u32 peek(const u32& word) {

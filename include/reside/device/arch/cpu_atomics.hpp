@@ -86,6 +86,14 @@ struct Dataflow {
   static void add(u64* at, u64 value) { DeviceScope::add_release(at, value); }
   static void store(u64* at, u64 value) { DeviceScope::store_release(at, value); }
   static u64 load(const u64* at) { return DeviceScope::load_acquire(at); }
+  static void store_pair(u64* at, u64 first, u64 second) {
+    store(at, first);
+    store(at + 1, second);
+  }
+  static void load_pair(const u64* at, u64& first, u64& second) {
+    first = load(at);
+    second = load(at + 1);
+  }
   static u64 fetch_add(u64* at, u64 value) { return DeviceScope::fetch_add_acq_rel(at, value); }
   static void raise(u64* at, u64 least) {
     for (u64 seen = 0; seen < least;)
@@ -93,10 +101,7 @@ struct Dataflow {
   }
   static void fence(bool /*wrote_host*/) {}
   static void tell_host(u64* at, u64 value) { store(at, value); }
-  static void tell_host(u64* at, u64 first, u64 second) {
-    store(at, first);
-    store(at + 1, second);
-  }
+  static void tell_host(u64* at, u64 first, u64 second) { store_pair(at, first, second); }
 };
 
 }  // namespace reside::detail::arch

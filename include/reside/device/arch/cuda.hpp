@@ -50,6 +50,9 @@ RESIDE_DEVICE u8* shared_memory() {
   return reside_shared_memory;
 }
 
+/// Whether `at` is in shared memory, of which the node has `bytes`.
+RESIDE_DEVICE bool is_shared(const void* at, usize /*bytes*/) { return __isShared(at) != 0; }
+
 RESIDE_DEVICE u32 shared_memory_bytes() {
   u32 bytes = 0;
   asm("mov.u32 %0, %%dynamic_smem_size;" : "=r"(bytes));
@@ -89,6 +92,8 @@ RESIDE_DEVICE T* in_device_memory(T* pointer) {
 }
 
 RESIDE_DEVICE void copy_bytes(void* to, const void* from, usize bytes) { memcpy(to, from, bytes); }
+RESIDE_DEVICE float multiply_add(float a, float b, float c) { return __fmaf_rn(a, b, c); }
+RESIDE_DEVICE float square_root(float x) { return __fsqrt_rn(x); }
 RESIDE_DEVICE u32 leading_zeros(u32 bits) { return __clz(static_cast<int>(bits)); }
 
 /// Reads a node_local word, after a barrier, that only a thread which is leaving may be writing.

@@ -32,9 +32,8 @@ class ClusterBarrier {
   }
 
   RESIDE_DEVICE void arrive_release_at(u32 node) {
-    u32 remote = 0;
-    asm("mapa.shared::cluster.u32 %0, %1, %2;" : "=r"(remote) : "r"(address()), "r"(node));
-    asm volatile("mbarrier.arrive.release.cluster.shared::cluster.b64 _, [%0];" ::"r"(remote)
+    asm volatile("mbarrier.arrive.release.cluster.shared::cluster.b64 _, [%0];" ::"r"(
+                     at_node(address(), node))
                  : "memory");
   }
 
@@ -51,10 +50,66 @@ class ClusterBarrier {
     return done != 0;
   }
 
- private:
+ protected:
   RESIDE_DEVICE u32 address() { return static_cast<u32>(__cvta_generic_to_shared(&state_)); }
 
+  static RESIDE_DEVICE u32 at_node(u32 address, u32 node) {
+    u32 remote = 0;
+    asm("mapa.shared::cluster.u32 %0, %1, %2;" : "=r"(remote) : "r"(address), "r"(node));
+    return remote;
+  }
+
+ private:
   u64 state_;
+};
+
+/// Only a program knows when it is compiled that its grid is a cluster, and of what size.
+#ifdef RESIDE_CLUSTER
+constexpr bool kClusterMail = true;
+constexpr u32 kMailNodes = RESIDE_CLUSTER;
+#else
+constexpr bool kClusterMail = false;
+constexpr u32 kMailNodes = 1;
+#endif
+
+/// A word from each lane of one warp of every node, written straight into shared memory.
+class ClusterMail : ClusterBarrier {
+ public:
+  /// Callers: one thread, before a sync_cluster.
+  RESIDE_DEVICE void open() {
+    init(1);
+    asm volatile("fence.mbarrier_init.release.cluster;" ::: "memory");
+  }
+
+  /// Callers: the whole warp, once every node has read the last total.
+  RESIDE_DEVICE void send(i64 word, u32 lane) {
+    const u32 place = local_address(&words_[node_index()][lane]);
+    RESIDE_UNROLL
+    for (u32 node = 0; node < kMailNodes; ++node) {
+      asm volatile(
+          "st.async.weak.shared::cluster.mbarrier::complete_tx::bytes.b64 [%0], %1, [%2];" ::"r"(
+              at_node(place, node)),
+          "l"(word), "r"(at_node(address(), node))
+          : "memory");
+    }
+    if (lane == 0) {
+      asm volatile("mbarrier.arrive.expect_tx.shared::cta.b64 _, [%0], %1;" ::"r"(address()),
+                   "n"(static_cast<u32>(sizeof(words_)))
+                   : "memory");
+    }
+  }
+
+  RESIDE_DEVICE bool complete(u32 parity) { return test_acquire(parity); }
+
+  RESIDE_DEVICE i64 total(u32 lane) const {
+    i64 sum = 0;
+    RESIDE_UNROLL
+    for (const auto& words : words_) sum += words[lane];
+    return sum;
+  }
+
+ private:
+  i64 words_[kMailNodes][kLanes];
 };
 
 }  // namespace reside::detail::arch

@@ -16,4 +16,13 @@ struct ClusterBarrier {
   RESIDE_DEVICE bool test_acquire(u32 /*parity*/) { return false; }
 };
 
+constexpr bool kClusterMail = false;
+
+struct ClusterMail {
+  RESIDE_DEVICE void open() {}
+  RESIDE_DEVICE void send(i64 /*word*/, u32 /*lane*/) {}
+  RESIDE_DEVICE bool complete(u32 /*parity*/) { return false; }
+  RESIDE_DEVICE i64 total(u32 /*lane*/) const { return 0; }
+};
+
 }  // namespace reside::detail::arch

@@ -1,0 +1,171 @@
+// Streaming tiles into shared memory ahead of their use.
+#pragma once
+
+#include <reside/device/arch/copies.hpp>
+#include <reside/device/node.hpp>
+
+namespace reside {
+namespace detail {
+
+/// A Copier lies in shared memory, and makes one copy after another. One thread opens and closes
+/// it. A whole warp calls `start`, after a `fence` that follows other accesses to either memory.
+/// `landed(n % 2)` acquires copy n, and is true for n = -1.
+template <u32 Slots, u32 SlotBytes, class Copier>
+class RingOf {
+  static_assert(Slots >= 1 && SlotBytes >= 16 && SlotBytes % 16 == 0,
+                "a ring has at least one slot, of a multiple of 16 bytes");
+
+  // A node's loads and polls queue behind its copies. So a tile travels in pieces, and only as many
+  // are on their way as it takes to keep the memory busy.
+  static constexpr u32 kMostPieceBytes = 12288;
+  static constexpr u32 kBytesInFlight = 65536;
+  static constexpr u32 kPieces = (SlotBytes + kMostPieceBytes - 1) / kMostPieceBytes;
+  static constexpr u32 kPieceBytes = (SlotBytes + 128 * kPieces - 1) / (128 * kPieces) * 128;
+  static constexpr u32 kCopiers = Slots * kPieces;
+  static constexpr u32 kInFlight =
+      kBytesInFlight / kPieceBytes < kCopiers ? kBytesInFlight / kPieceBytes : kCopiers;
+
+ public:
+  /// It lies in shared memory, and takes at most Slots * (SlotBytes + 512) bytes.
+  struct State {
+    struct alignas(128) Slot {
+      u8 bytes[SlotBytes];
+    } slots[Slots];
+    Copier copiers[kCopiers];
+    u32 sizes[Slots];
+  };
+
+  /// `state` may hold anything. It is free for other uses once the ring is destroyed.
+  RESIDE_DEVICE RingOf(Node& node, State& state, Site site = Site())
+      : node_(node), state_(state), site_(site) {
+    if (!arch::is_shared(&state, node_resources().shared_bytes)) fail(Cause::ring_state, site);
+    node.sync(site);
+    if (node.leader()) node_watch().copies = 1;
+    for (const u32 i : node.range(kCopiers)) state.copiers[i].open();
+    Copier::fence();
+    node.sync(site);
+  }
+
+  RingOf(const RingOf&) = delete;
+  RingOf& operator=(const RingOf&) = delete;
+
+  /// Waits for the tiles that were fetched and not taken.
+  RESIDE_DEVICE ~RingOf() {
+    while (fetched_ != 0) take<u8>(site_);
+    node_.sync(site_);
+    for (const u32 i : node_.range(kCopiers)) state_.copiers[i].close();
+    node_.sync(site_);
+  }
+
+  /// Starts to copy a tile from device memory into a free slot. Its address and its size are
+  /// multiples of 16 bytes. The node's last warp does the work, and may have to wait for earlier
+  /// copies, so it is best given no other.
+  template <class T>
+  RESIDE_DEVICE void fetch(Span<T> tile, Site site = Site()) {
+    collect_released();
+    const usize bytes = tile.size() * sizeof(T);
+    const auto* from = reinterpret_cast<const u8*>(tile.data());
+    if (RESIDE_UNLIKELY(fetched_ + taken_ + released_ == Slots))
+      fail(Cause::ring_full, site, fetched_, taken_, released_);
+    if (node_.warp().index() == node_.warps() - 1) {
+      const usize misalignment = reinterpret_cast<usize>(from) % 16;
+      if (RESIDE_UNLIKELY((bytes > SlotBytes) | (bytes % 16 != 0) | (misalignment != 0) |
+                          arch::is_shared(from, node_resources().shared_bytes)))
+        fail(Cause::ring_tile, site, bytes, misalignment, SlotBytes);
+      copy(from, static_cast<u32>(bytes), site);
+    }
+    ++fetched_;
+    back_.advance();
+  }
+
+  /// Waits for the oldest tile that has not been taken. It stays valid until `release`.
+  template <class T>
+  RESIDE_DEVICE Span<const T> take(Site site = Site()) {
+    if (RESIDE_UNLIKELY(fetched_ == 0)) fail(Cause::ring_empty, site);
+    const Cursor front = front_;
+    await(
+        [&] {
+          bool landed = true;
+          RESIDE_UNROLL
+          for (u32 piece = 0; piece < kPieces; ++piece)
+            landed &= state_.copiers[front.slot * kPieces + piece].landed(front.parity);
+          return landed;
+        },
+        site);
+    --fetched_;
+    ++taken_;
+    front_.advance();
+    return {reinterpret_cast<const T*>(state_.slots[front.slot].bytes),
+            state_.sizes[front.slot] / sizeof(T)};
+  }
+
+  /// Gives up the tiles taken so far. Their slots are free after the next node or grid collective.
+  RESIDE_DEVICE void release() {
+    collect_released();
+    released_ += taken_;
+    taken_ = 0;
+    released_at_ = Access::barrier(node_).passed();
+  }
+
+ private:
+  struct Cursor {
+    RESIDE_DEVICE void advance() {
+      parity ^= slot == Slots - 1 ? 1 : 0;
+      slot = slot == Slots - 1 ? 0 : slot + 1;
+    }
+
+    u32 slot = 0;
+    u32 parity = 0;
+  };
+
+  RESIDE_DEVICE void collect_released() {
+    released_ = Access::barrier(node_).passed() == released_at_ ? released_ : 0;
+  }
+
+  template <class Landed>
+  RESIDE_DEVICE void await(Landed landed, Site site) {
+    poll(Access::timer(node_), landed, [] { return Doing{Activity::ring}; }, site);
+  }
+
+  RESIDE_DEVICE void copy(const u8* from, u32 bytes, Site site) {
+    gather_warp(Collective::ring_fetch, 0, site);
+    const u32 lane = node_.warp().lane();
+    if (lane == 0) state_.sizes[back_.slot] = bytes;
+    Copier::fence();
+    RESIDE_NO_UNROLL
+    for (u32 piece = 0; piece < kPieces; ++piece) {
+      const u32 own = back_.slot * kPieces + piece;
+      const bool last_lap = own < kInFlight;
+      Copier& earlier = state_.copiers[own - kInFlight + (last_lap ? kCopiers : 0)];
+      if constexpr (kInFlight < kCopiers)
+        await([&] { return earlier.landed(back_.parity ^ (last_lap ? 1 : 0)); }, site);
+      const u32 first = lesser(piece * kPieceBytes, bytes);
+      state_.copiers[own].start(state_.slots[back_.slot].bytes + first, from + first,
+                                lesser(kPieceBytes, bytes - first), lane);
+    }
+  }
+
+  Node& node_;
+  State& state_;
+  Site site_;
+  Cursor front_;
+  Cursor back_;
+  u32 fetched_ = 0;  ///< Like the next two, a count of the slots in that stage.
+  u32 taken_ = 0;
+  u32 released_ = 0;
+  u32 released_at_ = 0;  ///< The barriers that the node had passed.
+};
+
+}  // namespace detail
+
+/// A queue of tiles, of any types and of up to SlotBytes each, on their way from device memory to
+/// the node's shared memory. The copies go on while the node computes or waits for other nodes.
+///
+/// Callers: every thread of the node constructs it, and makes the same calls in the same order.
+/// Ordering: a tile holds what was visible to the node at `fetch`. Nothing may write to its source
+/// until it is taken.
+/// Deadline: a fetch with no free slot, and a take with no tile, are faults at once.
+template <unsigned Slots, unsigned SlotBytes>
+using Ring = detail::RingOf<Slots, SlotBytes, detail::arch::Copier>;
+
+}  // namespace reside
