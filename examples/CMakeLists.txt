@@ -1,10 +1,21 @@
-add_library(cg STATIC cg/matrix.cpp cg/matrix_market.cpp cg/solver.cpp)
+add_library(cg STATIC cg/matrix.cpp cg/matrix_market.cpp cg/plan.cpp cg/solver.cpp)
 target_include_directories(cg INTERFACE .)
 target_link_libraries(cg PUBLIC reside::reside fmt::fmt-header-only)
 reside_embed(cg cg::program_files "${CMAKE_CURRENT_SOURCE_DIR}/cg" program.toml program.cpp protocol.hpp)
 
 add_executable(reside-cg cg/main.cpp)
 target_link_libraries(reside-cg PRIVATE cg CLI11::CLI11 nlohmann_json::nlohmann_json)
+
+foreach(name heat chain)
+  add_library(${name} STATIC)
+  target_include_directories(${name} INTERFACE .)
+  target_link_libraries(${name} PUBLIC reside::reside fmt::fmt-header-only)
+  reside_embed(${name} ${name}::program_files "${CMAKE_CURRENT_SOURCE_DIR}/${name}" program.toml program.cpp)
+  add_executable(example-${name} ${name}/main.cpp)
+  target_link_libraries(example-${name} PRIVATE ${name})
+endforeach()
+target_sources(heat PRIVATE heat/plate.cpp)
+target_sources(chain PRIVATE chain/chain.cpp)
 
 add_executable(example-normalize normalize/main.cpp)
 target_link_libraries(example-normalize PRIVATE reside::reside)

@@ -6,20 +6,6 @@
 
 namespace {
 
-double true_residual(const cg::Matrix& matrix, const std::vector<double>& b,
-                     const std::vector<double>& x) {
-  long double misfit = 0;
-  long double size = 0;
-  for (std::size_t row = 0; row < b.size(); ++row) {
-    long double r = b[row];
-    for (std::uint32_t at = matrix.starts[row]; at < matrix.starts[row + 1]; ++at)
-      r -= static_cast<long double>(matrix.values[at]) * x.at(matrix.columns[at]);
-    misfit += r * r;
-    size += static_cast<long double>(b[row]) * b[row];
-  }
-  return static_cast<double>(std::sqrt(misfit / size));
-}
-
 class ConjugateGradients : public OnEachDevice {
  protected:
   std::string file(const std::string& name, const std::string& text) const {
@@ -58,8 +44,8 @@ TEST_P(ConjugateGradients, SolvesThePublicMatricesLikeTheReference) {
     EXPECT_NEAR(static_cast<double>(solution.iterations), iterations,
                 std::max(2.0, 0.02 * iterations))
         << name;
-    EXPECT_LE(true_residual(matrix, b, solution.x), 1e-8) << name;
-    EXPECT_NEAR(solution.relative_residual, true_residual(matrix, b, solution.x), 1e-11) << name;
+    EXPECT_LE(matrix.residual(b, solution.x), 1e-8) << name;
+    EXPECT_NEAR(solution.relative_residual, matrix.residual(b, solution.x), 1e-11) << name;
     EXPECT_EQ(bits_of(cg::solve(reside::Device::open("cpu"), matrix, b, {}).x), bits_of(solution.x))
         << name;
   }
@@ -69,7 +55,7 @@ TEST_P(ConjugateGradients, GivesTheSameBitsOnAnyNodesAndDevice) {
   const cg::Matrix matrix = cg::poisson_matrix(31);
   const std::vector<double> b = matrix.row_sums();
   const cg::Solution expected = cg::solve(reside::Device::open("cpu"), matrix, b, {});
-  EXPECT_LE(true_residual(matrix, b, expected.x), 1e-8);
+  EXPECT_LE(matrix.residual(b, expected.x), 1e-8);
   for (const unsigned nodes : {1, 7, 7, 132}) {
     cg::Options options;
     options.nodes = nodes;
@@ -77,13 +63,36 @@ TEST_P(ConjugateGradients, GivesTheSameBitsOnAnyNodesAndDevice) {
   }
 }
 
+TEST_P(ConjugateGradients, TakesLongRowsAndSeveralRightHandSides) {
+  // An arrow: a diagonal with a full first row and column.
+  constexpr unsigned kRows = 900;
+  cg::Matrix matrix;
+  for (unsigned row = 0; row < kRows; ++row) {
+    for (unsigned column = 0; column < kRows; ++column) {
+      if (row != 0 && column != 0 && row != column) continue;
+      matrix.columns.push_back(column);
+      matrix.values.push_back(row != column ? 1.0 / (row + column) : 2 + row);
+    }
+    matrix.starts.push_back(matrix.columns.size());
+  }
+  cg::Options options;
+  options.nodes = 7;
+  cg::Solver solver(device(), matrix, options);
+  for (const std::vector<double>& b : {matrix.row_sums(), std::vector<double>(kRows, -3)}) {
+    const std::vector<double> x = solver.solve(b).x;
+    EXPECT_LE(matrix.residual(b, x), 1e-8);
+    EXPECT_EQ(bits_of(x), bits_of(cg::solve(reside::Device::open("cpu"), matrix, b, {}).x));
+  }
+  EXPECT_THAT(message_of([&] { solver.solve({1}); }), HasSubstr("needs 900"));
+}
+
 TEST_P(ConjugateGradients, SolvesAtAnyScale) {
   for (const double scale : {1e-200, 1e200}) {
     cg::Matrix matrix = cg::poisson_matrix(9);
     for (double& value : matrix.values) value *= scale;
-    EXPECT_LE(true_residual(matrix, matrix.row_sums(),
-                            cg::solve(device(), matrix, matrix.row_sums(), {}).x),
-              1e-8)
+    EXPECT_LE(
+        matrix.residual(matrix.row_sums(), cg::solve(device(), matrix, matrix.row_sums(), {}).x),
+        1e-8)
         << scale;
   }
   EXPECT_EQ(cg::solve(device(), cg::poisson_matrix(2), std::vector<double>(4), {}).x,

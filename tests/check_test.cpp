@@ -1,3 +1,5 @@
+#include <fmt/format.h>
+
 #include <nlohmann/json.hpp>
 #include <numeric>
 
@@ -120,13 +122,21 @@ TEST_P(Check, PassesTheMendedTwins) {
 }
 
 TEST_P(Check, PassesEveryExample) {
+  const auto repeated = [](const char* text, std::size_t times) {
+    return fmt::format("{}", fmt::join(std::vector(times, text), ""));
+  };
   const std::map<std::string, std::vector<std::string>> tasks{
       {"hello", {"add:2,3", "sum_of_squares:1000"}},
       {"normalize", {"normalize:[3,4,0.1*500]"}},
       {"ring", {"spread:20", "deposit"}},
       {"sensors", {"0:7", "2", "1", "0:8", "9"}},
+      {"heat", {"on_chip:[1*300,2*1700],100,3", "streamed:[1*30,2*60],[0*90],10,3"}},
+      {"chain", {"run:[0.5*1000,-0.25*3608],[1*20,-2*28],5"}},
+      // Node 0 has the diagonal matrix (2 4), as one slice, and the other eleven have nothing.
       {"cg",
-       {"solve:[0,2,5,7],[0,1,0,1,2,1,2],[2,-1,-1,2,-1,-1,2],[0.5*3],[1,2,4],[0*3],[0*9],1e-8,9"}}};
+       {"solve:[0*4," + repeated("1,5,2,0,", 11) +
+        "1,5,2,0],[0,0,0,1,3,0],[0,0],[0,1,0*158],[2,4,0*158],[0.5,0.25],[1,2],[0*2],[0*8],[0*97],"
+        "2,1e-8,9"}}};
   for (const auto& entry : fs::directory_iterator(repository() / "examples")) {
     if (!fs::exists(entry.path() / "program.toml")) continue;
     std::vector<std::string> options{"--nodes", "12"};

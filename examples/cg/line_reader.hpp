@@ -7,9 +7,11 @@
 #include <string_view>
 #include <vector>
 
-#include "refuse.hpp"
+#include "../common/refuse.hpp"
 
 namespace cg {
+
+using examples::refuse;
 
 class LineReader {
  public:

@@ -3,7 +3,7 @@
 #include <iostream>
 #include <nlohmann/json.hpp>
 
-#include "output_file.hpp"
+#include "../common/output_file.hpp"
 #include "solver.hpp"
 
 namespace {
@@ -28,7 +28,7 @@ CLI::Option* add_count(CLI::App& app, const std::string& name, std::optional<T>&
     try {
       count = reside::Value::parse(text).as<T>();
     } catch (const reside::Error&) {
-      cg::refuse("{} takes a whole number with no sign, not \"{}\"", name, text);
+      examples::refuse("{} takes a whole number with no sign, not \"{}\"", name, text);
     }
   };
   return app.add_option_function<std::string>(name, read, help)->type_name("N");
@@ -76,10 +76,11 @@ bool parse(int argc, char** argv, Request& request) {
     app.exit(help);
     return false;
   } catch (const CLI::ParseError& error) {
-    cg::refuse("{}\nRun with --help to see the usage.", error.what());
+    examples::refuse("{}\nRun with --help to see the usage.", error.what());
   }
   if (request.matrix.empty() && !request.poisson)
-    cg::refuse("give a Matrix Market file, or --poisson N. Run with --help to see the usage.");
+    examples::refuse(
+        "give a Matrix Market file, or --poisson N. Run with --help to see the usage.");
   return true;
 }
 
@@ -110,7 +111,8 @@ void run(Request& request, Json& json) {
   const auto say = [&](const std::string& line) {
     if (!request.json) std::cout << line << '\n' << std::flush;
   };
-  const auto out = request.out.empty() ? std::nullopt : std::optional(cg::OutputFile(request.out));
+  const auto out =
+      request.out.empty() ? std::nullopt : std::optional(examples::OutputFile(request.out));
   const reside::Device device = reside::Device::open(request.device);
   json["device"] = device.info().id;
   const cg::Matrix matrix =

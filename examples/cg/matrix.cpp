@@ -6,9 +6,11 @@
 #include <cmath>
 #include <numeric>
 
-#include "refuse.hpp"
+#include "../common/refuse.hpp"
 
 namespace cg {
+
+using examples::refuse;
 namespace {
 
 std::uint64_t place(const Entry& entry) { return std::uint64_t{entry.row} << 32 | entry.column; }
@@ -82,6 +84,19 @@ double Matrix::at(std::uint32_t row, std::uint32_t column) const {
   const auto end = columns.begin() + starts[row + 1];
   const auto found = std::lower_bound(columns.begin() + starts[row], end, column);
   return found != end && *found == column ? values[found - columns.begin()] : 0;
+}
+
+double Matrix::residual(const std::vector<double>& b, const std::vector<double>& x) const {
+  long double misfit = 0;
+  long double size = 0;
+  for (std::size_t row = 0; row < b.size(); ++row) {
+    long double r = b[row];
+    for (std::uint32_t at = starts[row]; at < starts[row + 1]; ++at)
+      r -= static_cast<long double>(values[at]) * x.at(columns[at]);
+    misfit += r * r;
+    size += static_cast<long double>(b[row]) * b[row];
+  }
+  return static_cast<double>(std::sqrt(misfit / size));
 }
 
 std::vector<double> Matrix::row_sums() const {

@@ -21,6 +21,9 @@ struct Matrix {
   /// The matrix times a vector of ones.
   std::vector<double> row_sums() const;
 
+  /// ||b - Ax|| / ||b||, in extended precision.
+  double residual(const std::vector<double>& b, const std::vector<double>& x) const;
+
   std::vector<std::uint32_t> starts{0};
   std::vector<std::uint32_t> columns;
   std::vector<double> values;

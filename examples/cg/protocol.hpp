@@ -12,6 +12,32 @@ enum class Ending : unsigned {
   overflow
 };
 
+/// Consecutive rows that one warp multiplies. A row has `width` neighbouring lanes, and each lane
+/// has `depth` entries in each pass. The entries lie lane by lane, in lines of 32.
+struct Slice {
+  unsigned first_row;  ///< Like `first_line`, counted within the node.
+  unsigned first_line;
+  unsigned shift;   ///< The width is 2 to this power.
+  unsigned passes;  ///< Above 1 only for a row that is too long for a whole warp.
+  unsigned heads;   ///< A bit for each row's first lane.
+  unsigned wanted;  ///< Those of them whose rows are ghosts on other nodes.
+};
+
+/// Another node's row that this node's entries refer to.
+struct Ghost {
+  unsigned node;
+  unsigned row;
+};
+
+/// Where a node's share of each array begins; the next node's says where it ends. A node numbers
+/// its own rows first, and then its ghosts.
+struct Part {
+  unsigned slice;
+  unsigned line;
+  unsigned row;
+  unsigned ghost;
+};
+
 /// Places in the view. The program updates them as it goes, and last with the true residual.
 constexpr unsigned kIterationsAt = 0;
 constexpr unsigned kResidualAt = 8;

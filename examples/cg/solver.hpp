@@ -32,7 +32,20 @@ struct Solution : Progress {
   reside::Seconds solve_time{};
 };
 
-/// Starts from x = 0. The diagonal must be positive.
+/// A matrix on a device, for any number of right-hand sides. Its diagonal must be positive.
+class Solver {
+ public:
+  Solver(const reside::Device& device, const Matrix& matrix, Options options = {});
+  ~Solver();
+
+  /// Starts from x = 0.
+  Solution solve(std::vector<double> b);
+
+ private:
+  struct State;
+  std::unique_ptr<State> state_;
+};
+
 Solution solve(const reside::Device& device, const Matrix& matrix, std::vector<double> b,
                const Options& options);
 

@@ -4,11 +4,11 @@
 
 #include <reside/error.hpp>
 
-namespace cg {
+namespace examples {
 
 template <class... Arguments>
 [[noreturn]] void refuse(fmt::format_string<Arguments...> format, Arguments&&... arguments) {
   throw reside::Error(fmt::format(format, std::forward<Arguments>(arguments)...));
 }
 
-}  // namespace cg
+}  // namespace examples

@@ -9,7 +9,7 @@
 
 #include "refuse.hpp"
 
-namespace cg {
+namespace examples {
 
 class OutputFile {
  public:
@@ -41,4 +41,4 @@ class OutputFile {
   std::filesystem::path path_;
 };
 
-}  // namespace cg
+}  // namespace examples

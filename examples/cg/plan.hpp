@@ -1,0 +1,31 @@
+// A matrix as the program wants it: cut into slices, and dealt out to nodes.
+#pragma once
+
+#include "matrix.hpp"
+#include "protocol.hpp"
+
+namespace cg {
+
+/// It depends on the matrix alone, since it fixes the order of additions.
+struct Slicing {
+  explicit Slicing(const Matrix& matrix);
+
+  unsigned depth;
+  std::vector<Slice> slices;  ///< Rows and lines count from the matrix's first. One more ends them.
+};
+
+/// The nodes get consecutive slices, with about as many entries each.
+struct Plan {
+  Plan(const Matrix& matrix, const Slicing& slicing, unsigned nodes);
+
+  std::vector<Part> parts;
+  std::vector<Slice> slices;
+  std::vector<Ghost> ghosts;
+  std::vector<unsigned> columns;
+  std::vector<double> values;
+  std::vector<unsigned> rows;  ///< Of the matrix, for each node's own rows and then its ghosts.
+  unsigned most_rows = 0;      ///< That a node owns.
+  unsigned most_slices = 0;
+};
+
+}  // namespace cg
