@@ -26,6 +26,8 @@ void report(const Row& row, const reside::Device& device, bool as_json, Json& js
     json["rows"].back().update({{"ours_p99", figures.ours_p99}, {"peer_p99", figures.peer_p99}});
     tails = fmt::format("; 99th percentiles {:.2f} and {:.2f}", figures.ours_p99, figures.peer_p99);
   }
+  if (!figures.details.empty()) json["rows"].back()["details"] = figures.details;
+  for (const std::string& line : figures.details) tails += "\n  " + line;
   if (as_json) return;
   std::cout << fmt::format("{:<28}{:>9.3f}{:>10.3f} {}{:>8.2f}  {}{}\n", row.name, figures.ours,
                            figures.peer, row.unit, ratio, row.peer, tails)
@@ -37,6 +39,9 @@ int run(int argc, char** argv, bool as_json, Json& json) {
   std::vector<Row> rows = bench::synchronisation_rows();
   std::ranges::copy(bench::task_rows(), std::back_inserter(rows));
   rows.push_back(bench::cached_load_row());
+  std::string data;
+  std::ranges::copy(bench::cg_rows(data), std::back_inserter(rows));
+  std::ranges::copy(bench::step_rows(), std::back_inserter(rows));
   std::vector<std::string> known;
   std::ranges::transform(rows, std::back_inserter(known), &Row::name);
 
@@ -46,8 +51,8 @@ int run(int argc, char** argv, bool as_json, Json& json) {
   std::vector<std::string> chosen;
   app.add_option("ROW", chosen, "The rows to run (default: all that this machine can)")
       ->check(CLI::IsMember(known).description(""));
-  app.add_option("--data",
-                 "A folder of data for rows that read files; today's rows draw random input")
+  app.add_option("--data", data,
+                 "A folder whose spd/ holds Matrix Market files, for the rows that solve them")
       ->check(CLI::ExistingDirectory)
       ->type_name("DIR");
   app.add_flag("--json", as_json, "Print one JSON object");

@@ -1,6 +1,7 @@
 // Takes the place of the .cu files in a build without nvcc.
 #include <reside/error.hpp>
 
+#include "graph_peers.hpp"
 #include "peers.hpp"
 
 namespace {
@@ -15,3 +16,18 @@ namespace {
 
 bench::Run bench::run_peer(Peer /*peer*/, const Problem& /*problem*/) { refuse(); }
 std::unique_ptr<bench::LaunchPeer> bench::make_launch_peer() { refuse(); }
+
+namespace bench {
+
+GraphRun<double> library_cg(const SparseSystem& /*system*/, unsigned /*iterations*/) { refuse(); }
+GraphRun<double> fused_cg(const SparseSystem& /*system*/, unsigned /*iterations*/) { refuse(); }
+GraphRun<float> stencil_graph(const std::vector<float>& /*cells*/, unsigned /*side*/,
+                              unsigned /*steps*/) {
+  refuse();
+}
+GraphRun<float> chain_graph(const void* /*weights*/, unsigned /*layers*/,
+                            const std::vector<float>& /*x*/, unsigned /*steps*/) {
+  refuse();
+}
+
+}  // namespace bench

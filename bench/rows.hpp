@@ -12,6 +12,7 @@ struct Figures {
   double peer;
   double ours_p99 = 0;  ///< For a row that times single calls: their 99th percentile.
   double peer_p99 = 0;
+  std::vector<std::string> details{};  ///< Lines to print under the row.
 };
 
 struct Row {
@@ -34,6 +35,9 @@ const reside::Program::Files& program_files();
 std::vector<Row> synchronisation_rows();
 std::vector<Row> task_rows();
 Row cached_load_row();
+/// `data` is the folder with spd/. It is read when a row runs.
+std::vector<Row> cg_rows(const std::string& data);
+std::vector<Row> step_rows();
 
 /// Calls `sample` once to warm up and then several times more.
 Figures median_of_runs(const std::function<Figures()>& sample);
