@@ -57,10 +57,29 @@ file(GLOB_RECURSE device_headers CONFIGURE_DEPENDS RELATIVE "${headers}"
   "${headers}/reside/device/*.hpp" "${headers}/reside/device/*.h")
 reside_embed(reside reside::detail::library_headers "${headers}" mesh/rt.h reside/program.hpp ${device_headers})
 
-add_executable(reside_cli 
-  cli/commands.cpp cli/main.cpp cli/run.cpp cli/sanitizing.cpp cli/task_request.cpp)
+add_library(reside_probe STATIC
+  probe/advice.cpp
+  probe/call_sections.cpp
+  probe/html.cpp
+  probe/json.cpp
+  probe/launcher.cpp
+  probe/memory_sections.cpp
+  probe/probe.cpp
+  probe/sync_section.cpp
+  probe/tables.cpp
+  probe/trials.cpp
+  probe/workbench.cpp)
+add_library(reside::probe ALIAS reside_probe)
+target_include_directories(reside_probe PRIVATE .)
+target_link_libraries(reside_probe PUBLIC reside PRIVATE fmt::fmt-header-only nlohmann_json::nlohmann_json)
+reside_embed(reside_probe reside::probing::program_files "${CMAKE_CURRENT_SOURCE_DIR}/probe/program"
+  calls.cpp common.hpp constants.cpp exchange.hpp grid_sync.cu kernels.cu phase.hpp phases.cpp
+  protocol.hpp streaming.cpp sync.cpp)
+
+add_executable(reside_cli
+  cli/commands.cpp cli/main.cpp cli/probe.cpp cli/run.cpp cli/sanitizing.cpp cli/task_request.cpp)
 set_target_properties(reside_cli PROPERTIES OUTPUT_NAME reside)
 target_compile_definitions(reside_cli PRIVATE RESIDE_VERSION="${PROJECT_VERSION}")
 target_include_directories(reside_cli PRIVATE .)
-target_link_libraries(reside_cli PRIVATE reside CLI11::CLI11 fmt::fmt-header-only nlohmann_json::nlohmann_json)
+target_link_libraries(reside_cli PRIVATE reside::probe CLI11::CLI11 fmt::fmt-header-only nlohmann_json::nlohmann_json)
 reside_embed(reside_cli reside::cli::starter_files "${PROJECT_SOURCE_DIR}/examples/hello" program.toml program.cpp)

@@ -2,6 +2,7 @@
 #include <CLI/CLI.hpp>
 #include <iostream>
 
+#include "cli/probe.hpp"
 #include "cli/sanitizing.hpp"
 
 namespace {
@@ -50,6 +51,90 @@ Examples:
   reside run examples/normalize --set epsilon=0 --task 'normalize:[3,4,0*6]'
   reside check examples/sensors --task 0:7 --task 2)");
 }
+
+/// The options of `probe` that `probe advise` has too.
+void add_report_options(CLI::App& command, ProbeFlags& flags) {
+  command.add_option("--device", flags.device, "auto (the default), cpu, cuda or cuda:N")
+      ->type_name("D");
+  command.add_flag("--quick", flags.quick, "Fewer sizes and shorter runs");
+  command.add_option("--memory", flags.memory, "The most memory to take for buffers")
+      ->type_name("BYTES");
+  command.add_option("--report", flags.report, "Read a saved report, and measure nothing")
+      ->type_name("FILE");
+  command.add_option("--out", flags.out, "Save the report as JSON")->type_name("FILE");
+}
+
+struct ProbeCommand {
+  void add_to(CLI::App& probe, Output& output) {
+    probe.add_option("SECTION", flags.words,
+                     "bandwidth, dispatch, phases, sync, constants or tasks (default: all)");
+    add_report_options(probe, flags);
+    probe.add_option("--csv", flags.csv, "Write the report as CSV")->type_name("FILE");
+    probe.add_option("--html", flags.html, "Write the report as a page with plots")
+        ->type_name("FILE");
+    probe.add_option("--phases", flags.phases, "Phases in the section phases (default 96)")
+        ->type_name("P");
+    probe.add_option("--phase-bytes", flags.phase_bytes, "What each streams (default 4.5MiB)")
+        ->type_name("BYTES");
+    probe
+        .add_option("--loads-stores", flags.loads_stores,
+                    "In the section sync's critical sections (default 1)")
+        ->type_name("N");
+    probe.footer(
+        R"(`reside probe sync NAME LOADS_STORES BLOCKS ITERATIONS` times one primitive, by the name
+of its row or by HeteroSync's. BYTES may have a unit: KiB, MiB, GiB, kB, MB or GB.
+
+Examples:
+  reside probe --out gpu.json --html gpu.html
+  reside probe sync atomicTreeBarrUniqSRB 10 264 100
+  reside probe advise --report gpu.json --steps 1000 --bytes-per-step 4.5MiB)");
+    probe.require_subcommand(0, 1)->callback([&] {
+      if (probe.get_subcommands().empty()) probe_device(flags, output);
+    });
+
+    CLI::App& advise =
+        *probe.add_subcommand("advise", "Predict a loop's time in each way, and recommend one");
+    advise.add_option("--steps", workload.steps, "Dependent steps in the loop")
+        ->type_name("N")
+        ->required();
+    advise
+        .add_option("--bytes-per-step", workload.bytes_per_step,
+                    "What a step reads once, from no cache")
+        ->type_name("BYTES")
+        ->required();
+    advise
+        .add_option("--state-bytes", workload.state_bytes,
+                    "What every step reads and writes (default 0)")
+        ->type_name("BYTES");
+    advise
+        .add_option("--exchange", workload.exchange,
+                    "What a block needs of the step before (default all)")
+        ->check(CLI::IsMember({"all", "neighbours", "sum"}));
+    advise.add_flag("--host-in-loop", workload.host_in_loop,
+                    "The host waits for each step's result");
+    add_report_options(advise, flags);
+    advise.callback([&] { give_advice(flags, workload, output); });
+
+    CLI::App& compare =
+        *probe.add_subcommand("compare", "Mark the changes between two saved reports");
+    compare.add_option("BEFORE", before, "A report")->required();
+    compare.add_option("AFTER", after, "Another")->required();
+    compare.callback([&] {
+      for (const CLI::Option* option : probe.get_options()) {
+        if (!option->empty() && option->get_name() != "--json")
+          throw reside::Error("compare takes two reports, and no " + option->get_name());
+      }
+      compare_reports(before, after, output);
+    });
+    for (CLI::App* command : {&advise, &compare})
+      command->footer("")->add_flag("--json", output.as_json, "Print one JSON object");
+  }
+
+  ProbeFlags flags;
+  AdviceFlags workload;
+  std::string before;
+  std::string after;
+};
 
 void dispatch(int argc, char** argv, Output& output) {
   CLI::App app("Runs programs that stay resident on a GPU or the CPU.", "reside");
@@ -112,6 +197,10 @@ void dispatch(int argc, char** argv, Output& output) {
       ->type_name("N");
   check.add_option("--seed", run.seed, "Of the first shuffled schedule (default 1)")
       ->type_name("S");
+  ProbeCommand probe;
+  probe.add_to(
+      add_command("probe", "Measure a device, and say whether a resident kernel pays on it", {}),
+      output);
 
   try {
     app.parse(argc, argv);

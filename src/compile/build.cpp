@@ -49,9 +49,44 @@ std::string compile(const Compiler& compiler, const Program& program, const Targ
   return std::move(compiled.image);
 }
 
+void add_files(CacheKey& key, const Program::Files& files) {
+  for (const auto& [path, text] : files) {
+    key.add(path);
+    key.add(text);
+  }
+}
+
 }  // namespace
 
 void require_compiler(const std::string& target) { compiler_for(target, {}); }
+
+std::string build_kernels(const Program::Files& files, const std::string& source,
+                          const std::string& target, const std::string& toolkit_header) {
+  const std::unique_ptr<Compiler> compiler = find_nvrtc(target, {});
+  Staged staged;
+  CacheKey key;
+  key.add(compiler->identity());
+  key.add(source);
+  add_files(key, files);
+  if (!toolkit_header.empty()) {
+    const std::filesystem::path header = find_toolkit_header(toolkit_header);
+    staged.more_headers = {header.parent_path(), header.parent_path() / "cccl"};
+    key.add(file_identity(header));
+  }
+  if (std::optional<std::string> image = find_cached(key)) return std::move(*image);
+
+  const TemporaryFolder folder;
+  for (const auto& [path, text] : files) write_file(folder.path() / path, text);
+  staged.sources = folder.path();
+  staged.unit = folder.path() / source;
+  Compiled compiled = compiler->compile(staged);
+  if (compiled.image.empty()) {
+    throw CompileError(fmt::format("{} does not compile for {}\n{}", source, target,
+                                   tidy_log(compiled.log, {folder.path()})));
+  }
+  store_cached(key, compiled.image);
+  return std::move(compiled.image);
+}
 
 Built build(const Program& program, const Target& target, const Constants& constants) {
   check_manifest(program.manifest());
@@ -69,12 +104,8 @@ Built build(const Program& program, const Target& target, const Constants& const
   key.add(compiler->identity());
   key.add(unit);
   if (flavor.debug || flavor.sanitize) key.add(program.folder().string());  // The image names it.
-  for (const Program::Files* files : {&library_headers(), &program.files()}) {
-    for (const auto& [path, text] : *files) {
-      key.add(path);
-      key.add(text);
-    }
-  }
+  add_files(key, library_headers());
+  add_files(key, program.files());
 
   std::optional<std::string> image = find_cached(key);
   const bool cached = image.has_value();

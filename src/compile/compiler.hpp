@@ -33,6 +33,9 @@ class Compiler {
 std::unique_ptr<Compiler> find_cxx_compiler(const Flavor& flavor);
 std::unique_ptr<Compiler> find_nvrtc(const std::string& architecture, const Flavor& flavor);
 
+/// Throws an Error that says where it looked.
+std::filesystem::path find_toolkit_header(const std::string& name);
+
 /// The CPU compiler's AddressSanitizer, which a process must load before a sanitized program.
 std::filesystem::path sanitizer_library();
 

@@ -6,14 +6,19 @@
 namespace reside::detail {
 namespace {
 
+std::vector<std::string> toolkit_folders() {
+  std::vector<std::string> folders{environment("CUDA_HOME"), environment("CUDA_PATH"),
+                                   "/usr/local/cuda"};
+  std::erase(folders, "");
+  return folders;
+}
+
 std::vector<std::string> nvrtc_names() {
   const std::string chosen = environment("RESIDE_NVRTC");
   if (!chosen.empty()) return {chosen};
   std::vector<std::string> names{"libnvrtc.so.13", "libnvrtc.so.12"};
-  for (const std::string& toolkit :
-       {environment("CUDA_HOME"), environment("CUDA_PATH"), std::string("/usr/local/cuda")}) {
-    if (!toolkit.empty()) names.push_back(toolkit + "/lib64/libnvrtc.so");
-  }
+  for (const std::string& toolkit : toolkit_folders())
+    names.push_back(toolkit + "/lib64/libnvrtc.so");
   return names;
 }
 
@@ -89,8 +94,11 @@ class Nvrtc final : public Compiler {
 
   Compiled compile(const Staged& staged) const override {
     std::vector<std::string> options = options_;
-    for (const std::filesystem::path& folder : {staged.sources, staged.headers, staged.libc})
-      options.push_back("--include-path=" + folder.string());
+    std::vector<std::filesystem::path> folders{staged.sources, staged.headers, staged.libc};
+    folders.insert(folders.end(), staged.more_headers.begin(), staged.more_headers.end());
+    for (const std::filesystem::path& folder : folders) {
+      if (!folder.empty()) options.push_back("--include-path=" + folder.string());
+    }
     std::vector<const char*> pointers;
     pointers.reserve(options.size());
     for (const std::string& option : options) pointers.push_back(option.c_str());
@@ -125,6 +133,16 @@ class Nvrtc final : public Compiler {
 };
 
 }  // namespace
+
+std::filesystem::path find_toolkit_header(const std::string& name) {
+  const std::vector<std::string> toolkits = toolkit_folders();
+  for (const std::filesystem::path toolkit : toolkits) {
+    std::error_code absent;
+    if (exists(toolkit / "include" / name, absent)) return toolkit / "include" / name;
+  }
+  refuse("{} is not among the headers of {}. Install the CUDA toolkit, or name it in CUDA_HOME.",
+         name, fmt::join(toolkits, " or "));
+}
 
 std::unique_ptr<Compiler> find_nvrtc(const std::string& architecture, const Flavor& flavor) {
   return std::make_unique<Nvrtc>(architecture, flavor);

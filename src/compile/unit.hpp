@@ -22,8 +22,9 @@ struct Staged {
   std::filesystem::path c_unit;  ///< What a C compiler is to add to the unit, if anything.
   std::filesystem::path sources;
   std::filesystem::path headers;
-  std::filesystem::path libc;             ///< The C library's headers, for the unit.
-  std::filesystem::path original_folder;  ///< Where the names in a log can be opened.
+  std::filesystem::path libc;                         ///< The C library's headers, for the unit.
+  std::filesystem::path original_folder;              ///< Where the names in a log can be opened.
+  std::vector<std::filesystem::path> more_headers{};  ///< Only NVRTC looks there.
 };
 
 /// Writes out the very bytes that the cache key covers, so that an edit during the compile can't

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "backend/backend.hpp"
+#include "compile/build.hpp"
 
 namespace reside::detail {
 
@@ -22,6 +23,8 @@ struct Internals {
   static Mesh load(const Device& device, const Program& program, const Constants& constants,
                    Seconds deadline, const MeshMode& mode);
 
+  static Backend& backend(const Device& device) { return *device.backend_; }
+
   /// Also those with no name.
   static std::array<u64, kCounters> counters(const Mesh& mesh);
 
@@ -30,6 +33,9 @@ struct Internals {
   static const Value& value(const Argument& argument) { return argument.value_; }
   static const std::shared_ptr<Memory>& memory(const RawBuffer& buffer) { return buffer.memory_; }
 };
+
+/// What a mesh of this shape is compiled for.
+Target target_for(const Backend& backend, const Manifest& manifest);
 
 /// Such as `task "relax" (ticket 41)`.
 std::string task_subject(const std::string& task, u64 ticket);

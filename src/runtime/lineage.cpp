@@ -26,6 +26,14 @@ std::array<u64, kCounters> carried_counters(const Engine& from, const Manifest& 
 
 }  // namespace
 
+Target target_for(const Backend& backend, const Manifest& manifest) {
+  const unsigned multiprocessors = backend.info().multiprocessors;
+  const unsigned nodes = manifest.nodes.value_or(multiprocessors);
+  const unsigned crowding = std::min((nodes + multiprocessors - 1) / multiprocessors,
+                                     backend.max_crowding(manifest.warps));
+  return {backend.info().target, crowding, nodes <= backend.max_cluster() ? nodes : 1};
+}
+
 Lineage::Lineage(Backend& backend, const Program& program, const Constants& constants,
                  Seconds deadline, MeshMode mode)
     : backend_(backend), mode_(std::move(mode)), version_(compile(program, constants)) {
@@ -48,12 +56,9 @@ Lineage::~Lineage() {
 Lineage::Version Lineage::compile(const Program& program, const Constants& constants) const {
   const Manifest& manifest = program.manifest();
   check_manifest(manifest);
-  const unsigned multiprocessors = backend_.info().multiprocessors;
-  const unsigned nodes = manifest.nodes.value_or(multiprocessors);
-  const unsigned crowding = std::min((nodes + multiprocessors - 1) / multiprocessors,
-                                     backend_.max_crowding(manifest.warps));
-  const Target target{backend_.info().target, crowding, nodes <= backend_.max_cluster() ? nodes : 1,
-                      mode_.examination != nullptr};
+  const unsigned nodes = manifest.nodes.value_or(backend_.info().multiprocessors);
+  Target target = target_for(backend_, manifest);
+  target.check = mode_.examination != nullptr;
   Built built = build(program, target, constants);
   if (program.debugging().sanitize && !address_notes::active()) {
     refuse(

@@ -18,6 +18,9 @@ constexpr Result kNotReady = 600;
 // CUdevice_attribute
 constexpr int kMultiprocessors = 16;
 constexpr int kWatchdog = 17;
+constexpr int kMemoryKilohertz = 36;
+constexpr int kMemoryBusBits = 37;
+constexpr int kL2Bytes = 38;
 constexpr int kThreadsPerMultiprocessor = 39;
 constexpr int kCapabilityMajor = 75;
 constexpr int kCapabilityMinor = 76;
@@ -36,6 +39,27 @@ constexpr int kDevicePointer = 3;
 constexpr unsigned kEventWithoutTiming = 2;
 constexpr unsigned kStreamNonBlocking = 1;
 constexpr unsigned kHostPortableAndMapped = 1 | 2;
+constexpr int kCaptureThreadLocal = 1;
+
+// CUlaunchAttributeID
+constexpr int kLaunchCooperative = 2;
+constexpr int kLaunchProgrammatic = 6;
+
+/// CUlaunchAttribute, for those whose value is an int.
+struct LaunchAttribute {
+  int id = 0;
+  alignas(8) int value[16]{};
+};
+
+/// CUlaunchConfig
+struct LaunchConfig {
+  unsigned grid[3];
+  unsigned block[3];
+  unsigned shared_bytes;
+  Handle stream;
+  const LaunchAttribute* attributes;
+  unsigned attribute_count;
+};
 
 struct Driver {
   /// Throws an Error that names the operation unless `result` is success.
@@ -79,6 +103,16 @@ struct Driver {
                       std::size_t) = library["cuOccupancyMaxActiveBlocksPerMultiprocessor"];
   Result (*launch_cooperative)(Handle, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned,
                                unsigned, Handle, void**) = library["cuLaunchCooperativeKernel"];
+  Result (*version)(int*) = library["cuDriverGetVersion"];
+  Result (*synchronize_context)() = library["cuCtxSynchronize"];
+  Result (*launch)(const LaunchConfig*, Handle, void**, void**) = library["cuLaunchKernelEx"];
+  Result (*begin_capture)(Handle, int) = library["cuStreamBeginCapture_v2"];
+  Result (*end_capture)(Handle, Handle*) = library["cuStreamEndCapture"];
+  Result (*destroy_graph)(Handle) = library["cuGraphDestroy"];
+  Result (*instantiate_graph)(Handle*, Handle,
+                              unsigned long long) = library["cuGraphInstantiateWithFlags"];
+  Result (*launch_graph)(Handle, Handle) = library["cuGraphLaunch"];
+  Result (*destroy_instance)(Handle) = library["cuGraphExecDestroy"];
 };
 
 /// Opens and initialises the driver on first use. Throws an Error that says what to install.

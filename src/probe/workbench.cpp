@@ -1,0 +1,195 @@
+#include "probe/workbench.hpp"
+
+#include <elf.h>
+#include <unistd.h>
+
+#include <atomic>
+#include <fstream>
+#include <thread>
+
+#include "runtime/internals.hpp"
+#include "support/text.hpp"
+
+namespace reside::probing {
+namespace {
+
+using detail::Internals;
+using detail::refuse;
+
+/// The number that follows `label` in a file of the kernel's, or its first if the label is empty.
+std::optional<u64> number_in(const char* path, std::string_view label = "") {
+  std::ifstream file(path);
+  for (std::string word; !label.empty() && file >> word && word != label;) {
+  }
+  u64 number = 0;
+  return file >> number ? std::optional(number) : std::nullopt;
+}
+
+Capacity describe_cpu(ProbeDevice& device) {
+  constexpr u64 kOnChipEach = 128 << 10;
+  device.cache_bytes =
+      std::max({sysconf(_SC_LEVEL3_CACHE_SIZE), sysconf(_SC_LEVEL2_CACHE_SIZE), 1L << 20});
+  device.on_chip_bytes = kOnChipEach * device.multiprocessors;
+  u64 free = number_in("/proc/meminfo", "MemAvailable:").value_or(device.memory_bytes >> 10) << 10;
+  if (const auto limit = number_in("/sys/fs/cgroup/memory.max")) {
+    const u64 taken = number_in("/sys/fs/cgroup/memory.stat", "anon").value_or(0);
+    free = std::min(free, *limit - std::min(*limit, taken));
+  }
+  return {free, 1024, 16, true};
+}
+
+Buffer<u32> part_of(const Device& device, const Buffer<u32>& whole, u64 first, u64 count) {
+  if (first + count > whole.size()) {
+    refuse("it needs a buffer of {} bytes, and the probe's has {}", 4 * (first + count),
+           4 * whole.size());
+  }
+  return device.borrow(static_cast<u32*>(whole.address()) + first, count);
+}
+
+}  // namespace
+
+Workbench::Workbench(const std::string& device, Program::Files files)
+    : device_(Device::open(device)), files_(std::move(files)) {
+  const DeviceInfo& info = device_.info();
+  detail::require_compiler(info.target);
+  facts_ = {info.id, info.name, info.multiprocessors, info.memory_bytes};
+  capacity_ = info.id == "cpu" ? describe_cpu(facts_) : describe_gpu(facts_);
+}
+
+void Workbench::prepare(const Arena& arena, std::span<const Job> jobs) {
+  std::map<std::string, std::function<void()>> builds;
+  for (const Job& job : jobs) {
+    if (std::holds_alternative<Specialising>(job)) continue;
+    const Program program = program_for(job);
+    const detail::Target target = target_for(Internals::backend(device_), program.manifest());
+    std::string key =
+        fmt::format("{} {} {} {}", program.manifest().source, program.manifest().warps,
+                    target.nodes_per_multiprocessor, target.cluster);
+    for (const auto& [name, value] : program.manifest().constants) key += " " + to_string(value);
+    builds[key] = [this, program] { build(program); };
+  }
+  if (!capacity_.emulated) {
+    builds["kernels"] = [this] { kernels_image(false); };
+    if (std::ranges::any_of(jobs, [](const Job& job) { return std::holds_alternative<Sync>(job); }))
+      builds["~grid_sync"] = [this] { kernels_image(true); };
+  }
+  // The longest builds have the last keys.
+  std::vector<std::function<void()>> queue;
+  for (auto entry = builds.rbegin(); entry != builds.rend(); ++entry)
+    queue.push_back(entry->second);
+  std::atomic<std::size_t> next = 0;
+  std::vector<std::jthread> workers(detail::cpu_backend().info().multiprocessors);
+  for (std::jthread& worker : workers) {
+    worker = std::jthread([&] {
+      for (std::size_t i = next++; i < queue.size(); i = next++) {
+        try {
+          queue[i]();
+        } catch (const std::exception&) {
+          continue;  // The rows that need it will meet the same error, and report it.
+        }
+      }
+    });
+  }
+  workers.clear();
+
+  seed_ = arena.seed;
+  data_ = device_.allocate<u32>(arena.data_bytes / 4);
+  work_ = device_.allocate<u32>(arena.work_bytes / 4);
+  mapped_ = Internals::backend(device_).allocate(std::size_t{4} * facts_.multiprocessors,
+                                                 detail::Placement::mapped);
+  const auto filler = std::ranges::find_if(jobs, [](const Job& job) {
+    return std::holds_alternative<Streaming>(job) || std::holds_alternative<Phases>(job);
+  });
+  if (filler != jobs.end())
+    load(program_for(*filler))->submit("reset", *data_, data_->size(), seed_).wait();
+}
+
+Trial Workbench::open(const Job& job) {
+  return std::visit([this](const auto& each) { return open(each); }, job);
+}
+
+Program Workbench::program_for(const Job& job, u64 salt) const {
+  constexpr std::array kSources{"streaming.cpp", "calls.cpp",     "phases.cpp",
+                                "sync.cpp",      "constants.cpp", "calls.cpp"};
+  static_assert(kSources.size() == std::variant_size_v<Job>);
+  const std::string source = kSources.at(job.index());
+  Program::Files files = files_;
+  files["program.toml"] = fmt::format("source = '{}'", source);
+  if (salt != 0) files[source] += fmt::format("// {}\n", salt);
+  Program program = Program::from_files("probe", files);
+  Manifest& manifest = program.manifest();
+  const Shape shape = std::visit([](const auto& each) { return each.shape; }, job);
+  manifest.nodes = shape.blocks;
+  manifest.warps = shape.threads / 32;
+  if (const auto* phases = std::get_if<Phases>(&job)) {
+    const Link link = phases->way == Way::resident ? phases->link : Link::none;
+    manifest.constants = {{"link", static_cast<u32>(link)}, {"fences", phases->fences}};
+  }
+  if (const auto* sync = std::get_if<Sync>(&job)) {
+    constexpr std::size_t kLargestBarrier = 128 << 10;
+    constexpr std::size_t kLargestLock = 4 << 10;
+    manifest.scratch_bytes = kLargestBarrier + kLargestLock * sync->groups;
+  }
+  return program;
+}
+
+Workbench::SharedMesh Workbench::load(const Program& program) const {
+  auto mesh = std::make_shared<Mesh>(device_.load(program));
+  mesh->set_park_delay(Seconds(0.05));  // So that it is awake from its reset to the timed task.
+  return mesh;
+}
+
+std::pair<std::string, bool> Workbench::build(const Program& program) const {
+  detail::Built built =
+      detail::build(program, target_for(Internals::backend(device_), program.manifest()), {});
+  return {std::move(built.image), built.interface.cached};
+}
+
+std::string Workbench::kernels_image(bool grid_sync) const {
+  if (capacity_.emulated) refuse("CUDA's streams, graphs and grid.sync need an NVIDIA GPU");
+  if (!grid_sync) return detail::build_kernels(files_, "kernels.cu", device_.info().target);
+  try {
+    return detail::build_kernels(files_, "grid_sync.cu", device_.info().target,
+                                 "cooperative_groups.h");
+  } catch (const CompileError& error) {
+    refuse("the toolkit's headers don't suit this NVRTC: {}", error.what());
+  }
+}
+
+Launcher Workbench::launcher(bool grid_sync) const { return {facts_.id, kernels_image(grid_sync)}; }
+
+Buffer<u32> Workbench::data(u64 first, u64 count) const {
+  return part_of(device_, *data_, first, count);
+}
+
+Buffer<u32> Workbench::work(u64 first, u64 count) const {
+  return part_of(device_, *work_, first, count);
+}
+
+void Workbench::reset(Mesh& mesh, u64 count, u64 random) const {
+  mesh.submit("reset", work(0, whole_lines(count)), random, seed_).wait();
+}
+
+u32* Workbench::mapped() const { return static_cast<u32*>(mapped_->address()); }
+
+u32 machine_code_hash(const std::string& image) {
+  const auto read = [&]<class T>(T& to, std::size_t offset) {
+    image.copy(reinterpret_cast<char*>(&to), sizeof(T), offset);
+  };
+  Elf64_Ehdr header{};
+  read(header, 0);
+  std::string code;
+  for (std::size_t i = 0; i < header.e_shnum; ++i) {
+    Elf64_Shdr section{};
+    read(section, header.e_shoff + i * header.e_shentsize);
+    if ((section.sh_flags & SHF_EXECINSTR) != 0)
+      code.append(image, section.sh_offset, section.sh_size);
+  }
+  return std::hash<std::string>{}(code);
+}
+
+std::unique_ptr<Driver> open_mesh_driver(const std::string& device, const Program::Files& files) {
+  return std::make_unique<Workbench>(device, files);
+}
+
+}  // namespace reside::probing

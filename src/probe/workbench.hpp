@@ -1,0 +1,67 @@
+// The driver for devices that run Reside programs. trials.cpp has its jobs.
+#pragma once
+
+#include <reside/device.hpp>
+
+#include "probe/launcher.hpp"
+
+namespace reside::detail {
+class Memory;
+}
+
+namespace reside::probing {
+
+class Workbench final : public Driver {
+ public:
+  Workbench(const std::string& device, Program::Files files);
+
+  ProbeDevice device() const override { return facts_; }
+  Capacity capacity() const override { return capacity_; }
+  void prepare(const Arena& arena, std::span<const Job> jobs) override;
+  Trial open(const Job& job) override;
+
+ private:
+  /// A mesh stays with the trial that uses it.
+  using SharedMesh = std::shared_ptr<Mesh>;
+
+  Trial open(const Streaming& job);
+  Trial open(const Dispatch& job);
+  Trial open(const Phases& job);
+  Trial open(const Sync& job);
+  Trial open(const Specialising& job);
+  Trial open(const Calls& job);
+
+  /// With a `salt`, no cache has seen the program.
+  Program program_for(const Job& job, u64 salt = 0) const;
+  SharedMesh load(const Program& program) const;
+
+  /// The image for this device, and whether it came from the cache.
+  std::pair<std::string, bool> build(const Program& program) const;
+
+  std::string kernels_image(bool grid_sync) const;
+  Launcher launcher(bool grid_sync = false) const;
+
+  /// Words of the data or the work area. Throws Error if they lie outside it.
+  Buffer<u32> data(u64 first, u64 count) const;
+  Buffer<u32> work(u64 first, u64 count) const;
+
+  /// Makes the first `random` words of the work area the data's, and the rest up to `count` zeros.
+  void reset(Mesh& mesh, u64 count, u64 random = 0) const;
+
+  /// Words of host memory that kernels can write, at least one for each multiprocessor.
+  u32* mapped() const;
+
+  Device device_;
+  Program::Files files_;
+  ProbeDevice facts_;
+  Capacity capacity_{};
+  u32 seed_ = 0;
+  std::optional<Buffer<u32>> data_;
+  std::optional<Buffer<u32>> work_;
+  std::shared_ptr<detail::Memory> mapped_;
+};
+
+/// Of the executable sections of an ELF image, which both compilers make.
+u32 machine_code_hash(const std::string& image);
+
+}  // namespace reside::probing
