@@ -26,6 +26,12 @@ void report(const Row& row, const reside::Device& device, bool as_json, Json& js
     json["rows"].back().update({{"ours_p99", figures.ours_p99}, {"peer_p99", figures.peer_p99}});
     tails = fmt::format("; 99th percentiles {:.2f} and {:.2f}", figures.ours_p99, figures.peer_p99);
   }
+  if (figures.ours_predicted != 0) {
+    json["rows"].back().update(
+        {{"ours_predicted", figures.ours_predicted}, {"peer_predicted", figures.peer_predicted}});
+    tails = fmt::format("; predicted {:.2f} and {:.2f}", figures.ours_predicted,
+                        figures.peer_predicted);
+  }
   if (as_json) return;
   std::cout << fmt::format("{:<28}{:>9.3f}{:>10.3f} {}{:>8.2f}  {}{}\n", row.name, figures.ours,
                            figures.peer, row.unit, ratio, row.peer, tails)
@@ -37,6 +43,7 @@ int run(int argc, char** argv, bool as_json, Json& json) {
   std::vector<Row> rows = bench::synchronisation_rows();
   std::ranges::copy(bench::task_rows(), std::back_inserter(rows));
   rows.push_back(bench::cached_load_row());
+  std::ranges::copy(bench::probe_rows(), std::back_inserter(rows));
   std::vector<std::string> known;
   std::ranges::transform(rows, std::back_inserter(known), &Row::name);
 

@@ -2,6 +2,7 @@
 #include <reside/error.hpp>
 
 #include "peers.hpp"
+#include "probe_peers.hpp"
 
 namespace {
 
@@ -15,3 +16,8 @@ namespace {
 
 bench::Run bench::run_peer(Peer /*peer*/, const Problem& /*problem*/) { refuse(); }
 std::unique_ptr<bench::LaunchPeer> bench::make_launch_peer() { refuse(); }
+double bench::launch_loop(const LoopRun& /*run*/) { refuse(); }
+bench::PeerSum bench::reduce_with_cub(const unsigned* /*words*/, std::size_t /*count*/,
+                                      unsigned /*passes*/) {
+  refuse();
+}

@@ -12,6 +12,8 @@ struct Figures {
   double peer;
   double ours_p99 = 0;  ///< For a row that times single calls: their 99th percentile.
   double peer_p99 = 0;
+  double ours_predicted = 0;  ///< For a row that checks the probe's advice.
+  double peer_predicted = 0;
 };
 
 struct Row {
@@ -34,6 +36,7 @@ const reside::Program::Files& program_files();
 std::vector<Row> synchronisation_rows();
 std::vector<Row> task_rows();
 Row cached_load_row();
+std::vector<Row> probe_rows();
 
 /// Calls `sample` once to warm up and then several times more.
 Figures median_of_runs(const std::function<Figures()>& sample);

@@ -29,6 +29,8 @@ target_sources(reside-tests PRIVATE
   compile_test.cpp debugging_test.cpp float_mode_test.cpp grid_collectives_test.cpp
   manifest_test.cpp matrix_market_test.cpp trace_test.cpp value_test.cpp ../src/cli/task_request.cpp)
 target_link_libraries(reside-tests PRIVATE cg nlohmann_json::nlohmann_json)
+target_sources(reside-tests PRIVATE probe_report_test.cpp probe_test.cpp)
+target_link_libraries(reside-tests PRIVATE reside::probe)
 add_dependencies(reside-tests reside_cli reside-cg example-calling example-check example-normalize)
 gtest_discover_tests(reside-tests NO_PRETTY_VALUES DISCOVERY_TIMEOUT 60 PROPERTIES TIMEOUT 600)
 

@@ -118,7 +118,7 @@ Plans constants_section(const Setup& setup) {
 
 Plans tasks_section(const Setup& setup) {
   using enum Calls::Kind;
-  const u32 few = setup.pick(200U, 1000U, 4000U);
+  const u32 few = setup.pick(100U, 1000U, 4000U);
   const u32 many = setup.pick(4096U, 16'384U, 65'536U);
   Plans plans;
   for (const auto& [name, kind, calls] : {std::tuple{"node_task", node_latency, few},

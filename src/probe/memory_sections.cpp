@@ -33,8 +33,9 @@ Plan streaming_plan(const Setup& setup, const char* sweep, Pattern pattern, Shap
 
 std::vector<Shape> streaming_shapes(const Setup& setup) {
   const bool emulated = setup.capacity.emulated;
+  const u32 most = setup.pick(setup.options.quick ? 32U : 64U, 512U, 1024U);
   std::vector<Shape> shapes;
-  for (u32 threads = emulated ? 32 : 128; threads <= setup.pick(64U, 512U, 1024U); threads *= 2) {
+  for (u32 threads = emulated ? 32 : 128; threads <= most; threads *= 2) {
     for (u32 each = 1; each <= setup.pick(2U, 4U, setup.capacity.blocks_each); each *= 2) {
       if (each * threads <= setup.capacity.threads_each)
         shapes.push_back({each * setup.device.multiprocessors, threads});
@@ -80,7 +81,7 @@ Plan phases_plan(const Setup& setup, ProbeRow row, const Phases& job) {
 
 /// Enough that the start of a run doesn't count, and few enough that a run is short.
 u32 steps_for(const Setup& setup, u64 bytes_each, u32 most) {
-  const u64 traffic = setup.pick(32 * kMiB, kGiB, 4 * kGiB);
+  const u64 traffic = setup.pick(16 * kMiB, kGiB, 4 * kGiB);
   return std::clamp<u64>(traffic / (bytes_each + 1), setup.pick(4U, 16U, 32U), most);
 }
 
@@ -155,7 +156,7 @@ Plans phases_section(const Setup& setup) {
                                    {"host", Link::host}}) {
     for (const auto& [bytes, state] : step_sizes(setup)) {
       const u32 most =
-          link == Link::host ? setup.pick(32U, 64U, 128U) : setup.pick(64U, 256U, 512U);
+          link == Link::host ? setup.pick(16U, 64U, 128U) : setup.pick(32U, 256U, 512U);
       for (Way way : kWays) {
         if (link == Link::host && way == Way::resident) way = Way::tasks;
         job = {shape, way, link, steps_for(setup, bytes + 2 * state, most), bytes, state};

@@ -121,7 +121,9 @@ Plan sync_plan(const Setup& setup, const Variant& variant, u32 blocks, u32 itera
   const u32 rivals = barrier ? 1 : (blocks - 1) / std::max(groups, 1U) + 1;
   const u32 loads_stores = setup.options.loads_stores;
   if (iterations == 0) {
-    const u32 turns = barrier ? setup.pick(100U, 500U, 1000U) : setup.pick(500U, 1000U, 2000U);
+    const u32 crowding = blocks / setup.device.multiprocessors;
+    const u32 turns =
+        barrier ? setup.pick(64 / crowding, 500U, 1000U) : setup.pick(128U, 1000U, 2000U);
     iterations = std::max(turns / rivals / (1 + loads_stores / 8), barrier ? 10U : 2U);
   }
   const Sync job{{blocks, setup.pick(32U, 64U, 64U)},

@@ -131,7 +131,8 @@ Trial Workbench::open(const Phases& job) {
   const auto stale = take(u64{blocks} * threads);
   const auto junk = take(sums.size());
   // A short sequence would find its chunks in the cache, from the run before.
-  const u64 cache_words = std::min<u64>(facts_.cache_bytes, data_->size());
+  const u64 cache_words =
+      std::min<u64>(facts_.cache_bytes / (capacity_.emulated ? 4 : 1), data_->size());
   const bool evicts = job.bytes != 0 && job.bytes * job.steps < 4 * facts_.cache_bytes;
   const auto far_end = data(data_->size() - cache_words, cache_words);
 

@@ -55,7 +55,7 @@ __device__ void phase(const PhaseArguments& job) {
   auto* totals = reinterpret_cast<double*>(job.mail);
 
   let_next_start();
-  ChunkReader reader(place, job.chunk_shares);
+  ChunkReader<> reader(place, job.chunk_shares);
   reader.start(job.chunk);
   await_previous();
 

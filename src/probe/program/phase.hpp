@@ -10,21 +10,22 @@ constexpr u32 token(u32 seed, u32 step, u32 sender) {
   return random_word(seed + step * 0x632be5abU, sender) | 1;
 }
 
-/// A thread's place among those that stream a block's share. On a CPU the first does it all.
-constexpr Place streaming_place(Place place) {
+/// The threads that stream a block's share. On a CPU the first does it all.
+constexpr u32 kStride = kLanesLoadTogether ? kPhaseThreads : 1;
+
+constexpr u32 first_quad(Place place) {
   constexpr u32 kPastEveryShare = 1 << 30;
-  if (kLanesLoadTogether) return place;
-  return {place.thread == 0 ? 0 : kPastEveryShare, 1, place.block, place.blocks};
+  return place.thread < kStride ? place.thread : kPastEveryShare;
 }
 
 /// Reads a block's share of a chunk. The first loads can be issued before the wait for other
 /// blocks.
+template <u32 Loads = 8>
 class ChunkReader {
  public:
   ChunkReader(Place place, Shares shares)
-      : first_(shares.first(place.block) + streaming_place(place).thread),
-        end_(shares.first(place.block + 1)),
-        stride_(streaming_place(place).threads) {}
+      : first_(shares.first(place.block) + first_quad(place)),
+        end_(shares.first(place.block + 1)) {}
 
   void start(const Quad* chunk) {
     chunk_ = chunk;
@@ -37,48 +38,49 @@ class ChunkReader {
     for (u32 at = first_; at < end_;) {
       PROBE_UNROLL
       for (const Quad& quad : loaded_) sum += quad.sum();
-      at += kLoads * stride_;
+      at += Loads * kStride;
       if (at < end_) load(at);
     }
     return sum;
   }
 
  private:
-  static constexpr u32 kLoads = 8;
-
+  /// Fixed offsets from one address take few registers.
   void load(u32 at) {
+    const Quad* from = chunk_ + at;
+    const u32 left = end_ - at;
     PROBE_UNROLL
-    for (u32 k = 0; k < kLoads; ++k) {
+    for (u32 k = 0; k < Loads; ++k) {
       loaded_[k] = {};
-      if (at + k * stride_ < end_) loaded_[k] = chunk_[at + k * stride_];
+      if (k * kStride < left) loaded_[k] = from[k * kStride];
     }
   }
 
   u32 first_;
   u32 end_;
-  u32 stride_;
   const Quad* chunk_ = nullptr;
-  Quad loaded_[kLoads]{};
+  Quad loaded_[Loads]{};
 };
 
 /// Adds to every word of a block's `count` quads of state. Returns the sum of this thread's.
 inline u32 update_state(Place place, Quad* state, u32 count, u32 amount) {
   constexpr u32 kLoads = 4;
-  place = streaming_place(place);
   u32 sum = 0;
   PROBE_NO_UNROLL
-  for (u32 at = place.thread; at < count; at += kLoads * place.threads) {
+  for (u32 at = first_quad(place); at < count; at += kLoads * kStride) {
+    Quad* own = state + at;
+    const u32 left = count - at;
     Quad loaded[kLoads];
     PROBE_UNROLL
     for (u32 k = 0; k < kLoads; ++k) {
-      if (at + k * place.threads < count) loaded[k] = state[at + k * place.threads];
+      if (k * kStride < left) loaded[k] = own[k * kStride];
     }
     PROBE_UNROLL
     for (u32 k = 0; k < kLoads; ++k) {
-      if (at + k * place.threads >= count) break;
+      if (k * kStride >= left) break;
       const Quad old = loaded[k];
       const Quad updated{old.x + amount, old.y + amount, old.z + amount, old.w + amount};
-      state[at + k * place.threads] = updated;
+      own[k * kStride] = updated;
       sum += updated.sum();
     }
   }

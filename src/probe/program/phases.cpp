@@ -1,5 +1,4 @@
-// Phases in one resident kernel, and as a task each. The constant `link` compiles in one loop
-// alone.
+// Phases in one resident kernel, and as a task each. The constant `link` chooses the loop.
 #include "common.hpp"
 #include "phase.hpp"
 
@@ -65,7 +64,8 @@ class Phases {
   const u32 steps;
 
  private:
-  ChunkReader reader_;
+  /// The grid sum needs many registers, and reading back a spilled one would wait for these loads.
+  ChunkReader<kLink == Link::sum ? 6 : 8> reader_;
   const Quad* data_;
   u32 last_offset_;
   u32 chunk_quads_;
@@ -183,7 +183,7 @@ RESIDE_TASK(one_phase)(Grid& grid, Span<const u32> data, u32 offset, u32 chunk_q
 /// Pushes other data out of the caches.
 RESIDE_TASK(evict)(Grid& grid, Span<const u32> words, Span<u32> sums) {
   const u32 quads = words.size() / 4;
-  ChunkReader reader(place_of(grid.node()), {quads, quads / grid.nodes()});
+  ChunkReader<> reader(place_of(grid.node()), {quads, quads / grid.nodes()});
   reader.start(reinterpret_cast<const Quad*>(words.data()));
   deposit(grid, sums, reader.finish());
 }
