@@ -106,7 +106,7 @@ TEST_P(Probes, MeasureEverySectionInLittleMemory) {
   const auto& tokens = row_of(report, "fenced", "resident").details;
   const double blocks = report.device.multiprocessors;
   EXPECT_EQ(tokens.at("stale_tokens"), 0);
-  EXPECT_EQ(tokens.at("checked_tokens"), 6 * options.phases * blocks * blocks);
+  EXPECT_EQ(tokens.at("checked_tokens"), pick(4, 6) * options.phases * blocks * blocks);
   const auto& builds = row_of(report, "compile", "resident").details;
   EXPECT_EQ(builds.at("first_element_unset"), 0);
   EXPECT_EQ(builds.at("first_element_set"), 1063);

@@ -98,8 +98,8 @@ std::string draw_axes(const Plot& plot, const Axis& x, const Axis& y, double fir
   };
   const bool in_bytes = std::string_view(plot.across).ends_with("bytes");
   const double first = in_bytes ? std::exp2(std::ceil(std::log2(x.least))) : first_x;
-  const double doublings = std::log2(x.most / first);
-  for (int i = 0; i < doublings; i += 1 + static_cast<int>(doublings / 8)) {
+  const int doublings = static_cast<int>(std::ceil(std::log2(x.most / first)));
+  for (int i = 0; i < doublings; i += 1 + doublings / 8) {
     const double tick = std::ldexp(first, i);
     rule(x.at(tick), y.from, x.at(tick), y.to);
     write(x.at(tick), y.from + 18, "middle",

@@ -73,7 +73,7 @@ class Entry {
   template <class Whole>
   Whole whole() const {
     const double found = value_.is_number() ? value_.get<double>() : -1;
-    const double most = std::min<double>(std::numeric_limits<Whole>::max(), 1ULL << 53);
+    const double most = std::min(static_cast<double>(std::numeric_limits<Whole>::max()), 0x1p53);
     require(found >= 0 && found <= most && found == std::floor(found),
             "a whole number with no sign");
     return static_cast<Whole>(found);

@@ -96,7 +96,7 @@ ProbeRow measure(Driver& driver, const Setup& setup, const Plan& plan) {
   Trial trial;
   try {
     trial = driver.open(plan.job);
-    take_samples(trial, plan, setup.options.quick ? 5 : 9, row);
+    take_samples(trial, plan, setup.options.quick ? setup.pick(3, 5, 5) : 9, row);
   } catch (const std::exception& error) {
     const bool unable = !trial && typeid(error) == typeid(Error);
     row.status = unable ? ProbeRow::Status::skipped : ProbeRow::Status::failed;
