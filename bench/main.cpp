@@ -26,6 +26,12 @@ void report(const Row& row, const reside::Device& device, bool as_json, Json& js
     json["rows"].back().update({{"ours_p99", figures.ours_p99}, {"peer_p99", figures.peer_p99}});
     tails = fmt::format("; 99th percentiles {:.2f} and {:.2f}", figures.ours_p99, figures.peer_p99);
   }
+  if (figures.ours_predicted != 0) {
+    json["rows"].back().update(
+        {{"ours_predicted", figures.ours_predicted}, {"peer_predicted", figures.peer_predicted}});
+    tails = fmt::format("; predicted {:.2f} and {:.2f}", figures.ours_predicted,
+                        figures.peer_predicted);
+  }
   if (!figures.details.empty()) json["rows"].back()["details"] = figures.details;
   for (const std::string& line : figures.details) tails += "\n  " + line;
   if (as_json) return;
@@ -39,6 +45,7 @@ int run(int argc, char** argv, bool as_json, Json& json) {
   std::vector<Row> rows = bench::synchronisation_rows();
   std::ranges::copy(bench::task_rows(), std::back_inserter(rows));
   rows.push_back(bench::cached_load_row());
+  std::ranges::copy(bench::probe_rows(), std::back_inserter(rows));
   std::string data;
   std::ranges::copy(bench::cg_rows(data), std::back_inserter(rows));
   std::ranges::copy(bench::step_rows(), std::back_inserter(rows));

@@ -3,6 +3,7 @@
 
 #include "graph_peers.hpp"
 #include "peers.hpp"
+#include "probe_peers.hpp"
 
 namespace {
 
@@ -16,6 +17,11 @@ namespace {
 
 bench::Run bench::run_peer(Peer /*peer*/, const Problem& /*problem*/) { refuse(); }
 std::unique_ptr<bench::LaunchPeer> bench::make_launch_peer() { refuse(); }
+double bench::launch_loop(const LoopRun& /*run*/) { refuse(); }
+bench::PeerSum bench::reduce_with_cub(const unsigned* /*words*/, std::size_t /*count*/,
+                                      unsigned /*passes*/) {
+  refuse();
+}
 
 namespace bench {
 

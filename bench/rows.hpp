@@ -12,6 +12,8 @@ struct Figures {
   double peer;
   double ours_p99 = 0;  ///< For a row that times single calls: their 99th percentile.
   double peer_p99 = 0;
+  double ours_predicted = 0;  ///< For a row that checks the probe's advice.
+  double peer_predicted = 0;
   std::vector<std::string> details{};  ///< Lines to print under the row.
 };
 
@@ -35,6 +37,7 @@ const reside::Program::Files& program_files();
 std::vector<Row> synchronisation_rows();
 std::vector<Row> task_rows();
 Row cached_load_row();
+std::vector<Row> probe_rows();
 /// `data` is the folder with spd/. It is read when a row runs.
 std::vector<Row> cg_rows(const std::string& data);
 std::vector<Row> step_rows();
