@@ -61,10 +61,10 @@ class Rim {
       const unsigned own = exists ? thread + k * 32 * kRimWarps : thread % kRim;
       const unsigned x = rim_place(own)[0];
       const unsigned y = rim_place(own)[1];
-      const bool north = y == 0 && tile.top > 0;
-      const bool south = y == kHeight - 1 && tile.top + kHeight < tile.height;
-      const bool west = x == 0 && tile.left > 0;
-      const bool east = x == kWidth - 1 && tile.left + kWidth < tile.width;
+      const bool north = exists && y == 0 && tile.top > 0;
+      const bool south = exists && y == kHeight - 1 && tile.top + kHeight < tile.height;
+      const bool west = exists && x == 0 && tile.left > 0;
+      const bool east = exists && x == kWidth - 1 && tile.left + kWidth < tile.width;
       cells_[k] = {own, at(x, y), exists, exists && tile.has(x, y), north, south, west, east};
       const unsigned upright = north ? self - across : south ? self + across : self;
       const unsigned level = west ? self - 1 : east ? self + 1 : self;
