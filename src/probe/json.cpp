@@ -143,7 +143,7 @@ Written write_row(const ProbeRow& row) {
 /// A spreadsheet would run a cell that starts like a formula.
 std::string csv_text(std::string_view text) {
   std::string cell = probing::printable(text);
-  if (detail::trimmed(cell).find_first_of("=+-@") == 0) cell.insert(0, "'");
+  if (detail::trimmed(cell).find_first_of("=+-@") == 0) cell.insert(cell.begin(), '\'');
   if (cell.find_first_of("\",;") == std::string::npos) return cell;
   std::string quoted = "\"";
   for (const char letter : cell) quoted.append(letter == '"' ? 2 : 1, letter);
