@@ -6,11 +6,6 @@
 #include "graph_support.cuh"
 
 namespace bench {
-namespace {
-
-constexpr unsigned kThreads = 256;
-
-using bench::check;
 
 void check(cusparseStatus_t status) {
   if (status != CUSPARSE_STATUS_SUCCESS)
@@ -21,6 +16,10 @@ void check(cublasStatus_t status) {
   if (status != CUBLAS_STATUS_SUCCESS)
     throw reside::Error(std::string("the peer failed: ") + cublasGetStatusString(status));
 }
+
+namespace {
+
+constexpr unsigned kThreads = 256;
 
 struct Vectors {
   unsigned size;

@@ -69,7 +69,7 @@ class OnEachDevice : public testing::TestWithParam<const char*> {
 
   /// For sizes: a GPU can afford much more.
   template <class T>
-  static T pick(T cpu, T gpu) {
+  static T pick(const T& cpu, const T& gpu) {
     return on_gpu() ? gpu : cpu;
   }
 };

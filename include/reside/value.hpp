@@ -40,8 +40,8 @@ class Value {
   }
 
   template <class Format>
-  Value(detail::SmallFloat<Format> value)
-      : variant_(float{value}) {}  // NOLINT(google-explicit-constructor)
+  // NOLINTNEXTLINE(google-explicit-constructor)
+  Value(detail::SmallFloat<Format> value) : variant_(float{value}) {}
 
   /// Reads true, false, or a decimal or hexadecimal number. Throws Error for anything else.
   static Value parse(std::string_view text);

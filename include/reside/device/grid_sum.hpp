@@ -64,7 +64,7 @@ class Trip {
     own_ = word;
     if constexpr (arch::kClusterMail) {
       cluster_mail()[number_ % 2].send(word, lane_);
-    } else if (active() & (arch::node_count() > 1)) {
+    } else if (active() && arch::node_count() > 1) {
       arch::Dataflow::add(word_, (static_cast<u64>(word) << kCountBits) + 1);
     }
   }

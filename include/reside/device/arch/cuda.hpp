@@ -51,7 +51,12 @@ RESIDE_DEVICE u8* shared_memory() {
 }
 
 /// Whether `at` is in shared memory, of which the node has `bytes`.
-RESIDE_DEVICE bool is_shared(const void* at, usize /*bytes*/) { return __isShared(at) != 0; }
+RESIDE_DEVICE bool is_shared(const void* at, usize /*bytes*/) {
+  // NVRTC 13.0 fails on __isShared for a pointer that was chosen from two spaces.
+  u32 shared = 0;
+  asm("{ .reg .pred p; isspacep.shared p, %1; selp.u32 %0, 1, 0, p; }" : "=r"(shared) : "l"(at));
+  return shared != 0;
+}
 
 RESIDE_DEVICE u32 shared_memory_bytes() {
   u32 bytes = 0;
