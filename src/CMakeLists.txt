@@ -3,17 +3,6 @@ add_library(reside::device ALIAS reside_device)
 target_include_directories(reside_device INTERFACE "${PROJECT_SOURCE_DIR}/include")
 
 add_library(reside STATIC
-  backend/cpu/cpu_backend.cpp
-  backend/cpu/cpu_kernel.cpp
-  backend/cpu/crash.cpp
-  backend/cpu/examiner.cpp
-  backend/cpu/fiber_node.cpp
-  backend/cpu/launch_queue.cpp
-  backend/cpu/stacks.cpp
-  backend/cpu/standstill.cpp
-  backend/cuda/cuda_backend.cpp
-  backend/cuda/cuda_kernel.cpp
-  backend/cuda/driver.cpp
   check/check.cpp
   check/snapshot.cpp
   compile/build.cpp
@@ -49,32 +38,14 @@ target_include_directories(reside SYSTEM PRIVATE "${TOMLPLUSPLUS_INCLUDE_DIR}" "
 target_link_libraries(reside
   PUBLIC reside::device
   PRIVATE Boost::context fmt::fmt-header-only nlohmann_json::nlohmann_json Threads::Threads ${CMAKE_DL_LIBS})
-# The scheduler stands in for hardware: it describes its barriers to the sanitizer instead.
-set_source_files_properties(backend/cpu/fiber_node.cpp PROPERTIES COMPILE_OPTIONS -fno-sanitize=thread)
+add_subdirectory(backend)
 
 set(headers "${PROJECT_SOURCE_DIR}/include")
 file(GLOB_RECURSE device_headers CONFIGURE_DEPENDS RELATIVE "${headers}" 
   "${headers}/reside/device/*.hpp" "${headers}/reside/device/*.h")
 reside_embed(reside reside::detail::library_headers "${headers}" mesh/rt.h reside/program.hpp ${device_headers})
 
-add_library(reside_probe STATIC
-  probe/advice.cpp
-  probe/call_sections.cpp
-  probe/html.cpp
-  probe/json.cpp
-  probe/launcher.cpp
-  probe/memory_sections.cpp
-  probe/probe.cpp
-  probe/sync_section.cpp
-  probe/tables.cpp
-  probe/trials.cpp
-  probe/workbench.cpp)
-add_library(reside::probe ALIAS reside_probe)
-target_include_directories(reside_probe PRIVATE .)
-target_link_libraries(reside_probe PUBLIC reside PRIVATE fmt::fmt-header-only nlohmann_json::nlohmann_json)
-reside_embed(reside_probe reside::probing::program_files "${CMAKE_CURRENT_SOURCE_DIR}/probe/program"
-  calls.cpp common.hpp constants.cpp exchange.hpp grid_sync.cu kernels.cu phase.hpp phases.cpp
-  protocol.hpp streaming.cpp sync.cpp)
+add_subdirectory(probe)
 
 add_executable(reside_cli
   cli/commands.cpp cli/main.cpp cli/probe.cpp cli/run.cpp cli/sanitizing.cpp cli/task_request.cpp)

@@ -1,0 +1,15 @@
+target_sources(reside PRIVATE
+  cpu/cpu_backend.cpp
+  cpu/cpu_kernel.cpp
+  cpu/crash.cpp
+  cpu/examiner.cpp
+  cpu/fiber_node.cpp
+  cpu/launch_queue.cpp
+  cpu/stacks.cpp
+  cpu/standstill.cpp
+  cuda/cuda_backend.cpp
+  cuda/cuda_kernel.cpp
+  cuda/driver.cpp)
+# The scheduler stands in for hardware: it describes its barriers to the sanitizer instead.
+set_source_files_properties(cpu/fiber_node.cpp TARGET_DIRECTORY reside
+  PROPERTIES COMPILE_OPTIONS -fno-sanitize=thread)
