@@ -4,11 +4,11 @@
 
 namespace {
 
-enum Kind { kDefault, kFlat, kSense, kAtomicTree, kFlagTree, kNoFences, kNoWait };
+enum Barrier { kDefault, kFlat, kSense, kAtomicTree, kFlagTree, kNoFences, kNoWait };
 
 class Barriers : public OnEachDevice {
  protected:
-  static reside::Mesh load(Kind kind, unsigned nodes, unsigned warps) {
+  static reside::Mesh load(Barrier kind, unsigned nodes, unsigned warps) {
     reside::Mesh mesh = device().load(
         test_program("barriers", nodes, warps, "scratch_bytes = 262144\nparam = 262144"),
         {{"kind", int{kind}}}, reside::Seconds(60));
@@ -28,7 +28,7 @@ class Barriers : public OnEachDevice {
 
   static unsigned full() { return on_gpu() ? device().info().multiprocessors : 5; }
 
-  void check(Kind kind) {
+  void check(Barrier kind) {
     reside::Mesh mesh = load(kind, full(), pick(2, 8));
     EXPECT_EQ(stale_reads(mesh, pick(200, 1'000'000)), 0);
     // The state serves the next launch, and other sets of nodes, with no reset.
@@ -37,7 +37,7 @@ class Barriers : public OnEachDevice {
       EXPECT_EQ(stale_reads(mesh, pick(21, 2001), kind == kDefault ? 0 : split), 0);
   }
 
-  void check_uneven(Kind kind, unsigned nodes, unsigned phases) {
+  void check_uneven(Barrier kind, unsigned nodes, unsigned phases) {
     reside::Mesh mesh = load(kind, nodes, 1);
     EXPECT_EQ(stale_reads(mesh, phases), 0) << kind << " on " << nodes << " nodes";
   }
@@ -53,7 +53,7 @@ TEST_P(Barriers, AtomicTreeGivesNoStaleRead) { check(kAtomicTree); }
 TEST_P(Barriers, FlagTreeGivesNoStaleRead) { check(kFlagTree); }
 
 TEST_P(Barriers, TreesHandleUnevenGroups) {
-  for (const Kind kind : {kAtomicTree, kFlagTree}) check_uneven(kind, 35, pick(40, 5000));
+  for (const Barrier kind : {kAtomicTree, kFlagTree}) check_uneven(kind, 35, pick(40, 5000));
 }
 
 TEST_P(Barriers, SmallGridsNeedNoCounter) {
@@ -69,7 +69,7 @@ TEST_P(Barriers, SmallGridsNeedNoCounter) {
 TEST_P(Barriers, CrowdedGridsAreRight) {
   const unsigned nodes = on_gpu() ? 15 * full() + 7 : 1061;
   check_uneven(kDefault, nodes, pick(20, 1'000'000));
-  for (const Kind kind : {kAtomicTree, kFlagTree}) check_uneven(kind, nodes, pick(20, 20'000));
+  for (const Barrier kind : {kAtomicTree, kFlagTree}) check_uneven(kind, nodes, pick(20, 20'000));
 }
 
 TEST_P(Barriers, PlantedEarlyExitIsCaught) {

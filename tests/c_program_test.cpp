@@ -11,7 +11,7 @@ using namespace reference;
 using testing::ElementsAre;
 
 /// The ops of tests/programs/c_interface.c.
-enum Op : unsigned { kU32 = 2, kU64, kF32, kPlaces, kMemory, kStrides, kStray, kRegion };
+enum Op : unsigned { kU32 = 2, kU64, kF32, kPlaces, kMemoryOp, kStrides, kStray, kRegion };
 
 class CPrograms : public OnEachDevice {
  protected:
@@ -102,7 +102,7 @@ TEST_P(CPrograms, MoveAnyBitsThroughMemory) {
   words[1] = 1;           // A subnormal,
   words[2] = 0x7f800001;  // and a signalling NaN.
   set_input(words);
-  run(kMemory);
+  run(kMemoryOp);
   std::ranges::rotate(words, words.begin() + 1);
   const std::array<std::uint64_t, 4> masks{0xff, 0xffffffff, ~0ULL, 0xffffffff};
   for (std::size_t i = 0; i < masks.size(); ++i) {
