@@ -52,14 +52,22 @@ TEST_P(ConjugateGradients, SolvesThePublicMatricesLikeTheReference) {
 }
 
 TEST_P(ConjugateGradients, GivesTheSameBitsOnAnyNodesAndDevice) {
-  const cg::Matrix matrix = cg::poisson_matrix(31);
-  const std::vector<double> b = matrix.row_sums();
-  const cg::Solution expected = cg::solve(reside::Device::open("cpu"), matrix, b, {});
-  EXPECT_LE(matrix.residual(b, expected.x), 1e-8);
-  for (const unsigned nodes : {1, 7, 7, 132}) {
+  // The sums of 31 slices travel like ghosts, those of 67 are exact, and 2,065 slices make groups.
+  for (const auto& [side, iterations] :
+       {std::pair(31U, pick(12, 99)), {46, pick(6, 200)}, {257, 3}}) {
+    const cg::Matrix matrix = cg::poisson_matrix(side);
+    std::vector<double> b(matrix.rows());
+    for (std::size_t i = 0; i < b.size(); ++i) b[i] = std::sin(i * i);
     cg::Options options;
-    options.nodes = nodes;
-    EXPECT_EQ(bits_of(cg::solve(device(), matrix, b, options).x), bits_of(expected.x)) << nodes;
+    options.max_iterations = iterations;
+    const cg::Solution expected = cg::solve(reside::Device::open("cpu"), matrix, b, options);
+    EXPECT_LT(matrix.residual(b, expected.x), 0.9) << side;
+    EXPECT_NEAR(expected.relative_residual, matrix.residual(b, expected.x), 1e-11) << side;
+    for (const unsigned nodes : {1, 7, 7, pick(40, 132)}) {
+      options.nodes = nodes;
+      EXPECT_TRUE(bits_of(cg::solve(device(), matrix, b, options).x) == bits_of(expected.x))
+          << side << " on " << nodes;
+    }
   }
 }
 

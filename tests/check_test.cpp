@@ -134,9 +134,10 @@ TEST_P(Check, PassesEveryExample) {
       {"chain", {"run:[0.5*1000,-0.25*3608],[1*20,-2*28],5"}},
       // Node 0 has the diagonal matrix (2 4), as one slice, and the other eleven have nothing.
       {"cg",
-       {"solve:[0*4," + repeated("1,5,2,0,", 11) +
-        "1,5,2,0],[0,0,0,1,3,0],[0,0],[0,1,0*158],[2,4,0*158],[0.5,0.25],[1,2],[0*2],[0*8],[0*97],"
-        "2,1e-8,9"}}};
+       {"solve:[0*5," + repeated("1,5,2,0,2,", 11) +
+        "1,5,2,0,2],[0,0,0,1,3,0],[0,0],[0,1,0*158],[2,4,0*158],[0.5,0.25],[1,2],[0*5],[0*10],[0*"
+        "97],"
+        "2,0,5,1e-8,9"}}};
   for (const auto& entry : fs::directory_iterator(repository() / "examples")) {
     if (!fs::exists(entry.path() / "program.toml")) continue;
     std::vector<std::string> options{"--nodes", "12"};

@@ -5,9 +5,10 @@ namespace {
 class Dataflow : public OnEachDevice {
  protected:
   template <class... Arguments>
-  static unsigned wrong_values(const char* task, Arguments... arguments) {
+  unsigned wrong_values(const char* task, Arguments... arguments) const {
     reside::Mesh mesh = device().load(
-        test_program("dataflow", pick(5, 131), 2, "scratch_bytes = 256"), {}, reside::Seconds(60));
+        test_program("dataflow", nodes_, 2, "scratch_bytes = 256\nshared_bytes = 4096"), {},
+        reside::Seconds(60));
     // Words that look like an early round must not be taken for values.
     const auto memory = device().upload(std::vector<std::uint64_t>(40'000, 0x0000000100000001));
     unsigned wrong = 0;
@@ -15,6 +16,8 @@ class Dataflow : public OnEachDevice {
       wrong += mesh.submit(task, memory, arguments...).wait().template as<unsigned>();
     return wrong;
   }
+
+  unsigned nodes_ = pick(5, 131);
 };
 
 TEST_P(Dataflow, ChannelCarriesAnyBitsToNeighbours) {
@@ -25,6 +28,23 @@ TEST_P(Dataflow, ChannelSurvivesTheWrapOfItsRounds) {
 }
 TEST_P(Dataflow, ChannelCarriesAllToAll) {
   EXPECT_EQ(wrong_values("all_to_all", pick(100, 20'000)), 0);
+}
+TEST_P(Dataflow, ClusterChannelWorksInAClusterAndOutsideOne) {
+  for (const unsigned nodes : {5, pick(1, 11)}) {
+    nodes_ = nodes;
+    EXPECT_EQ(wrong_values("in_cluster", 257, 1, pick(20, 50'000)), 0) << nodes;
+    EXPECT_EQ(wrong_values("in_cluster", 257, 0xfffffff7, 20), 0) << nodes;
+  }
+  EXPECT_THAT(message_of<reside::Fault>([&] { wrong_values("in_cluster", 256, 1, 1); }),
+              HasSubstr("It has 256 words, and needs 257"));
+}
+TEST_P(Dataflow, ChannelGoesOnAfterAnEarlierTask) {
+  reside::Mesh mesh = device().load(test_program("dataflow", pick(5, 61), 2));
+  const auto memory = device().allocate<std::uint64_t>(1000);
+  unsigned salt = 0;
+  for (const auto& [after, last] :
+       {std::pair(0U, 3U), {3, 6}, {0xfffffffc, 0xffffffff}, {0xffffffff, 3}, {0xfffffffd, 1}})
+    EXPECT_EQ(mesh.submit("resume", memory, after, ++salt).wait().as<unsigned>(), last) << after;
 }
 TEST_P(Dataflow, EventPublishesWritesAcrossItsWrap) {
   EXPECT_EQ(wrong_values("produce", 0xfffffff0, pick(40, 2000), 0), 0);

@@ -60,7 +60,9 @@ void run_stencil(Grid& grid, unsigned* strip, unsigned steps) {
   const unsigned self = grid.node().index();
   const unsigned nodes = grid.nodes();
   const unsigned column = grid.node().thread();
-  Channel channel(grid, grid.scratch<uint64_t>(Channel::words(nodes, 2 * kColumns)), 2 * kColumns);
+  Channel channel(grid,
+                  grid.scratch<uint64_t>(reside::channel_words<unsigned>(nodes, 2 * kColumns)),
+                  2 * kColumns);
   const reside::Array senders{(self + nodes - 1) % nodes, (self + 1) % nodes};
   reside::Array edges{0U, 0U};
   for (unsigned step = 0; step < steps; ++step, channel.next()) {

@@ -57,9 +57,24 @@ Slicing::Slicing(const Matrix& matrix) : depth(5), slices(cut(matrix, depth)) {
     return all.back().first_line + kLinesPerSlice * all.size();
   };
   std::vector<Slice> deeper = cut(matrix, 2 * depth);
-  if (cost(deeper) >= cost(slices)) return;
-  depth *= 2;
-  slices = std::move(deeper);
+  if (cost(deeper) < cost(slices)) {
+    depth *= 2;
+    slices = std::move(deeper);
+  }
+
+  // Up to the first limit, each node can take in every slice's sums. Past the second, a large
+  // GPU has several slices for each warp.
+  constexpr std::size_t kMostSlots = 64;
+  constexpr std::size_t kMostUngrouped = 2048;
+  constexpr unsigned kLinesPerGroup = 20;
+  const std::size_t count = slices.size() - 1;
+  if (count <= kMostSlots) slots = 8 * examples::divide_up(count, 8);
+  if (count > kMostUngrouped) group = kLinesPerGroup / depth;
+  while ((slices.size() - 1) % group != 0) {
+    const Slice end = slices.back();
+    slices.back() = {end.first_row - 1, end.first_line, 0, 1, 0, 0};
+    slices.push_back({end.first_row, end.first_line + depth, 0, 0, 0, 0});
+  }
 }
 
 Plan::Plan(const Matrix& matrix, const Slicing& slicing, unsigned nodes)
@@ -67,13 +82,17 @@ Plan::Plan(const Matrix& matrix, const Slicing& slicing, unsigned nodes)
       columns(std::size_t{slices.back().first_line} * kLanes),
       values(columns.size()) {
   for (std::size_t node = 0; node <= nodes; ++node) {
-    const auto slice = std::ranges::lower_bound(slices, slices.back().first_line * node / nodes, {},
-                                                &Slice::first_line);
-    parts.push_back(
-        {static_cast<unsigned>(slice - slices.begin()), slice->first_line, slice->first_row, 0});
+    const std::size_t line = examples::divide_up(slices.back().first_line * node, nodes);
+    const auto found = std::ranges::lower_bound(slices, line, {}, &Slice::first_line);
+    const unsigned slice =
+        slicing.group * examples::divide_up(found - slices.begin(), slicing.group);
+    parts.push_back({slice, slices[slice].first_line, slices[slice].first_row, 0, 0});
   }
   slices.pop_back();
 
+  const auto owner_of = [&](unsigned index, unsigned Part::* first) -> unsigned {
+    return std::ranges::upper_bound(parts, index, {}, first) - parts.begin() - 1;
+  };
   std::vector<unsigned> local(matrix.rows());
   std::vector<bool> wanted(matrix.rows());
   for (unsigned node = 0; node < nodes; ++node) {
@@ -85,15 +104,24 @@ Plan::Plan(const Matrix& matrix, const Slicing& slicing, unsigned nodes)
       rows.push_back(row);
     };
     for (unsigned row = from.row; row < to.row; ++row) number(row);
-    most_rows = std::max(most_rows, count);
+    if (nodes > 1) halo_width = std::max(halo_width, kSums * slicing.slots + count);
     most_slices = std::max(most_slices, to.slice - from.slice);
+    most_lines = std::max(most_lines, to.line - from.line);
     for (const unsigned row : ghost_rows(matrix, from.row, to.row)) {
       number(row);
       wanted[row] = true;
-      const auto owner = std::ranges::upper_bound(parts, row, {}, &Part::row) - 1;
-      ghosts.push_back({static_cast<unsigned>(owner - parts.begin()), row - owner->row});
+      const unsigned owner = owner_of(row, &Part::row);
+      ghosts.push_back({owner, kSums * slicing.slots + row - parts[owner].row});
+    }
+    const bool hears_sums = slicing.slots != 0 && nodes > 1 && count != 0;
+    for (unsigned sum = 0; hears_sums && sum < kSums * slices.size(); ++sum) {
+      const unsigned owner = owner_of(sum / kSums, &Part::slice);
+      ghosts.push_back({owner, sum - kSums * parts[owner].slice});
     }
     to.ghost = ghosts.size();
+    to.element = rows.size();
+    most_ghosts = std::max(most_ghosts, to.ghost - from.ghost);
+    most_elements = std::max(most_elements, count);
 
     // Padding is a zero on the diagonal of the slice's first row.
     for (const Slice& slice : std::span(slices).subspan(from.slice, to.slice - from.slice)) {

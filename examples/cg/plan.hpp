@@ -11,10 +11,12 @@ struct Slicing {
   explicit Slicing(const Matrix& matrix);
 
   unsigned depth;
+  unsigned group = 1;         ///< Slices that stay together. Empty ones fill the last group.
+  unsigned slots = 0;         ///< If the slices are few, their number rounded up to eights.
   std::vector<Slice> slices;  ///< Rows and lines count from the matrix's first. One more ends them.
 };
 
-/// The nodes get consecutive slices, with about as many entries each.
+/// The nodes get consecutive groups of slices, with about as many entries each.
 struct Plan {
   Plan(const Matrix& matrix, const Slicing& slicing, unsigned nodes);
 
@@ -24,8 +26,11 @@ struct Plan {
   std::vector<unsigned> columns;
   std::vector<double> values;
   std::vector<unsigned> rows;  ///< Of the matrix, for each node's own rows and then its ghosts.
-  unsigned most_rows = 0;      ///< That a node owns.
-  unsigned most_slices = 0;
+  unsigned halo_width = 0;
+  unsigned most_slices = 0;  ///< On one node, like the rest.
+  unsigned most_lines = 0;
+  unsigned most_ghosts = 0;
+  unsigned most_elements = 0;
 };
 
 }  // namespace cg

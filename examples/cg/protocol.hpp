@@ -23,22 +23,30 @@ struct Slice {
   unsigned wanted;  ///< Those of them whose rows are ghosts on other nodes.
 };
 
-/// Another node's row that this node's entries refer to.
+constexpr unsigned kSums = 4;     ///< That share a trip.
+constexpr unsigned kVectors = 5;  ///< That the iteration keeps.
+
+/// What a node receives: another node's row that its entries refer to, or a slice's sum. A node's
+/// channel has an element for each sum of each slot, and then one for each of its rows.
 struct Ghost {
   unsigned node;
-  unsigned row;
+  unsigned element;
 };
 
-/// Where a node's share of each array begins; the next node's says where it ends. A node numbers
-/// its own rows first, and then its ghosts.
+/// Where a node's share of each array begins; the next node's says where it ends. A node's vectors
+/// have its own rows first, and then the rows among its ghosts.
 struct Part {
   unsigned slice;
   unsigned line;
   unsigned row;
   unsigned ghost;
+  unsigned element;  ///< Of the vectors.
 };
 
-/// Places in the view. The program updates them as it goes, and last with the true residual.
+/// The elements behind the solution. The residual is the true one.
+enum Outcome : unsigned { kIterations, kResidual, kLastRound, kOutcomes };
+
+/// Places in the view. The program updates them as it goes.
 constexpr unsigned kIterationsAt = 0;
 constexpr unsigned kResidualAt = 8;
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <random>
+#include <reside/device/channel_words.hpp>
 
 #include "../common/refuse.hpp"
 #include "../common/small.hpp"
@@ -16,13 +17,14 @@ reside::Mesh load(const reside::Device& device, unsigned size, std::optional<uns
   using examples::divide_up;
   if (size == 0 || size % 8 != 0 || size > kLargestSize)
     examples::refuse("the size must be a multiple of 8 from 8 to {}, not {}", kLargestSize, size);
-  constexpr std::size_t kMostWorkers = 11;
+  constexpr std::size_t kMostWorkers = 10;
   constexpr unsigned kMostSlots = 6;
-  constexpr unsigned kCopies = 2;
+  constexpr unsigned kLeastOwnQuads = 3;  // Fewer nodes meet sooner, and still fill the bus.
   const unsigned row_quads = size / 4;
   const unsigned quads = divide_up(row_quads, 32 * kMostWorkers);
   const unsigned own_quads =
-      divide_up(row_quads, std::max(nodes.value_or(device.info().multiprocessors), 1U));
+      std::max(divide_up(row_quads, std::max(nodes.value_or(device.info().multiprocessors), 1U)),
+               std::min(kLeastOwnQuads, row_quads));
   const std::size_t other_bytes = 16 * own_quads + 4096;
   const std::size_t room =
       device.info().shared_bytes - std::min(other_bytes, device.info().shared_bytes);
@@ -40,17 +42,15 @@ reside::Mesh load(const reside::Device& device, unsigned size, std::optional<uns
   reside::Manifest& manifest = program.manifest();
   const unsigned owners = divide_up(row_quads, own_quads);
   manifest.nodes = owners;
-  manifest.warps = divide_up(row_quads, std::size_t{32} * quads) + 1;
+  manifest.warps = divide_up(row_quads, std::size_t{32} * quads) + 2;
   manifest.shared_bytes = slots * slot_bytes(rows) + other_bytes;
-  // Two rounds of two words for each copy of a quad, and a word to align them.
-  manifest.scratch_bytes = 8 * (std::size_t{4} * kCopies * owners * own_quads + 1);
+  manifest.scratch_bytes = 8 * reside::channel_words<reside::Bf16[4]>(owners, own_quads);
   return device.load(program,
                      {{"size", size},
                       {"quads", quads},
                       {"rows", rows},
                       {"tiles", 4 * own_quads / rows},
-                      {"slots", slots},
-                      {"copies", kCopies}},
+                      {"slots", slots}},
                      std::chrono::hours(24));
 }
 

@@ -13,57 +13,112 @@ RESIDE_CONSTANT(unsigned, quads, 1);  // A thread's columns, in fours.
 RESIDE_CONSTANT(unsigned, rows, 4);   // In a tile; a multiple of 4.
 RESIDE_CONSTANT(unsigned, tiles, 1);  // For each node and step.
 RESIDE_CONSTANT(unsigned, slots, 3);
-RESIDE_CONSTANT(unsigned, copies, 2);
 
 namespace {
 
 struct alignas(8) Quad : Array<Bf16, 4> {};
-struct alignas(16) Floats : Array<float, 4> {};
+using Columns = Array<float, 4 * quads>;
 
 constexpr unsigned kRowQuads = size / 4;
-constexpr unsigned kTileQuads = rows / 4;
-constexpr unsigned kOwnQuads = tiles * kTileQuads;
+constexpr unsigned kOwnQuads = tiles * rows / 4;
 constexpr unsigned kWorkers = (kRowQuads + 32 * quads - 1) / (32 * quads);  // Warps.
 constexpr unsigned kOwners = (kRowQuads + kOwnQuads - 1) / kOwnQuads;       // Nodes.
 constexpr float kEpsilon = 1e-6F;
 static_assert(size % 8 == 0 && rows % 4 == 0 && kOwnQuads <= kRowQuads);
 
 using Ring = reside::Ring<slots, rows * size * sizeof(Bf16)>;
-using Vector = reside::Channel<Quad, copies>;
+using Vector = reside::Channel<Quad>;
+/// Each worker's sum for each row of a tile, and then of x's squares.
+using Sums = float[kWorkers][rows + 1];
 
 struct Shared {
   Ring::State ring;
-  Floats residual[kOwnQuads];
-  /// Each worker's sum for each row of a tile, and then of x's squares. Tiles alternate.
-  Floats sums[2][kWorkers][kTileQuads + 1];
+  float residual[4 * kOwnQuads];
+  Sums sums[2];  ///< Tiles alternate.
 };
 
 /// The last node repeats some of its neighbour's rows, so that all tiles are whole.
 unsigned first_quad(unsigned node) { return min(node * kOwnQuads, kRowQuads - kOwnQuads); }
 
-Quad rounded(Floats x) { return {{Bf16(x[0]), Bf16(x[1]), Bf16(x[2]), Bf16(x[3])}}; }
+Quad rounded(const float* x) { return {{Bf16(x[0]), Bf16(x[1]), Bf16(x[2]), Bf16(x[3])}}; }
 
-float dot(const Array<Quad, quads>& a, const Array<Quad, quads>& b) {
+float dot(const Columns& a, const Columns& b) {
   float sum = 0;
   RESIDE_UNROLL
-  for (unsigned i = 0; i < 4 * quads; ++i) sum = fmaf(a[i / 4][i % 4], b[i / 4][i % 4], sum);
+  for (unsigned i = 0; i < 4 * quads; ++i) sum = fmaf(a[i], b[i], sum);
   return sum;
 }
 
-/// Adds the normalised products of four rows to their residual.
-Floats updated(Floats residual, const Floats (&sums)[kWorkers][kTileQuads + 1], unsigned quad) {
-  Array<float, 4> products = sums[0][quad];
-  float squares = sums[0][kTileQuads][0];
-  RESIDE_UNROLL
-  for (unsigned warp = 1; warp < kWorkers; ++warp) {
-    const Floats more = sums[warp][quad];
-    products = reside::Sum{}(products, Array<float, 4>(more));
-    squares += sums[warp][kTileQuads][0];
+template <unsigned First = 0, unsigned Count = kWorkers>
+float total(const Sums& sums, unsigned row) {
+  if constexpr (Count == 1) {
+    return sums[First][row];
+  } else {
+    return total<First, Count / 2>(sums, row) +
+           total<First + Count / 2, Count - Count / 2>(sums, row);
   }
-  const float scale = reside::inverse_sqrt(fmaf(squares, 1.F / size, kEpsilon));
-  RESIDE_UNROLL
-  for (unsigned i = 0; i < 4; ++i) residual[i] = fmaf(products[i], scale, residual[i]);
-  return residual;
+}
+
+/// A thread's columns of a tile's rows times the same of x.
+class Worker {
+ public:
+  Worker(Vector& vector, unsigned thread) : vector_(vector), thread_(thread) {
+    RESIDE_UNROLL
+    for (unsigned k = 0; k < quads; ++k) {
+      const unsigned sender = quad(k) / kOwnQuads;
+      inlets_[k] = vector.inlet(sender, quad(k) - first_quad(sender));
+    }
+  }
+
+  /// Receives a new x if `fresh`.
+  Array<float, rows + 1> sums(const uint64_t* tile, bool fresh) {
+    // The tile goes to registers while x is on its way, and a small one is also widened by then.
+    constexpr bool kSmall = rows * quads <= 20;
+    uint64_t packed[rows * quads];
+    RESIDE_UNROLL
+    for (unsigned i = 0; i < rows * quads; ++i)
+      packed[i] = tile[i / quads * kRowQuads + quad(i % quads)];
+    if (!kSmall && fresh) receive();
+    Array<Columns, rows> own;
+    RESIDE_UNROLL
+    for (unsigned i = 0; i < 4 * rows * quads; ++i)
+      own[i / (4 * quads)][i % (4 * quads)] = reside::bit_cast<Quad>(packed[i / 4])[i % 4];
+    if (kSmall && fresh) receive();
+    Array<float, rows + 1> all;
+    RESIDE_UNROLL
+    for (unsigned row = 0; row < rows; ++row) all[row] = dot(own[row], x_);
+    all[rows] = dot(x_, x_);
+    return all;
+  }
+
+ private:
+  unsigned wanted(unsigned k) const { return k * 32 * kWorkers + thread_; }
+  bool exists(unsigned k) const { return size % (128 * quads) == 0 || wanted(k) < kRowQuads; }
+  unsigned quad(unsigned k) const { return exists(k) ? wanted(k) : kRowQuads - 1; }
+
+  void receive() {
+    const auto got = vector_.receive_paced(inlets_);
+    RESIDE_UNROLL
+    for (unsigned i = 0; i < 4 * quads; ++i)
+      x_[i] = exists(i / 4) ? static_cast<float>(got[i / 4][i % 4]) : 0;
+  }
+
+  Vector& vector_;
+  unsigned thread_;
+  Array<Vector::Inlet, quads> inlets_;
+  Columns x_{};
+};
+
+/// Adds a tile's normalised products to its residual, a row on each lane, and sends the result.
+void finish(reside::Warp warp, const Sums& sums, float* residual, Vector& vector,
+            Vector::Outlet outlet) {
+  const unsigned row = min(warp.lane(), rows - 1);
+  const float scale = reside::inverse_sqrt(fmaf(total(sums, rows), 1.F / size, kEpsilon));
+  const float next = fmaf(total(sums, row), scale, warp.lane() < rows ? residual[row] : 0);
+  const unsigned lead = row / 4 * 4;
+  const auto four = warp.broadcast(next, Array{lead, lead + 1, lead + 2, lead + 3});
+  if (warp.lane() == lead) vector.send(outlet, rounded(four.items));
+  if (warp.lane() < rows) residual[row] = next;
 }
 
 }  // namespace
@@ -72,17 +127,17 @@ Floats updated(Floats residual, const Floats (&sums)[kWorkers][kTileQuads + 1], 
 RESIDE_TASK(run)(reside::Grid& grid, Span<const Bf16> weights, Span<float> x, unsigned steps) {
   reside::Node& node = grid.node();
   const auto layers = static_cast<unsigned>(weights.size() / (size_t{size} * size));
-  // The last warp does nothing but feed the ring.
-  assert(layers > 0 && x.size() == size && grid.nodes() >= kOwners && node.warps() == kWorkers + 1);
-  const bool works = node.warp().index() < kWorkers;
+  // After the workers, one warp finishes the rows, and the last feeds the ring.
+  assert(layers > 0 && x.size() == size && grid.nodes() >= kOwners && node.warps() == kWorkers + 2);
+  const reside::Warp warp = node.warp();
   Shared& shared = node.shared<Shared>(1)[0];
   const unsigned first = first_quad(node.index());
-  for (const unsigned i : node.range(4 * kOwnQuads))
-    shared.residual[i / 4][i % 4] = x[4 * first + i];
-  Vector vector(grid, grid.scratch<uint64_t>(Vector::words(grid.nodes(), kOwnQuads)), kOwnQuads);
+  for (const unsigned i : node.range(4 * kOwnQuads)) shared.residual[i] = x[4 * first + i];
+  Vector vector(grid, grid.scratch<uint64_t>(reside::channel_words<Quad>(grid.nodes(), kOwnQuads)),
+                kOwnQuads);
   if (node.index() >= kOwners) return;
   for (const unsigned quad : node.range(kOwnQuads))
-    vector.send(quad, rounded(shared.residual[quad]));
+    vector.send(quad, rounded(&shared.residual[size_t{4} * quad]));
 
   Ring ring(node, shared.ring);
   uint64_t unfetched = uint64_t{steps} * tiles;
@@ -97,55 +152,25 @@ RESIDE_TASK(run)(reside::Grid& grid, Span<const Bf16> weights, Span<float> x, un
   RESIDE_NO_UNROLL
   for (unsigned slot = 0; slot < slots; ++slot) fetch();
 
-  const auto column = [&](unsigned k) { return k * 32 * kWorkers + node.thread(); };
-  Array<unsigned, quads> senders;
-  Array<unsigned, quads> elements;
-  for (unsigned k = 0; k < quads; ++k) {
-    const unsigned quad = min(column(k), kRowQuads - 1);
-    senders[k] = quad / kOwnQuads;
-    elements[k] = quad - first_quad(senders[k]);
-  }
-
-  Array<Quad, quads> input{};
+  Worker worker(vector, node.thread() % (32 * kWorkers));
   for (unsigned step = 0, turn = 0; step < steps; ++step) {
     RESIDE_NO_UNROLL
     for (unsigned tile = 0; tile < tiles; ++tile, turn ^= 1) {
-      const Quad* const matrix = ring.take<Quad>().data();
-      if (works) {
-        // A small tile goes to registers while x is on its way.
-        constexpr bool kPreloads = rows * quads <= 12;
-        if (!kPreloads && tile == 0) input = vector.receive(senders, elements);
-        Array<Array<Quad, quads>, rows> own;
-        RESIDE_UNROLL
-        for (unsigned i = 0; i < rows * quads; ++i) {
-          const unsigned quad = column(i % quads);
-          const bool exists = size % (128 * quads) == 0 || quad < kRowQuads;
-          own[i / quads][i % quads] = exists ? matrix[i / quads * kRowQuads + quad] : Quad{};
-        }
-        if (kPreloads && tile == 0) input = vector.receive(senders, elements);
-        RESIDE_UNROLL
-        for (unsigned k = 0; k < quads; ++k) input[k] = column(k) < kRowQuads ? input[k] : Quad{};
-        Array<float, rows + 1> sums;
-        RESIDE_UNROLL
-        for (unsigned row = 0; row < rows; ++row) sums[row] = dot(own[row], input);
-        sums[rows] = dot(input, input);
-        node.warp().sum_into(
-            sums, Span(reinterpret_cast<float*>(shared.sums[turn][node.warp().index()]), rows + 1));
-      }
+      const uint64_t* const matrix = ring.take<uint64_t>().data();
+      if (warp.index() < kWorkers)
+        warp.sum_into(worker.sums(matrix, tile == 0),
+                      Span(shared.sums[turn][warp.index()], rows + 1));
       if (tile == 0) vector.next();
       ring.release();
+      const auto outlet = vector.outlet((tile * rows + min(warp.lane(), rows - 1)) / 4);
       node.sync();
-      if (node.thread() < kTileQuads) {
-        const unsigned quad = tile * kTileQuads + node.thread();
-        const Floats next = updated(shared.residual[quad], shared.sums[turn], node.thread());
-        vector.send(quad, rounded(next));
-        shared.residual[quad] = next;
-      }
+      if (warp.index() == kWorkers)
+        finish(warp, shared.sums[turn], &shared.residual[size_t{tile} * rows], vector, outlet);
       fetch();
     }
   }
   node.sync();
   for (const unsigned i : node.range(4 * kOwnQuads)) {
-    if (first + i / 4 >= node.index() * kOwnQuads) x[4 * first + i] = shared.residual[i / 4][i % 4];
+    if (first + i / 4 >= node.index() * kOwnQuads) x[4 * first + i] = shared.residual[i];
   }
 }

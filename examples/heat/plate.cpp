@@ -1,27 +1,21 @@
 #include "plate.hpp"
 
+#include <reside/device/channel_words.hpp>
+
 #include "../common/refuse.hpp"
 #include "../common/small.hpp"
+#include "layout.hpp"
 
 namespace heat {
 
-/// program.toml and program.cpp. The build generates this.
+/// program.toml, program.cpp and layout.hpp. The build generates this.
 const reside::Program::Files& program_files();
 
-/// As the program lays a tile out.
-struct Tiling {
-  unsigned width() const { return 32 * columns + 2; }
-  unsigned height() const { return 8 * rows + 2; }
-  unsigned rim() const { return 2 * (width() + height()) - 4; }
-  unsigned warps() const {
-    return 8 + examples::divide_up(examples::divide_up(rim(), examples::divide_up(rim(), 256)), 32);
-  }
-  std::size_t shared_bytes() const { return 2 * sizeof(float) * (width() + 2) * (height() + 2); }
+struct Tiling : Layout {
+  std::size_t shared_bytes() const { return 2 * sizeof(float) * cells(); }
   /// A patch's edges pass through shared memory, and its cells are computed.
   unsigned cost() const { return 4 * (columns + rows) + columns * rows; }
 
-  unsigned columns;
-  unsigned rows;
   std::size_t tiles = 0;
 };
 
@@ -36,10 +30,10 @@ std::optional<Tiling> cheapest_tiling(const reside::DeviceInfo& device, unsigned
   // Nodes that share a multiprocessor would have to share its registers too.
   if (device.id != "cpu" && nodes > device.multiprocessors) return {};
   std::optional<Tiling> best;
-  constexpr unsigned kMostPatchCells = 70;  // More would not stay in registers.
+  constexpr unsigned kMostPatchCells = 84;  // More would not stay in registers.
   for (const unsigned columns : {1, 3, 5, 7}) {
     for (unsigned rows = 1; rows <= 16 && columns * rows <= kMostPatchCells; ++rows) {
-      Tiling tiling{columns, rows};
+      Tiling tiling{{columns, rows}};
       tiling.tiles = std::size_t{examples::divide_up(width, tiling.width())} *
                      examples::divide_up(height, tiling.height());
       const bool fits = tiling.tiles <= nodes && tiling.shared_bytes() <= device.shared_bytes;
@@ -59,9 +53,9 @@ reside::Mesh load(const reside::Device& device, const std::optional<Tiling>& til
     return device.load(program, {}, kDeadline);
   }
   manifest.nodes = tiling->tiles;
-  manifest.warps = tiling->warps();
+  manifest.warps = kWarps;
   manifest.shared_bytes = tiling->shared_bytes();
-  manifest.scratch_bytes = 16 * tiling->tiles * tiling->rim();  // Two rounds, of a word a cell.
+  manifest.scratch_bytes = 8 * reside::channel_words<float>(tiling->tiles, tiling->rim());
   return device.load(program, {{"columns", tiling->columns}, {"rows", tiling->rows}}, kDeadline);
 }
 

@@ -1,42 +1,33 @@
 // Heat diffusion: each cell becomes the mean of its four neighbours. Outside the plate it is 0.
 #include <reside/program.hpp>
 
+#include "layout.hpp"
+
 using reside::Array;
 using reside::Span;
 
-// A thread's patch of cells. With an odd width, a warp's lanes use different shared-memory banks.
 RESIDE_CONSTANT(unsigned, columns, 3);
 RESIDE_CONSTANT(unsigned, rows, 2);
 
 namespace {
 
+using Halos = reside::Channel<float>;
+
+constexpr heat::Layout kLayout{columns, rows};
+constexpr unsigned kWidth = kLayout.width();
+constexpr unsigned kHeight = kLayout.height();
+constexpr unsigned kRim = kLayout.rim();
+constexpr unsigned kCells = kLayout.cells();
+constexpr unsigned kThreads = 32 * heat::kWarps;
+
 float mean(float north, float south, float west, float east) {
   return 0.25F * ((north + south) + (west + east));
 }
 
-// A node's tile is a patch for each lane across and each worker warp down, inside a rim of single
-// cells. Further warps compute the rim and trade it with the neighbours, while the workers go on.
-constexpr unsigned kWorkers = 8;
-constexpr unsigned kWidth = 32 * columns + 2;
-constexpr unsigned kHeight = kWorkers * rows + 2;
-constexpr unsigned kRim = 2 * (kWidth + kHeight) - 4;
-constexpr unsigned kRimEach = (kRim + 255) / 256;  // Cells for each of its threads.
-constexpr unsigned kRimWarps = (kRim + 32 * kRimEach - 1) / (32 * kRimEach);
-constexpr unsigned kPitch = kWidth + 2;  // In shared memory, a tile has a border of zeros.
-constexpr unsigned kCopy = kPitch * (kHeight + 2);
-
-constexpr unsigned at(unsigned x, unsigned y) { return (y + 1) * kPitch + x + 1; }
-
-/// The rim is numbered through its top, its bottom, its left side and its right side.
-constexpr unsigned rim_index(unsigned x, unsigned y) {
-  if (y == 0 || y == kHeight - 1) return (y == 0 ? 0 : kWidth) + x;
-  return 2 * kWidth + (x == 0 ? 0 : kHeight - 2) + y - 1;
-}
-
-constexpr Array<unsigned, 2> rim_place(unsigned index) {
-  if (index < 2 * kWidth) return {index % kWidth, index < kWidth ? 0 : kHeight - 1};
-  const unsigned down = index - 2 * kWidth;
-  return {down < kHeight - 2 ? 0 : kWidth - 1, down % (kHeight - 2) + 1};
+/// A mask takes one register and one instruction, where conditions would run out of predicates.
+unsigned mask_if(bool condition) { return condition ? ~0U : 0; }
+float masked(float value, unsigned mask) {
+  return reside::bit_cast<float>(reside::bit_cast<unsigned>(value) & mask);
 }
 
 /// A tile's place on the plate.
@@ -50,84 +41,91 @@ struct Tile {
   unsigned height;
 };
 
-/// One thread's cells of the rim. Each has a partner on the node above or below, or on one beside.
-/// A corner has both, and a cell that lacks one receives its own value and ignores it.
-class Rim {
+/// Two cells that follow each other on a clockwise walk along the four sides. Each has a partner
+/// on another node. The sides are of even length, so a corner's two visits make one pair.
+class RimPair {
  public:
-  Rim(Tile tile, unsigned self, unsigned across, unsigned thread) {
+  RimPair() = default;
+
+  RimPair(const Halos& halos, Tile tile, unsigned self, unsigned across, unsigned pair)
+      : spare_(pair >= kRim / 2) {
     RESIDE_UNROLL
-    for (unsigned k = 0; k < kRimEach; ++k) {
-      const bool exists = thread + k * 32 * kRimWarps < kRim;
-      const unsigned own = exists ? thread + k * 32 * kRimWarps : thread % kRim;
-      const unsigned x = rim_place(own)[0];
-      const unsigned y = rim_place(own)[1];
-      const bool north = exists && y == 0 && tile.top > 0;
-      const bool south = exists && y == kHeight - 1 && tile.top + kHeight < tile.height;
-      const bool west = exists && x == 0 && tile.left > 0;
-      const bool east = exists && x == kWidth - 1 && tile.left + kWidth < tile.width;
-      cells_[k] = {own, at(x, y), exists, exists && tile.has(x, y), north, south, west, east};
-      const unsigned upright = north ? self - across : south ? self + across : self;
-      const unsigned level = west ? self - 1 : east ? self + 1 : self;
-      const unsigned above = upright == self ? own : rim_index(x, kHeight - 1 - y);
-      const unsigned beside = level == self ? own : rim_index(kWidth - 1 - x, y);
-      nodes_[2 * k] = upright == self ? level : upright;
-      elements_[2 * k] = upright == self ? beside : above;
-      nodes_[2 * k + 1] = level == self ? upright : level;
-      elements_[2 * k + 1] = level == self ? above : beside;
+    for (unsigned k = 0; k < 2; ++k) {
+      const unsigned walked = (2 * min(pair, kRim / 2 - 1) + 1 + k) % kRim;
+      const bool back = walked >= kRim / 2;  // The bottom and the left side.
+      const unsigned along = walked % (kRim / 2);
+      const bool level = along < kWidth;
+      const unsigned forth = level ? along : (along - kWidth + 1) * kWidth - 1;
+      const unsigned place = back ? kCells - 1 - forth : forth;
+      const int dx = level ? 0 : back ? -1 : 1;
+      const int dy = level ? (back ? 1 : -1) : 0;
+      const bool met = !spare_ && tile.has(place % kWidth + dx, place / kWidth + dy);
+      // The partner walks the opposite side, the other way. Without one, the cell hears itself.
+      const unsigned opposite = (back ? 0 : kRim / 2) + (level ? kWidth : kRim / 2 + kWidth) - 1;
+      outlets_[k] = halos.outlet(element(walked));
+      inlets_[k] = met ? halos.inlet(self + dy * across + dx, element(opposite - along))
+                       : halos.inlet(self, element(walked));
+      cells_[k] = {place, place - dy * kWidth - dx, level ? 1 : kWidth, mask_if(met),
+                   mask_if(tile.has(place % kWidth, place / kWidth))};
     }
+    corner_ = cells_[0].place == cells_[1].place;
+    if (corner_) cells_[0].aside = cells_[1].aside = 0;
   }
 
-  void send(reside::Channel<float>& halos, const float* now) const {
-    RESIDE_UNROLL
-    for (const Cell& cell : cells_)
-      if (cell.exists) halos.send(cell.element, now[cell.place]);
+  Array<float, 2> values(const float* now) const {
+    return {now[cells_[0].place], now[cells_[1].place]};
   }
 
-  Array<float, kRimEach> next(reside::Channel<float>& halos, const float* now) const {
-    Array<Array<float, 4>, kRimEach> near;
+  /// Additions commute, so this has the bits of `mean` on every side.
+  Array<float, 2> next(Halos& halos, const float* now) const {
+    Array<float, 2> inner;
+    Array<float, 2> beside;
     RESIDE_UNROLL
-    for (unsigned k = 0; k < kRimEach; ++k) {
-      const unsigned place = cells_[k].place;
-      near[k] = {now[place - kPitch], now[place + kPitch], now[place - 1], now[place + 1]};
+    for (unsigned k = 0; k < 2; ++k) {
+      inner[k] = now[cells_[k].inner];
+      beside[k] = now[cells_[k].place - cells_[k].aside] + now[cells_[k].place + cells_[k].aside];
     }
-    const auto far = halos.receive(nodes_, elements_);
-    Array<float, kRimEach> values;
-    RESIDE_UNROLL
-    for (unsigned k = 0; k < kRimEach; ++k) {
-      const Cell& cell = cells_[k];
-      const float value =
-          mean(cell.north ? far[2 * k] : near[k][0], cell.south ? far[2 * k] : near[k][1],
-               cell.west ? far[2 * k + 1] : near[k][2], cell.east ? far[2 * k + 1] : near[k][3]);
-      values[k] = cell.on_plate ? value : 0;
-    }
-    return values;
+    const Array<float, 2> outer = halos.receive(inlets_);
+    const auto through = [&](unsigned k) { return masked(outer[k], cells_[k].met) + inner[k]; };
+    const auto value = [&](unsigned k) {
+      return masked(0.25F * (through(k) + (corner_ ? through(1 - k) : beside[k])),
+                    cells_[k].on_plate);
+    };
+    return {value(0), value(1)};
   }
 
-  void publish(reside::Channel<float>& halos, Array<float, kRimEach> values, float* next) const {
+  void publish(Halos& halos, Array<float, 2> values, float* next) const {
+    if (spare_) return;
     RESIDE_UNROLL
-    for (unsigned k = 0; k < kRimEach; ++k) {
-      if (!cells_[k].exists) continue;
-      halos.send(cells_[k].element, values[k]);
+    for (unsigned k = 0; k < 2; ++k) {
+      halos.send(outlets_[k], values[k]);
       next[cells_[k].place] = values[k];
     }
   }
 
  private:
+  /// Neighbouring lanes get neighbouring elements.
+  static unsigned element(unsigned walked) { return walked % 2 * (kRim / 2) + walked / 2; }
+
   struct Cell {
-    unsigned element;
     unsigned place;
-    bool exists, on_plate, north, south, west, east;
-  } cells_[kRimEach];
-  Array<unsigned, 2 * kRimEach> nodes_;
-  Array<unsigned, 2 * kRimEach> elements_;
+    unsigned inner;  ///< The place of the neighbour that is opposite the partner.
+    unsigned aside;  ///< The distance of the other two.
+    unsigned met;
+    unsigned on_plate;
+  } cells_[2];
+  Array<Halos::Outlet, 2> outlets_;
+  Array<Halos::Inlet, 2> inlets_;
+  bool corner_;
+  bool spare_;
 };
 
 template <class Visit>
 void each_cell(Visit visit) {
   RESIDE_UNROLL
-  for (unsigned y = 0; y < rows; ++y) {
+  for (int y = 0; y < static_cast<int>(rows); ++y) {
     RESIDE_UNROLL
-    for (unsigned x = 0; x < columns; ++x) visit(x, y);
+    for (int x = 0; x < static_cast<int>(columns); ++x) visit(x, y);
   }
 }
 
@@ -139,65 +137,68 @@ RESIDE_TASK(on_chip)(reside::Grid& grid, Span<float> cells, unsigned width, unsi
   const auto height = static_cast<unsigned>(cells.size() / width);
   const unsigned across = (width + kWidth - 1) / kWidth;
   const unsigned tiles = across * ((height + kHeight - 1) / kHeight);
-  assert(tiles <= grid.nodes() && node.warps() == kWorkers + kRimWarps);
-  using Halos = reside::Channel<float>;
-  Halos halos(grid, grid.scratch<uint64_t>(Halos::words(grid.nodes(), kRim)), kRim);
+  assert(tiles <= grid.nodes() && node.threads() == kThreads);
+  Halos halos(grid, grid.scratch<uint64_t>(reside::channel_words<float>(grid.nodes(), kRim)), kRim);
   if (node.index() >= tiles) return;
 
   // Steps alternate between two copies, so that one step's writes don't meet its reads.
-  const Span<float> copies = node.shared<float>(size_t{2} * kCopy);
-  const auto copy = [&](unsigned step) { return copies.data() + (step % 2 == 0 ? 0 : kCopy); };
+  float* const copies = node.shared<float>(size_t{2} * kCells).data();
+  const auto copy = [&](unsigned step) { return copies + step % 2 * size_t{kCells}; };
   const Tile tile{node.index() % across * kWidth, node.index() / across * kHeight, width, height};
-  for (const unsigned i : node.range(kCopy)) {
-    const unsigned x = i % kPitch - 1;
-    const unsigned y = i / kPitch - 1;
-    copies[i] = copies[kCopy + i] =
-        x < kWidth && y < kHeight && tile.has(x, y) ? cells[tile.index(x, y)] : 0;
-  }
+  for (const unsigned i : node.range(kCells))
+    copies[i] = tile.has(i % kWidth, i / kWidth) ? cells[tile.index(i % kWidth, i / kWidth)] : 0;
   node.sync();
 
-  const bool works = node.warp().index() < kWorkers;
+  // Whole warps take part, which keeps them together. Spare lanes listen to their own node.
+  constexpr unsigned kPairs = (kRim / 2 + kThreads - 1) / kThreads;
+  RimPair rim[kPairs];
+  const auto each_pair = [&](auto visit) {
+    RESIDE_UNROLL
+    for (unsigned k = 0; k < kPairs; ++k)
+      if (k * kThreads + 32 * node.warp().index() < kRim / 2) visit(k);
+  };
+  each_pair([&](unsigned k) {
+    rim[k] = RimPair(halos, tile, node.index(), across, k * kThreads + node.thread());
+    rim[k].publish(halos, rim[k].values(copies), copy(1));
+  });
+
   const unsigned left = 1 + node.warp().lane() * columns;
-  const unsigned top = 1 + node.warp().index() % kWorkers * rows;
-  const unsigned corner = at(left, top) - at(0, 0);
+  const unsigned top = 1 + node.warp().index() * rows;
+  const unsigned corner = top * kWidth + left;
+  const auto at = [](int x, int y) { return y * static_cast<int>(kWidth) + x; };
   Array<Array<float, columns>, rows> patch;
-  each_cell([&](unsigned x, unsigned y) { patch[y][x] = copy(0)[corner + at(x, y)]; });
-  const Rim rim(tile, node.index(), across, node.thread() % (32 * kWorkers));
-  if (!works) rim.send(halos, copy(0));
+  each_cell([&](int x, int y) { patch[y][x] = copies[corner + at(x, y)]; });
 
   for (unsigned step = 0; step < steps; ++step) {
-    Array<float, kRimEach> values{};
-    if (!works) values = rim.next(halos, copy(step));
+    // The rim goes first, and travels while the patches are computed.
+    Array<float, 2> values[kPairs];
+    each_pair([&](unsigned k) { values[k] = rim[k].next(halos, copy(step)); });
     halos.next();
-    if (works) {
-      const float* const now = copy(step) + corner;
-      float* const next = copy(step + 1) + corner;
-      const auto before = patch;
-      const auto old = [&](unsigned x, unsigned y) {
-        return x < columns && y < rows ? before[y][x] : now[at(x, y)];
-      };
-      each_cell([&](unsigned x, unsigned y) {
-        const float value = mean(old(x, y - 1), old(x, y + 1), old(x - 1, y), old(x + 1, y));
-        // Off the plate, a cell stays 0. A bit mask across saves a predicate for every cell.
-        const unsigned mask = static_cast<int>(tile.left + left + x - width) >> 31;
-        if (tile.top + top + y < height)
-          patch[y][x] = reside::bit_cast<float>(reside::bit_cast<unsigned>(value) & mask);
-      });
-      each_cell([&](unsigned x, unsigned y) {
-        if (x == 0 || y == 0 || x == columns - 1 || y == rows - 1) next[at(x, y)] = patch[y][x];
-      });
-    } else {
-      rim.publish(halos, values, copy(step + 1));
-    }
+    each_pair([&](unsigned k) { rim[k].publish(halos, values[k], copy(step + 1)); });
+
+    const float* const now = copy(step) + corner;
+    float* const next = copy(step + 1) + corner;
+    const auto before = patch;
+    const auto inside = [](unsigned x, unsigned y) { return x < columns && y < rows; };
+    const auto old = [&](int x, int y) { return inside(x, y) ? before[y][x] : now[at(x, y)]; };
+    each_cell([&](int x, int y) {
+      // Off the plate, a cell stays 0.
+      const unsigned across_mask = static_cast<int>(tile.left + left + x - width) >> 31;
+      const unsigned down_mask = static_cast<int>(tile.top + top + y - height) >> 31;
+      patch[y][x] = masked(mean(old(x, y - 1), old(x, y + 1), old(x - 1, y), old(x + 1, y)),
+                           across_mask & down_mask);
+    });
+    each_cell([&](int x, int y) {
+      if (!inside(x - 1, y - 1) || !inside(x + 1, y + 1)) next[at(x, y)] = patch[y][x];
+    });
     node.sync();
   }
 
-  if (works)
-    each_cell([&](unsigned x, unsigned y) { copy(steps)[corner + at(x, y)] = patch[y][x]; });
+  each_cell([&](int x, int y) { copy(steps)[corner + at(x, y)] = patch[y][x]; });
   node.sync();
-  for (const unsigned i : node.range(kWidth * kHeight)) {
+  for (const unsigned i : node.range(kCells)) {
     if (tile.has(i % kWidth, i / kWidth))
-      cells[tile.index(i % kWidth, i / kWidth)] = copy(steps)[at(i % kWidth, i / kWidth)];
+      cells[tile.index(i % kWidth, i / kWidth)] = copy(steps)[i];
   }
 }
 

@@ -7,7 +7,7 @@ RESIDE_TASK(spread)(reside::Grid& grid, unsigned steps) {
   const reside::Array neighbours{(self + grid.nodes() - 1) % grid.nodes(),
                                  (self + 1) % grid.nodes()};
   reside::Channel<float> channel(
-      grid, grid.scratch<uint64_t>(reside::Channel<float>::words(grid.nodes(), 1)), 1);
+      grid, grid.scratch<uint64_t>(reside::channel_words<float>(grid.nodes(), 1)), 1);
   float heat = self == 0 ? 1 : 0;
   for (unsigned step = 0; step < steps; ++step, channel.next()) {
     if (!grid.node().leader()) continue;

@@ -12,16 +12,16 @@ uint64_t payload(unsigned node, unsigned element, unsigned round) {
   return mixed % 7 == 0 ? 0 : mixed % 7 == 1 ? ~0ULL : mixed;
 }
 
-template <class T>
-struct ChannelNearWrap : reside::Channel<T> {
-  using reside::Channel<T>::Channel;
+template <class Channel>
+struct NearWrap : Channel {
+  using Channel::Channel;
   void skip_to(unsigned round) { this->round_ = round; }
 };
 
 RESIDE_TASK(neighbours)(reside::Grid& grid, Span<uint64_t> memory, unsigned first_round,
                         unsigned rounds) {
   reside::Node& node = grid.node();
-  ChannelNearWrap<uint64_t> channel(grid, memory, node.threads() + 1);
+  NearWrap<reside::Channel<uint64_t>> channel(grid, memory, node.threads() + 1);
   const Array from{(node.index() + grid.nodes() - 1) % grid.nodes(),
                    (node.index() + 1) % grid.nodes()};
   // The spare element is sent in round 1, and next in the round 1 after the wrap: it must be fresh.
@@ -43,6 +43,54 @@ RESIDE_TASK(neighbours)(reside::Grid& grid, Span<uint64_t> memory, unsigned firs
       wrong += both[k] != payload(from[k], node.thread(), round) ? 1 : 0;
   }
   return grid.sum(wrong);
+}
+
+/// Every thread hears one of another node, through an inlet that it makes once.
+template <class T>
+unsigned wrong_in_cluster(reside::Grid& grid, Span<uint64_t> memory, size_t on_chip_words,
+                          unsigned first_round, unsigned rounds) {
+  reside::Node& node = grid.node();
+  NearWrap<reside::ClusterChannel<T>> channel(grid, memory, node.shared<uint64_t>(on_chip_words, 8),
+                                              node.threads());
+  channel.skip_to(first_round);
+  const unsigned from = node.thread() % grid.nodes();
+  const auto outlet = channel.outlet(node.thread());
+  const auto inlet = channel.inlet(from, node.thread() ^ 1);
+  unsigned wrong = 0;
+  for (unsigned round = 0; round < rounds; ++round, channel.next()) {
+    if (node.index() == round % grid.nodes()) dawdle();
+    channel.send(outlet, static_cast<T>(payload(node.index(), node.thread(), round)));
+    if (node.index() == (round + 2) % grid.nodes()) dawdle();
+    wrong +=
+        channel.receive(inlet) != static_cast<T>(payload(from, node.thread() ^ 1, round)) ? 1 : 0;
+    node.sync();
+  }
+  return wrong;
+}
+
+RESIDE_TASK(in_cluster)(reside::Grid& grid, Span<uint64_t> memory, unsigned on_chip_words,
+                        unsigned first_round, unsigned rounds) {
+  const unsigned wrong =
+      wrong_in_cluster<uint64_t>(grid, memory, on_chip_words, first_round, rounds);
+  return grid.sum(wrong +
+                  wrong_in_cluster<uint32_t>(grid, memory, on_chip_words, first_round, rounds));
+}
+
+/// Goes on after an earlier task's rounds. Returns the last one, or 0 for a wrong value.
+RESIDE_TASK(resume)(reside::Grid& grid, Span<uint64_t> memory, unsigned last_round, unsigned salt) {
+  reside::Channel<uint64_t> channel(grid, memory, 1, reside::After{last_round});
+  const unsigned self = grid.node().index();
+  const auto inlet = channel.inlet(grid.node().thread() % grid.nodes(), 0);
+  unsigned wrong = 0;
+  for (unsigned round = 0; round < 3; ++round) {
+    if (round != 0) channel.next();
+    if (self == round) dawdle();
+    if (grid.node().leader()) channel.send(0, payload(self, salt, round));
+    const uint64_t found = channel.receive_paced(Array{inlet})[0];
+    wrong += found != payload(grid.node().thread() % grid.nodes(), salt, round) ? 1 : 0;
+    grid.node().sync();
+  }
+  return grid.sum(wrong) == 0 ? channel.round() : 0;
 }
 
 RESIDE_TASK(all_to_all)(reside::Grid& grid, Span<uint64_t> memory, unsigned rounds) {

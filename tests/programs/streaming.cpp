@@ -69,6 +69,8 @@ RESIDE_TASK(keep)(reside::Node& node, Span<uint32_t> source) {
           ? 1
           : 0;
   for (const size_t i : node.range(first.size())) wrong += first[i] != i + 3 ? 1 : 0;
+  const auto* wide = reinterpret_cast<const uint64_t*>(source.data());
+  wrong += reside::load_once(&first[4]) != 7 || reside::load_once(wide + 1) != 0x300000002 ? 1 : 0;
   return node.sum(wrong);
 }
 
@@ -79,7 +81,7 @@ float term(unsigned i) {
 /// Warps take their terms in another order than sum_over's, and a channel works during the trip.
 RESIDE_TASK(exact_sums)(reside::Grid& grid, Span<uint32_t> memory, unsigned rounds) {
   reside::Node& node = grid.node();
-  reside::Channel<Array<unsigned, 2>, 3> channel(
+  reside::Channel<Array<unsigned, 2>> channel(
       grid, Span(reinterpret_cast<uint64_t*>(memory.data()) + 1, 20'000), 1);
   constexpr unsigned kGroups = 37;
   unsigned wrong = 0;
@@ -125,9 +127,32 @@ unsigned wrong_sums_into(reside::Node& node) {
   return wrong;
 }
 
+/// Each way to spread or gather sums, against the plain calls.
+template <unsigned N>
+unsigned wrong_spread_sums(reside::Warp warp) {
+  constexpr unsigned kWidth = 32 / N;
+  Array<double, N> values;
+  Array<unsigned, N> firsts;
+  for (unsigned i = 0; i < N; ++i) {
+    values[i] = term(warp.lane() * N + i) / 3.0;
+    firsts[i] = i * kWidth;
+  }
+  const auto spread = warp.broadcast(warp.sum_spread(values), firsts);
+  const auto groups = warp.sum_each_group<N>(values[0]);
+  const double own = warp.sum_groups(values[0], kWidth);
+  unsigned wrong = warp.sum_groups<kWidth>(values[0], kWidth) != own ? 1 : 0;
+  for (unsigned i = 0; i < N; ++i) {
+    wrong += spread[i] != warp.sum(values[i]) ? 1 : 0;
+    wrong += groups[i] != warp.broadcast(own, firsts[i]) ? 1 : 0;
+  }
+  return wrong;
+}
+
 RESIDE_TASK(warp_sums)(reside::Node& node) {
   unsigned wrong = wrong_sums_into<1>(node) + wrong_sums_into<5>(node) + wrong_sums_into<21>(node) +
                    wrong_sums_into<32>(node);
+  wrong += wrong_spread_sums<1>(node.warp()) + wrong_spread_sums<4>(node.warp()) +
+           wrong_spread_sums<16>(node.warp());
   for (unsigned width = 1; width <= 32; width *= 2) {
     const unsigned first = node.thread() / width * width;
     wrong += node.warp().sum_groups(node.thread(), width) != first * width + width * (width - 1) / 2

@@ -254,8 +254,8 @@ inline Fault recorded_fault(const Signals& signals, const FaultSetting& setting)
                   " words, and needs ", b, ".");
     case Cause::group_width:
       return make(Fault::Kind::usage, " passed an argument out of range", place, who,
-                  " gave the width ", a,
-                  ", which must be 1, 2, 4, 8, 16 or 32, and the same in all lanes.");
+                  " gave the width ", a, ", which must be a power of two up to ", b,
+                  ", and the same in all lanes.");
     case Cause::interrupted_sum:
       return make(Fault::Kind::usage, " used an ExactSum out of order", place, "\n  On node ",
                   fault.node,

@@ -22,8 +22,8 @@ class ExponentialBackoff {
   u32 nanoseconds_ = 16;
 };
 
-template <class Backoff, class Ready, class Describe>
-RESIDE_DEVICE void poll_with(Timer& timer, Ready ready, Describe describe, Site site) {
+template <class Backoff, class AnyTimer, class Ready, class Describe>
+RESIDE_DEVICE void poll_with(AnyTimer& timer, Ready ready, Describe describe, Site site) {
   Backoff back_off;
   poll(timer, [&] { return ready() || (back_off(), false); }, describe, site);
 }

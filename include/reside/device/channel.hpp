@@ -1,165 +1,289 @@
 // Passing values between nodes in one trip to L2, with no flag and no fence.
 #pragma once
 
+#include <reside/device/channel_words.hpp>
 #include <reside/device/grid.hpp>
 
 namespace reside {
 
-/// Each node has `width` elements that it sends and any node may receive, round after round. Every
-/// 32 bits of a value share a word with the round's number, so a value is its own flag.
-///
-/// Callers: every thread of the grid constructs it and calls `next`. Any thread sends or receives.
-/// Two rounds are kept: before an element is sent in round r + 2, its receivers must have taken
-/// round r. That holds if its sender has received round r + 1 from each of them, or from their
-/// nodes with a node barrier in each round. A value that was overwritten is a fault, never wrong.
-/// Ordering: none beyond the value itself.
-/// Deadline: records a fault that names the sender, the element and the round, and ends the task.
-///
-/// Reads of one line queue up. So where every node receives the same elements, several Copies are
-/// faster: a send writes all of them, and each node reads one. A receive then also holds back its
-/// first poll, by a delay that it learns.
-template <class T, unsigned Copies = 1>
-class Channel {
-  static_assert(Copies >= 1, "a channel has at least one copy");
+/// The last round of the channel that had the same memory in an earlier task, or 0 if it is all
+/// zeros.
+struct After {
+  unsigned round;
+};
+
+namespace detail {
+
+/// A channel's words in device memory: a half for each parity of the round, node by node.
+struct WordsInMemory : arch::Dataflow {
+  static RESIDE_DEVICE u32 holders(const Grid& grid) { return grid.nodes(); }
+  static RESIDE_DEVICE Range<usize> to_clear(Grid& grid, usize words) { return grid.range(words); }
+  static RESIDE_DEVICE u32 stride(u32 width) { return width; }
+  static RESIDE_DEVICE u32 own_index(u32 node, u32 width, u32 element) {
+    return node * width + element;
+  }
+  static RESIDE_DEVICE const u64* find(const u64* half, u32 index, u32 parts) {
+    return half + usize{index} * parts;
+  }
+};
+
+/// The same in each sender's shared memory, which the other nodes of its cluster read.
+struct WordsInCluster : arch::ClusterWords {
+  static constexpr u32 kStride = 1 << 16;
+
+  static RESIDE_DEVICE u32 holders(const Grid& /*grid*/) { return 1; }
+  static RESIDE_DEVICE Range<usize> to_clear(Grid& grid, usize words) {
+    return grid.node().range(words);
+  }
+  static RESIDE_DEVICE u32 stride(u32 /*width*/) { return kStride; }
+  static RESIDE_DEVICE u32 own_index(u32 /*node*/, u32 /*width*/, u32 element) { return element; }
+  static RESIDE_DEVICE u32 find(u64* half, u32 index, u32 parts) {
+    return locate(index / kStride, half + usize{index % kStride} * parts);
+  }
+};
+
+template <class T, class Words>
+class ChannelOf {
   static_assert(sizeof(T) % 4 == 0, "a channel's value has a multiple of 4 bytes");
-  static constexpr unsigned kParts = sizeof(T) / 4;
-  using Parts = Array<detail::u32, kParts>;
+  static constexpr u32 kParts = sizeof(T) / 4;
   /// Words then move in pairs, for which the memory may have to start a word later.
   static constexpr bool kPairs = kParts % 2 == 0;
 
  public:
-  /// The words of device memory that it needs.
-  static RESIDE_DEVICE constexpr detail::usize words(unsigned nodes, unsigned width) {
-    return detail::usize{2} * Copies * nodes * width * kParts + (kPairs ? 1 : 0);
-  }
+  /// An element that was checked once, for a loop that sends or receives it in every round. It
+  /// serves only the channel that made it.
+  class Outlet {
+    friend ChannelOf;
+    u32 index_;
+  };
+  class Inlet {
+    friend ChannelOf;
+    u32 index_;
+  };
 
-  /// `memory` may hold anything. Clearing it takes two grid barriers, here and each time that the
-  /// round's number would wrap.
+  /// `memory` has channel_words<T>(nodes, width) words, and may hold anything. Clearing it takes
+  /// two grid barriers, here and each time that the round's number would wrap.
   template <class Word>
-  RESIDE_DEVICE Channel(Grid& grid, Span<Word> memory, unsigned width, Site site = Site())
-      : grid_(grid), memory_(reinterpret_cast<detail::u64*>(memory.data())), width_(width) {
-    static_assert(detail::kUnsigned<Word> && sizeof(Word) == 8,
-                  "a channel's memory is a span of uint64_t");
-    const detail::usize needed = words(grid.nodes(), width);
-    if (memory.size() < needed)
-      detail::fail(detail::Cause::channel_size, site, memory.size(), needed);
-    if constexpr (kPairs) memory_ += reinterpret_cast<detail::usize>(memory_) / 8 % 2;
-    restart(site);
+  RESIDE_DEVICE ChannelOf(Grid& grid, Span<Word> memory, unsigned width, Site site = Site())
+      : ChannelOf(grid, memory, width, After{~0U}, site) {}
+
+  /// With no barrier. The earlier channel had the same type, width and nodes.
+  template <class Word>
+  RESIDE_DEVICE ChannelOf(Grid& grid, Span<Word> memory, unsigned width, After earlier,
+                          Site site = Site())
+      : grid_(grid), memory_(reinterpret_cast<u64*>(memory.data())), width_(width) {
+    static_assert(kUnsigned<Word> && sizeof(Word) == 8, "a channel's memory is a span of uint64_t");
+    const usize needed = channel_words<T>(Words::holders(grid), width);
+    if (memory.size() < needed) fail(Cause::channel_size, site, memory.size(), needed);
+    constexpr u64 kMostElements = u64{1} << 31;
+    if (u64{grid.nodes()} * width > kMostElements)
+      fail(Cause::bad_argument, site, width, kMostElements / grid.nodes() + 1);
+    if constexpr (kPairs) memory_ += reinterpret_cast<usize>(memory_) / 8 % 2;
+    now_ = memory_;
+    round_ = earlier.round + 1;
+    if (round_ == 0) restart(site);
   }
 
-  Channel(const Channel&) = delete;
-  Channel& operator=(const Channel&) = delete;
+  ChannelOf(const ChannelOf&) = delete;
+  ChannelOf& operator=(const ChannelOf&) = delete;
+
+  RESIDE_DEVICE unsigned round() const { return round_; }
+
+  RESIDE_DEVICE Outlet outlet(unsigned element, Site site = Site()) const {
+    if (RESIDE_UNLIKELY(element >= width_)) fail(Cause::bad_argument, site, element, width_);
+    Outlet made;
+    made.index_ = Words::own_index(grid_.node().index(), width_, element);
+    return made;
+  }
+
+  RESIDE_DEVICE Inlet inlet(unsigned node, unsigned element, Site site = Site()) const {
+    const unsigned nodes = grid_.nodes();
+    if (RESIDE_UNLIKELY((node >= nodes) | (element >= width_))) {
+      fail(Cause::bad_argument, site, node >= nodes ? node : element,
+           node >= nodes ? nodes : width_);
+    }
+    Inlet made;
+    made.index_ = node * Words::stride(width_) + element;
+    return made;
+  }
 
   /// Publishes this node's element for this round. Once a round for each element.
   RESIDE_DEVICE void send(unsigned element, T value, Site site = Site()) {
-    const auto parts = detail::bit_cast<Parts>(value);
-    const auto word = [&](unsigned i) { return detail::u64{round_} << 32 | parts[i]; };
+    send(outlet(element, site), value);
+  }
+
+  RESIDE_DEVICE void send(Outlet outlet, T value) {
+    const auto parts = bit_cast<Array<u32, kParts>>(value);
+    const auto word = [&](u32 i) { return u64{round_} << 32 | parts[i]; };
+    u64* at = now_ + usize{outlet.index_} * kParts;
     RESIDE_UNROLL
-    for (unsigned copy = 0; copy < Copies; ++copy) {
-      detail::u64* at = locate(copy, grid_.node().index(), element, site);
-      RESIDE_UNROLL
-      for (unsigned i = 0; i < kParts; i += kPairs ? 2 : 1) {
-        if constexpr (kPairs) {
-          detail::arch::Dataflow::store_pair(at + i, word(i), word(i + 1));
-        } else {
-          detail::arch::Dataflow::store(at + i, word(i));
-        }
+    for (u32 i = 0; i < kParts; i += kPairs ? 2 : 1) {
+      if constexpr (kPairs) {
+        Words::store_pair(at + i, word(i), word(i + 1));
+      } else {
+        Words::store(at + i, word(i));
       }
     }
   }
 
   /// Waits for the element that `node` sends in this round.
   RESIDE_DEVICE T receive(unsigned node, unsigned element, Site site = Site()) {
-    return receive(Array{node}, Array{element}, site)[0];
+    return receive(inlet(node, element, site), site);
+  }
+
+  RESIDE_DEVICE T receive(Inlet inlet, Site site = Site()) {
+    return receive(Array{inlet}, site)[0];
   }
 
   /// The same for several at once, in the time of one.
   template <unsigned N>
   RESIDE_DEVICE Array<T, N> receive(Array<unsigned, N> nodes, Array<unsigned, N> elements,
                                     Site site = Site()) {
-    const detail::u64* at[N];
+    Array<Inlet, N> inlets;
     RESIDE_UNROLL
-    for (unsigned k = 0; k < N; ++k)
-      at[k] = locate(grid_.node().index() % Copies, nodes[k], elements[k], site);
-    detail::u64 seen[N * kParts];
-    const auto arrived = [&] {
-      unsigned differences = 0;
-      RESIDE_UNROLL
-      for (unsigned i = 0; i < N * kParts; i += kPairs ? 2 : 1) {
-        if constexpr (kPairs) {
-          detail::arch::Dataflow::load_pair(at[i / kParts] + i % kParts, seen[i], seen[i + 1]);
-        } else {
-          seen[i] = detail::arch::Dataflow::load(at[i / kParts] + i % kParts);
-        }
-      }
-      RESIDE_UNROLL
-      for (const detail::u64 word : seen) differences |= round_of(word) ^ round_;
-      return differences == 0;
-    };
-    const auto describe = [&] {
-      detail::Doing doing;
-      RESIDE_UNROLL
-      for (unsigned i = 0; i < N * kParts; ++i) {
-        const unsigned round = round_of(seen[i]);
-        if (round > round_)
-          detail::fail(detail::Cause::channel_overrun, site, nodes[i / kParts], round_, round);
-        if (round < round_)
-          doing = {detail::Activity::channel, round_, nodes[i / kParts], 1, elements[i / kParts]};
-      }
-      return doing;
-    };
-    detail::Timer& timer = detail::Access::timer(grid_.node());
-    if constexpr (Copies > 1) {
-      pace_.wait(timer, arrived, describe, site, 3);
-    } else {
-      detail::poll(timer, arrived, describe, site);
-    }
-    Array<detail::u32, N * kParts> parts;
-    RESIDE_UNROLL
-    for (unsigned i = 0; i < N * kParts; ++i) parts[i] = static_cast<detail::u32>(seen[i]);
-    return detail::bit_cast<Array<T, N>>(parts);
+    for (unsigned k = 0; k < N; ++k) inlets[k] = inlet(nodes[k], elements[k], site);
+    return receive(inlets, site);
+  }
+
+  template <unsigned N>
+  RESIDE_DEVICE Array<T, N> receive(Array<Inlet, N> inlets, Site site = Site()) {
+    return take<false>(inlets, site);
+  }
+
+  /// The same after a delay that it learns, for a round in which all nodes send at about the same
+  /// time and each receives from many. Early polls would slow the writes that they wait for.
+  template <unsigned N>
+  RESIDE_DEVICE Array<T, N> receive_paced(Array<Inlet, N> inlets, Site site = Site()) {
+    return take<true>(inlets, site);
   }
 
   /// Begins the next round. It waits for nobody, except when the round's number would wrap.
   RESIDE_DEVICE void next(Site site = Site()) {
-    constexpr unsigned kRoundsPerCheck = 64;
+    constexpr u32 kRoundsPerCheck = 64;
+    now_ = memory_ + (now_ == memory_ ? half_words() : 0);
     if (RESIDE_UNLIKELY(++round_ % kRoundsPerCheck == 0)) {
-      detail::Access::timer(grid_.node()).yield(site);
+      Access::timer(grid_.node()).yield(site);
       if (round_ == 0) restart(site);
     }
   }
 
  protected:
-  unsigned round_ = 0;
+  Grid& grid_;
+  u32 round_;
 
  private:
-  static RESIDE_DEVICE unsigned round_of(detail::u64 word) {
-    return static_cast<unsigned>(word >> 32);
-  }
+  static RESIDE_DEVICE u32 round_of(u64 word) { return static_cast<u32>(word >> 32); }
 
-  RESIDE_DEVICE detail::u64* locate(unsigned copy, unsigned node, unsigned element,
-                                    Site site) const {
-    const unsigned nodes = grid_.nodes();
-    if (RESIDE_UNLIKELY((node >= nodes) | (element >= width_))) {
-      detail::fail(detail::Cause::bad_argument, site, node >= nodes ? node : element,
-                   node >= nodes ? nodes : width_);
+  RESIDE_DEVICE usize half_words() const { return usize{Words::holders(grid_) * width_} * kParts; }
+
+  template <bool Paced, unsigned N>
+  RESIDE_DEVICE Array<T, N> take(Array<Inlet, N> inlets, Site site) {
+    u64 seen[N * kParts];
+    const auto arrived = [&] {
+      u32 differences = 0;
+      RESIDE_UNROLL
+      for (u32 i = 0; i < N * kParts; i += kPairs ? 2 : 1) {
+        const auto word = Words::find(now_ + i % kParts, inlets[i / kParts].index_, kParts);
+        if constexpr (kPairs) {
+          Words::load_pair(word, seen[i], seen[i + 1]);
+        } else {
+          seen[i] = Words::load(word);
+        }
+      }
+      RESIDE_UNROLL
+      for (const u64 word : seen) differences |= round_of(word) ^ round_;
+      return differences == 0;
+    };
+    const auto describe = [&] {
+      u32 round = round_;
+      u32 index = 0;
+      RESIDE_UNROLL
+      for (u32 i = 0; i < N * kParts; ++i) {
+        if (round_of(seen[i]) == round_ || round > round_) continue;
+        round = round_of(seen[i]);
+        index = inlets[i / kParts].index_;
+      }
+      const u32 node = index / Words::stride(width_);
+      if (round > round_) fail(Cause::channel_overrun, site, node, round_, round);
+      return Doing{Activity::channel, round_, node, 1, index % Words::stride(width_)};
+    };
+    Timer& timer = Access::timer(grid_.node());
+    if constexpr (Paced) {
+      pace_.wait<true>(timer, arrived, describe, site);
+    } else {
+      poll<true>(timer, arrived, describe, site);
     }
-    return memory_ +
-           (detail::usize{(2 * copy + round_ % 2) * nodes + node} * width_ + element) * kParts;
+    Array<u32, N * kParts> parts;
+    RESIDE_UNROLL
+    for (u32 i = 0; i < N * kParts; ++i) parts[i] = static_cast<u32>(seen[i]);
+    return bit_cast<Array<T, N>>(parts);
   }
 
   RESIDE_DEVICE void restart(Site site) {
     grid_.sync(site);
-    for (const detail::usize i : grid_.range(words(grid_.nodes(), width_) - (kPairs ? 1 : 0)))
-      memory_[i] = 0;
+    for (const usize i : Words::to_clear(grid_, 2 * half_words())) memory_[i] = 0;
     grid_.sync(site);
     round_ = 1;
+    now_ = memory_;
   }
 
-  Grid& grid_;
-  detail::u64* memory_;
-  unsigned width_;
-  detail::Pace pace_;
+  u64* memory_;
+  u64* now_;  ///< This round's half.
+  u32 width_;
+  Pace pace_;
+};
+
+}  // namespace detail
+
+/// Each node has `width` elements that it sends and any node may receive, round after round. Every
+/// 32 bits of a value share a word with the round's number, so a value is its own flag.
+///
+/// Callers: every thread of the grid constructs it and calls `next`. Any thread sends or receives,
+/// though a warp in which only some lanes receive is slow to meet at its next collective.
+/// Two rounds are kept: before an element is sent in round r + 2, its receivers must have taken
+/// round r. That holds if its sender has received round r + 1 from each of them, or from their
+/// nodes with a node barrier in each round. A value that was overwritten is a fault, never wrong.
+/// Ordering: none beyond the value itself.
+/// Deadline: records a fault that names the sender, the element and the round, and ends the task.
+template <class T>
+using Channel = detail::ChannelOf<T, detail::WordsInMemory>;
+
+/// A Channel that goes through shared memory where a program's grid is one cluster. `on_chip` is
+/// the same place in each node's shared memory, with channel_words<T>(1, width) words.
+/// Callers: every thread also destroys it, which is a grid collective.
+template <class T>
+class ClusterChannel
+    : public detail::ChannelOf<
+          T, typename detail::Choose<detail::arch::kClusterMail, detail::WordsInCluster,
+                                     detail::WordsInMemory>::Type> {
+ public:
+  template <class Word>
+  RESIDE_DEVICE ClusterChannel(Grid& grid, Span<Word> memory, Span<Word> on_chip, unsigned width,
+                               Site site = Site())
+      : ClusterChannel::ChannelOf(grid, chosen(grid, memory, on_chip, width, site), width, site),
+        site_(site) {}
+
+  /// Other nodes may still be reading this one's shared memory.
+  RESIDE_DEVICE ~ClusterChannel() { this->grid_.sync(site_); }
+
+ private:
+  /// It checks both, so that a mistake shows on every device.
+  template <class Word>
+  static RESIDE_DEVICE Span<Word> chosen(Grid& grid, Span<Word> memory, Span<Word> on_chip,
+                                         unsigned width, Site site) {
+    const detail::usize needed = channel_words<T>(grid.nodes(), width);
+    if (memory.size() < needed)
+      detail::fail(detail::Cause::channel_size, site, memory.size(), needed);
+    const bool shared =
+        detail::arch::is_shared(on_chip.data(), detail::node_resources().shared_bytes);
+    if (!shared || on_chip.size() < channel_words<T>(1, width)) {
+      detail::fail(detail::Cause::channel_size, site, shared ? on_chip.size() : 0,
+                   channel_words<T>(1, width));
+    }
+    return detail::arch::kClusterMail ? on_chip : memory;
+  }
+
+  Site site_;
 };
 
 }  // namespace reside

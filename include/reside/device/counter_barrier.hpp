@@ -18,8 +18,8 @@ RESIDE_DEVICE u32 arrival_weight(u32 rank, u32 count) {
 RESIDE_DEVICE bool same_phase(u32 a, u32 b) { return (a ^ b) < kPhaseUnit; }
 
 /// Waits until the counter has left the phase that `phase` is in.
-template <class Describe>
-RESIDE_DEVICE void await_phase(const u32* counter, u32 phase, Pace& pace, Timer& timer,
+template <class AnyTimer, class Describe>
+RESIDE_DEVICE void await_phase(const u32* counter, u32 phase, Pace& pace, AnyTimer& timer,
                                Describe describe, Site site) {
   pace.wait(
       timer, [&] { return !same_phase(DeviceScope::load_acquire(counter), phase); }, describe,
@@ -41,8 +41,8 @@ struct FlatCounter {
     if (thread == 0) DeviceScope::add_release(counter, weight);
   }
 
-  template <class Describe>
-  RESIDE_DEVICE void wait(u32 /*thread*/, Timer& timer, Describe describe, Site site) {
+  template <class AnyTimer, class Describe>
+  RESIDE_DEVICE void wait(u32 /*thread*/, AnyTimer& timer, Describe describe, Site site) {
     await_phase(counter, phase, pace, timer, describe, site);
     phase += kPhaseUnit;
   }

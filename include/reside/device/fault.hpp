@@ -104,7 +104,10 @@ RESIDE_DEVICE void depart() {
   }
 }
 
-[[noreturn]] RESIDE_COLD void exit_node() {
+// This and the `leave` functions never return, but hide that, and an inline caller exits after
+// each. NVIDIA's assembler takes every call to return, so only an exit that it can see behind the
+// call keeps the callee's registers from adding to those of the caller's loop.
+RESIDE_COLD void exit_node() {
   if (NodeScope::fetch_add_acq_rel(&node_watch().left, 1) + 1 == arch::thread_count()) {
     // The shared memory must stay the node's until its copies have landed, which takes
     // microseconds.
@@ -113,7 +116,7 @@ RESIDE_DEVICE void depart() {
     SystemScope::store_release(&node_report().gone, 1U);
   }
   depart();
-  arch::exit_thread();
+  if (node_watch().alarm != nullptr) arch::exit_thread();  // It never is null.
 }
 
 /// Such a thread only waits for others of its node, and those have more to tell.
@@ -121,7 +124,7 @@ RESIDE_DEVICE bool waits_within_node(Doing doing) {
   return doing.activity == Activity::node_collective || doing.activity == Activity::returning;
 }
 
-[[noreturn]] RESIDE_COLD void leave(Doing doing, Site site) {
+RESIDE_COLD void leave(Doing doing, Site site) {
   Watch& watch = node_watch();
   NodeScope::store_relaxed(&watch.leaving, 1);
   if (!waits_within_node(doing) && NodeScope::exchange_relaxed(&watch.reported, 1) == 0) {
@@ -132,24 +135,54 @@ RESIDE_DEVICE bool waits_within_node(Doing doing) {
   exit_node();
 }
 
-[[noreturn]] RESIDE_DEVICE void fail(Cause cause, Site site, u64 a = 0, u64 b = 0, u64 c = 0) {
+RESIDE_COLD void leave_after_mistake(Cause cause, Site site, u64 a, u64 b, u64 c) {
   record_fault(cause, Doing{}, site, a, b, c);
   leave(Doing{}, site);
 }
 
-/// A node collective found that `thread` had returned or left.
-[[noreturn]] RESIDE_COLD void leave_incomplete_collective(u32 thread, Site site) {
+[[noreturn]] RESIDE_DEVICE void fail(Cause cause, Site site, u64 a = 0, u64 b = 0, u64 c = 0) {
+  leave_after_mistake(cause, site, a, b, c);
+  arch::exit_thread();
+}
+
+/// Why a thread must leave. A cold function that returns takes its registers, and those of all that
+/// it calls, from the caller's loop. So it only reports a Trouble, and the caller calls give_up.
+struct Trouble {
+  enum Kind : u32 { none, stopping, late, absent_thread, split_warp };
+
+  Kind kind = none;
+  u32 detail = 0;  ///< The absent thread, or the line of the next lane's call.
+};
+
+RESIDE_COLD void leave_after_trouble(Trouble trouble, Doing doing, Site site) {
   Watch& watch = node_watch();
-  const Doing doing{Activity::node_collective};
-  if (NodeScope::load_relaxed(&watch.leaving) == 0)
-    record_fault(Cause::absent_thread, doing, site, thread);
-  if (NodeScope::exchange_relaxed(&watch.released, 1) == 0)
-    write_whereabouts(node_report().released, doing, site);
+  const u32 thread = arch::thread_index();
+  if (trouble.kind == Trouble::late) record_fault(Cause::deadline, doing, site);
+  if (trouble.kind == Trouble::split_warp) {
+    record_fault(Cause::split_warp, doing, site, thread / kLanes * kLanes + (thread + 1) % kLanes,
+                 trouble.detail);
+  }
+  if (trouble.kind == Trouble::absent_thread) {
+    doing = {Activity::node_collective};
+    if (NodeScope::load_relaxed(&watch.leaving) == 0)
+      record_fault(Cause::absent_thread, doing, site, trouble.detail);
+    if (NodeScope::exchange_relaxed(&watch.released, 1) == 0)
+      write_whereabouts(node_report().released, doing, site);
+  }
   leave(doing, site);
 }
 
+[[noreturn]] RESIDE_DEVICE void give_up(Trouble trouble, Doing doing, Site site) {
+  leave_after_trouble(trouble, doing, site);
+  arch::exit_thread();
+}
+
+RESIDE_DEVICE void leave_if(Trouble trouble, Doing doing, Site site) {
+  if (trouble.kind != Trouble::none) give_up(trouble, doing, site);
+}
+
 /// Sounds the alarm if the host has asked for that. Returns whether `look` is a new one.
-RESIDE_COLD bool look_for_stop(u32 look) {
+RESIDE_DEVICE bool look_for_stop(u32 look) {
   Watch& watch = node_watch();
   if (NodeScope::exchange_relaxed(&watch.last_look, look) == look) return false;
   // Reads of one host word queue up, a microsecond each, so one node makes it for all.
@@ -160,28 +193,33 @@ RESIDE_COLD bool look_for_stop(u32 look) {
   return true;
 }
 
-/// Leaves if the task is past its deadline, or if the grid is stopping.
-RESIDE_COLD void look_around(Doing doing, Site site) {
+/// Whether the task is past its deadline, or the grid is stopping.
+RESIDE_COLD Trouble::Kind find_trouble(Activity activity) {
   [[maybe_unused]] const arch::Rejoin rejoin;
 
   Watch& watch = node_watch();
   const u64 now = arch::now_ns();
   constexpr u64 kHeadStartNs = 100'000'000;
-  const u64 allowed = watch.deadline_ns + (waits_within_node(doing) ? kHeadStartNs : 0);
+  const u64 allowed = watch.deadline_ns + (waits_within_node({activity}) ? kHeadStartNs : 0);
   // Signed, because the GPU's clock can be set back.
-  if (static_cast<i64>(now - watch.start_ns) > static_cast<i64>(allowed)) {
-    record_fault(Cause::deadline, doing, site);
-    leave(doing, site);
-  }
-  if (NodeScope::load_relaxed(&watch.leaving) != 0) leave(doing, site);
+  if (static_cast<i64>(now - watch.start_ns) > static_cast<i64>(allowed)) return Trouble::late;
+  if (NodeScope::load_relaxed(&watch.leaving) != 0) return Trouble::stopping;
   const u32 look = static_cast<u32>(now >> kLookShift);
   // A node that carried on after its own fault has half a second to finish the task.
   constexpr u32 kLooksOfGrace = 128;
-  if (doing.activity == Activity::running && NodeScope::load_relaxed(&watch.failed) != 0 &&
+  if (activity == Activity::running && NodeScope::load_relaxed(&watch.failed) != 0 &&
       look - NodeScope::load_relaxed(&watch.failed_at) < kLooksOfGrace) {
-    return;
+    return Trouble::none;
   }
-  if (look_for_stop(look) && DeviceScope::load_relaxed(&watch.alarm->halt) != 0) leave(doing, site);
+  if (!look_for_stop(look) || DeviceScope::load_relaxed(&watch.alarm->halt) == 0)
+    return Trouble::none;
+  // One thread of the node gets this far, and it may have to wait for its warp before it leaves.
+  NodeScope::store_relaxed(&watch.leaving, 1);
+  return Trouble::stopping;
+}
+
+RESIDE_DEVICE void look_around(Doing doing, Site site) {
+  leave_if({find_trouble(doing.activity)}, doing, site);
 }
 
 /// For a read that the caller may be spinning on. Now and then it lets other threads run, and

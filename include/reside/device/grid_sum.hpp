@@ -150,7 +150,7 @@ RESIDE_DEVICE T round_window(u32 window, i64 total, u32 lane) {
 
 /// Waits until every node's spills are in memory. Two sets of spills alternate, and node 0 clears
 /// the other: all nodes have finished reading that one, since they have joined the present sum.
-RESIDE_DEVICE void await_spills(u32 lane, Doing doing, Site site) {
+RESIDE_DEVICE Trouble await_spills(u32 lane, Doing doing, Site site) {
   const SumLocal& local = sum_local();
   if (arch::node_index() == 0) {
     u64* other = local.state->spills[(local.history.spills + 1) % 2][0].digits;
@@ -158,14 +158,15 @@ RESIDE_DEVICE void await_spills(u32 lane, Doing doing, Site site) {
     for (u32 i = lane; i < kMaxSums * sizeof(SumSpill) / sizeof(u64); i += kLanes) other[i] = 0;
   }
   arch::sync_warp();
+  Lookout lookout;
   if (lane == 0) {
     FlatCounter barrier;
     barrier.open(local.state->spill_barrier, arch::node_index(), doing.count);
     barrier.arrive(0);
-    Timer timer;
-    barrier.wait(0, timer, [&] { return doing; }, site);
+    barrier.wait(0, lookout, [&] { return doing; }, site);
   }
   arch::sync_warp();
+  return {static_cast<Trouble::Kind>(shuffle(u32{lookout.trouble.kind}, 0))};
 }
 
 /// Rounds sum `index` from its spills and its window, and moves the window to suit the result.
@@ -179,8 +180,18 @@ RESIDE_DEVICE void round_spills(u32 index, i64 total, u32 lane) {
   if (lane - index * kSumWords < kWindowDigits)
     local.digits[local.windows[index] + lane % kSumWords] += total;
   arch::sync_warp();
+  // One lane balances the digits, so it skips the zeros at either end. A carry needs two more.
+  Array<u32, 2> ends{kSumDigits, kSumDigits};  // From the bottom, and from the top.
+  for (u32 i = lane; i < kSumDigits; i += kLanes) {
+    if (local.digits[i] != 0) ends = {lesser(ends[0], i), kSumDigits - 1 - i};
+  }
+  ends = butterfly(ends, Min{}, lane, kLanes / 2);
   if (lane == 0) {
-    const auto leading = leading_digits<T>(local.digits, kSumDigits);
+    const u32 first = lesser(ends[0], kSumDigits - 1);
+    const u32 end =
+        ends[0] == kSumDigits ? kSumDigits : lesser(kSumDigits + 2 - ends[1], kSumDigits);
+    auto leading = leading_digits<T>(local.digits + first, end - first);
+    leading.index = leading.digits[0] != 0 ? leading.index + first : 0;
     if (leading.digits[0] != 0) local.windows[index] = window_below(leading.index);
     T result = round_digits(leading);
     const auto infinity = static_cast<T>(power_of_two(1024));
@@ -194,14 +205,16 @@ RESIDE_DEVICE void round_spills(u32 index, i64 total, u32 lane) {
 }
 
 template <class T>
-RESIDE_COLD void finish_spilled_sums(u32 spilled_lanes, i64 total, u32 lane, Doing doing,
-                                     Site site) {
-  await_spills(lane, doing, site);
+RESIDE_COLD Trouble finish_spilled_sums(u32 spilled_lanes, i64 total, u32 lane, Doing doing,
+                                        Site site) {
+  const Trouble trouble = await_spills(lane, doing, site);
+  if (trouble.kind != Trouble::none) return trouble;
   RESIDE_NO_UNROLL
   for (u32 index = 0; index < kMaxSums; ++index) {
     if (((spilled_lanes >> (index * kSumWords)) & 0xff) != 0) round_spills<T>(index, total, lane);
   }
   if (lane == 0) ++sum_local().history.spills;
+  return {};
 }
 
 /// Takes this lane's total, and leaves the grid's sums in `results`.
@@ -216,7 +229,7 @@ RESIDE_DEVICE void finish_sums(SumLocal& local, u32 window, i64 total, u32 lane,
     const T rounded = round_window<T>(window, total, lane);
     result = bit_cast<Bits<T>>(rounded);
     if (RESIDE_UNLIKELY(spilled_lanes != 0))
-      finish_spilled_sums<T>(spilled_lanes, total, lane, doing, site);
+      leave_if(finish_spilled_sums<T>(spilled_lanes, total, lane, doing, site), doing, site);
   } else {
     const auto upper = static_cast<u32>(shuffle(static_cast<u32>(total), lane - 1));
     result = static_cast<u64>(total) + (u64{upper} << kDigitBits);

@@ -34,8 +34,9 @@ class Node : public detail::TaskContext, public detail::NamedCollectives<Node> {
   template <class T>
   RESIDE_DEVICE Span<T> shared(detail::usize count, detail::usize offset = 0,
                                Site site = Site()) const {
-    return detail::region<T>(detail::arch::shared_memory(), detail::node_resources().shared_bytes,
-                             count, offset, detail::Cause::shared_region, site);
+    return detail::region<T>(reinterpret_cast<detail::u8*>(&*shared_),
+                             detail::node_resources().shared_bytes, count, offset,
+                             detail::Cause::shared_region, site);
   }
 
   RESIDE_DEVICE void sync(Site site = Site()) {
@@ -104,7 +105,11 @@ class Node : public detail::TaskContext, public detail::NamedCollectives<Node> {
                      : detail::settle<Op, false>(warp().lane() == 0 ? scanned.before_warp : below)};
   }
 
+  struct alignas(16) SharedBytes {};
+
   unsigned thread_;
+  detail::Pinned<SharedBytes> shared_{
+      *reinterpret_cast<SharedBytes*>(detail::arch::shared_memory())};
   detail::NodeBarrier barrier_;
 };
 

@@ -22,29 +22,31 @@ RESIDE_DEVICE u32 call_tag(Site site, Collective kind, usize bytes) {
   return site.line << kLineShift | static_cast<u32>(bytes / 4) << 6 | static_cast<u32>(kind);
 }
 
+RESIDE_DEVICE Doing meeting(Site site) {
+  return {site.line == 0 ? Activity::returning : Activity::node_collective};
+}
+
 /// For lanes that arrive apart: waits for all 32, and checks that they are at the same call.
-RESIDE_COLD void meet_warp(u32 tag, Site site) {
+RESIDE_COLD Trouble meet_warp(u32 tag, Site site) {
   const u32 thread = arch::thread_index();
-  const Doing doing{site.line == 0 ? Activity::returning : Activity::node_collective};
   u32* met = &node_watch().lanes_met[thread / kLanes];
   const u32 round = NodeScope::fetch_add_relaxed(met, 1) / kLanes;
-  Timer timer;
+  Lookout lookout;
   // Lanes that spin would take the warp's turns from the lanes that they wait for.
   poll_with<ExponentialBackoff<2048>>(
-      timer, [&] { return NodeScope::load_relaxed(met) / kLanes != round; }, [&] { return doing; },
-      site);
+      lookout, [&] { return NodeScope::load_relaxed(met) / kLanes != round; },
+      [&] { return meeting(site); }, site);
+  if (lookout.trouble.kind != Trouble::none) return lookout.trouble;
   const u32 next_tag = arch::shuffle(tag, thread + 1);
   const bool tells = next_tag != tag && site.line != 0;
-  if (arch::ballot(next_tag != tag) == 0) return;
-  if (tells)
-    record_fault(Cause::split_warp, doing, site, thread / kLanes * kLanes + (thread + 1) % kLanes,
-                 next_tag >> kLineShift);
-  leave(doing, site);
+  if (arch::ballot(next_tag != tag) == 0) return {};
+  return {tells ? Trouble::split_warp : Trouble::stopping, next_tag >> kLineShift};
 }
 
 RESIDE_DEVICE void gather_warp(Collective kind, usize bytes, Site site) {
   RESIDE_NOTE(call = {kind, bytes, site});
-  if (RESIDE_UNLIKELY(!arch::warp_is_whole())) meet_warp(call_tag(site, kind, bytes), site);
+  if (RESIDE_UNLIKELY(!arch::warp_is_whole()))
+    leave_if(meet_warp(call_tag(site, kind, bytes), site), meeting(site), site);
 }
 
 /// Begins a short collective. Where it is cheap, it checks all the same, to fault at once.
@@ -60,20 +62,26 @@ struct Reminder {
   u32 stride = 1;
 };
 
-/// The rare work after a barrier: leaving, or looking at the deadline.
-RESIDE_COLD Reminder attend(u32 absent, Reminder reminder, Site site) {
+struct Attended {
+  Reminder reminder;
+  Trouble trouble;
+};
+
+/// The rare work after a barrier: noticing an absent thread, or looking at the deadline.
+RESIDE_COLD Attended attend(u32 absent, Reminder reminder) {
   constexpr u32 kLongestStride = 128;
-  if (absent != 0) leave_incomplete_collective(absent - 1, site);
+  if (absent != 0) return {reminder, {Trouble::absent_thread, absent - 1}};
+  Trouble trouble;
   reminder.stride = lesser(2 * reminder.stride, kLongestStride);
   if (reminder.timer.due()) {
     [[maybe_unused]] const arch::Rejoin rejoin;
 
-    if (arch::thread_index() % kLanes == 0) look_around(Doing{}, site);
+    if (arch::thread_index() % kLanes == 0) trouble.kind = find_trouble(Activity::running);
     reminder.timer.restart();
     reminder.stride = 1;
   }
   reminder.barriers_left = reminder.stride;
-  return reminder;
+  return {reminder, trouble};
 }
 
 /// One thread's handle on its node's barrier, for the length of a task.
@@ -101,7 +109,9 @@ class NodeBarrier {
     auto result = read();
     flip();
     if (RESIDE_UNLIKELY((absent != 0) | (--reminder_.barriers_left == 0))) {
-      reminder_ = attend(absent, reminder_, site);
+      const Attended attended = attend(absent, reminder_);
+      leave_if(attended.trouble, Doing{}, site);
+      reminder_ = attended.reminder;
     }
     return result;
   }
@@ -117,7 +127,7 @@ class NodeBarrier {
     if (RESIDE_UNLIKELY(absent != 0)) {
       // A use of the result in here keeps the compiler from putting its loads behind the branch.
       *slots<decltype(result)>() = result;
-      leave_incomplete_collective(absent - 1, site);
+      give_up({Trouble::absent_thread, absent - 1}, Doing{}, site);
     }
     return result;
   }
@@ -163,11 +173,14 @@ RESIDE_DEVICE void end_task(u32 thread) {
   arch::sync_node();
   if (thread == 0) {
     const bool late = arch::now_ns() - watch.start_ns > watch.deadline_ns;
-    if (RESIDE_UNLIKELY(NodeScope::load_relaxed(&watch.failed) != 0)) leave(Doing{}, Site("", 0));
+    if (RESIDE_UNLIKELY(NodeScope::load_relaxed(&watch.failed) != 0))
+      give_up({Trouble::stopping}, Doing{}, Site("", 0));
     if (RESIDE_UNLIKELY(late)) look_around(Doing{}, Site("", 0));
   }
   arch::sync_node();
-  if (arch::peek(watch.leaving) != 0) exit_node();
+  if (arch::peek(watch.leaving) == 0) return;
+  exit_node();
+  arch::exit_thread();
 }
 
 }  // namespace reside::detail

@@ -1,9 +1,17 @@
-// Keeping in shared memory as much of a node's data as fits.
+// Keeping on chip as much of a node's data as fits.
 #pragma once
 
 #include <reside/device/node.hpp>
 
 namespace reside {
+
+/// `*at`, for data so large that it should not push other data out of the caches.
+template <class T>
+RESIDE_DEVICE T load_once(const T* at) {
+  static_assert(sizeof(T) == alignof(T) && (sizeof(T) == 4 || sizeof(T) == 8),
+                "load_once takes an aligned value of 4 or 8 bytes");
+  return detail::arch::load_once(at);
+}
 
 /// Deals out the node's shared memory from byte `offset` on, first come, first served.
 /// Callers: every thread of the node constructs it, and makes the same calls in the same order.

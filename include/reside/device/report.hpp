@@ -22,7 +22,7 @@ enum class Cause : u32 {
   channel_size,     ///< detail: words given, words needed
   block_shape,      ///< detail: threads, blocks
   assertion,
-  group_width,  ///< detail: the width
+  group_width,  ///< detail: the width, the widest
   interrupted_sum,
   ring_state,
   ring_tile,  ///< detail: bytes, the address modulo 16, a slot's bytes

@@ -18,7 +18,7 @@ struct Index {
   Site site;
 };
 
-[[noreturn]] RESIDE_COLD void fail_index(usize index, usize size, Site site) {
+[[noreturn]] RESIDE_DEVICE void fail_index(usize index, usize size, Site site) {
   fail(Cause::span_index, site, index, size);
 }
 

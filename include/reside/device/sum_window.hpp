@@ -100,8 +100,10 @@ class Window {
     const Unpacked number(own);
     constexpr u32 kRoom = kWindowDigits * kDigitBits - kCountBits - kMantissaBits;
     const bool zero = number.mantissa == 0;
+    const i32 above = static_cast<i32>(number.position - first_ * kDigitBits);
+    const i32 spare = static_cast<i32>(arch::trailing_zeros(number.mantissa | u64{1} << 63));
     const bool spills =
-        (!zero) & (!number.finite | (number.position - first_ * kDigitBits > kRoom));
+        (!zero) & (!number.finite | (above > static_cast<i32>(kRoom)) | (above + spare < 0));
     const i64 status = (spills ? kSpilled : 0) | ((zero & number.negative) ? 0 : kNotMinusZero);
     const i64 digit = number.digit(first_ + lane_ % kSumWords) & (spills ? 0 : -1);
     word_ = lane_ % kSumWords == kWindowDigits ? word_ | status : word_ + digit;

@@ -16,12 +16,14 @@ class Timer {
   RESIDE_DEVICE void restart() { next_ = arch::ticks() + kPeriod; }
 
   /// `describe()` gives the Doing that a fault would report. It is not called on the fast path.
+  /// Returns whether the wait goes on.
   template <class Describe>
-  RESIDE_DEVICE void check(Describe describe, Site site) {
+  RESIDE_DEVICE bool check(Describe describe, Site site) {
     if (RESIDE_UNLIKELY(due())) {
       look_around(describe(), site);
       restart();
     }
+    return true;
   }
 
   /// For a call that may never have to wait. In a loop of such calls, other threads must still get
@@ -36,9 +38,26 @@ class Timer {
   u32 next_;
 };
 
+/// A Timer for a wait within a cold function. Trouble ends the wait, and the thread stays.
+struct Lookout : Timer {
+  template <class Describe>
+  RESIDE_DEVICE bool check(Describe describe, Site /*site*/) {
+    if (due()) {
+      trouble.kind = find_trouble(describe().activity);
+      restart();
+    }
+    return trouble.kind == Trouble::none;
+  }
+
+  Trouble trouble;
+};
+
 /// Returns how many polls it took.
-template <class Ready, class Describe>
-RESIDE_DEVICE u32 poll(Timer& timer, Ready ready, Describe describe, Site site) {
+/// Lanes that leave a loop apart stay apart, and their next collective takes a microsecond to
+/// gather them. So where lanes wait for different things, they can leave Together: one that is done
+/// stays for a few polls more. It does go on after those, since the others may be waiting for it.
+template <bool Together = false, class AnyTimer, class Ready, class Describe>
+RESIDE_DEVICE u32 poll(AnyTimer& timer, Ready ready, Describe describe, Site site) {
   constexpr u32 kPollsPerCheck = 16;
   RESIDE_NOTE(wait_edges += 1);
   TraceSpan span;
@@ -47,32 +66,30 @@ RESIDE_DEVICE u32 poll(Timer& timer, Ready ready, Describe describe, Site site) 
     RESIDE_NO_UNROLL
     do {
       if (polls != 0) arch::pause();
-      done = ready();
+      if (!Together || !done) done = ready();
       if (!done) span.begin_wait(describe, site);
-    } while ((++polls % kPollsPerCheck != 0) & !done);
+    } while ((++polls % kPollsPerCheck != 0) & !(Together ? arch::all_along(done) : done));
     if (done) {
       RESIDE_NOTE(wait_edges += 1);
       return polls;
     }
     RESIDE_NOTE(wait = {describe(), site});
-    timer.check(describe, site);
+    if (!timer.check(describe, site)) return polls;
   }
 }
 
 /// Learns how long to hold back the first poll of a recurring wait. Polls on a line slow the writes
 /// to it, and a poll that just misses costs a whole trip to L2.
 struct Pace {
-  /// A wait of 2 to `near_polls` polls is a near miss.
-  template <class Ready, class Describe>
-  RESIDE_DEVICE void wait(Timer& timer, Ready ready, Describe describe, Site site,
-                          u32 near_polls = 2) {
+  template <bool Together = false, class AnyTimer, class Ready, class Describe>
+  RESIDE_DEVICE void wait(AnyTimer& timer, Ready ready, Describe describe, Site site) {
     TraceSpan span;
     span.begin_wait(describe, site);
     const u32 held = delay;
     arch::delay(held);
     // Only a near miss lengthens the delay. A long wait means uneven work, where the last node to
     // arrive would pay for any delay in full.
-    const bool near_miss = poll(timer, ready, describe, site) - 2 <= near_polls - 2;
+    const bool near_miss = poll<Together>(timer, ready, describe, site) == 2;
     delay = near_miss ? lesser(held + kLonger, kLongest) : held - lesser(held, kShorter);
   }
 

@@ -56,6 +56,20 @@ RESIDE_DEVICE LaneSum<T> split_sums(Array<T, N> values, u32 lane) {
   }
 }
 
+/// As split_sums, for a power of two, with item i in the i-th of N groups of lanes.
+template <u32 Distance, class T, u32 N>
+RESIDE_DEVICE T spread_sums(Array<T, N> values, u32 lane) {
+  if constexpr (N == 1) {
+    return butterfly(values[0], Sum{}, lane, Distance);
+  } else {
+    Array<T, N / 2> halved;
+    RESIDE_UNROLL
+    for (u32 i = 0; i < N / 2; ++i)
+      halved[i] = split_step(values[i], values[N / 2 + i], lane, Distance);
+    return spread_sums<Distance / 2>(halved, lane);
+  }
+}
+
 /// The scan's steps from distance `from` up.
 template <class T, class Op>
 RESIDE_DEVICE T scan_lanes(T value, Op op, u32 lane, u32 from = 1) {
@@ -104,19 +118,42 @@ class Warp : public detail::NamedCollectives<Warp> {
     if (own.item < N) out.data()[own.item] = detail::settle<Sum, true>(own.sum);
   }
 
+  /// The same for 1, 2, 4, 8, 16 or 32 items, of which lane i gets the sum of item i * N / 32.
+  template <class T, unsigned N>
+  RESIDE_DEVICE T sum_spread(Array<T, N> values, Site site = Site()) const {
+    static_assert(detail::kLanes % N == 0, "sum_spread takes 1, 2, 4, 8, 16 or 32 items");
+    detail::gather_warp(detail::Collective::warp_sum_into, sizeof(T), site);
+    return detail::settle<Sum, true>(detail::spread_sums<detail::kLanes / 2>(values, lane()));
+  }
+
   /// The sum of each `width` neighbouring lanes, by the last steps of `reduce`. The width is a
-  /// power of two, the same in all lanes.
-  template <class T>
+  /// power of two up to Widest, which sets the cost. It is the same in all lanes.
+  template <unsigned Widest = detail::kLanes, class T>
   RESIDE_DEVICE T sum_groups(T value, unsigned width, Site site = Site()) const {
+    static_assert(detail::kLanes % Widest == 0, "a group has 1, 2, 4, 8, 16 or 32 lanes");
     detail::gather_warp(detail::Collective::warp_sum_groups, sizeof(T), site);
     const bool differs = detail::shuffle(width, 0) != width;
-    const bool wrong = differs | (width - 1 >= detail::kLanes) | ((width & (width - 1)) != 0);
-    if (RESIDE_UNLIKELY(detail::arch::ballot(wrong) != 0))
-      detail::fail(detail::Cause::group_width, site, width);
-    RESIDE_NO_UNROLL
-    for (unsigned distance = width / 2; distance > 0; distance /= 2)
-      value = Sum{}(value, detail::shuffle(value, lane() ^ distance));
+    RESIDE_UNROLL
+    for (unsigned distance = Widest / 2; distance > 0; distance /= 2) {
+      const T both = Sum{}(value, detail::shuffle(value, lane() ^ distance));
+      value = distance < width ? both : value;
+    }
+    if (RESIDE_UNLIKELY(differs | (width - 1 >= Widest) | ((width & (width - 1)) != 0)))
+      detail::fail(detail::Cause::group_width, site, width, Widest);
     return detail::settle<Sum, false>(value);
+  }
+
+  /// The sums of N equal groups of neighbouring lanes, all of them in every lane.
+  template <unsigned N, class T>
+  RESIDE_DEVICE Array<T, N> sum_each_group(T value, Site site = Site()) const {
+    static_assert(detail::kLanes % N == 0, "a warp makes 1, 2, 4, 8, 16 or 32 groups");
+    constexpr unsigned kWidth = detail::kLanes / N;
+    detail::gather_warp(detail::Collective::warp_sum_groups, sizeof(T), site);
+    value = detail::settle<Sum, false>(detail::butterfly(value, Sum{}, lane(), kWidth / 2));
+    Array<T, N> sums;
+    RESIDE_UNROLL
+    for (unsigned i = 0; i < N; ++i) sums[i] = detail::shuffle(value, i * kWidth);
+    return sums;
   }
 
   /// For d = 1, 2, 4, 8, 16: lane i >= d becomes op(lane i - d, lane i).
@@ -142,6 +179,21 @@ class Warp : public detail::NamedCollectives<Warp> {
       detail::fail(detail::Cause::bad_argument, site, from, detail::kLanes);
     detail::gather_warp(detail::Collective::warp_broadcast, sizeof(T), site);
     return detail::shuffle(value, from);
+  }
+
+  /// The values of several lanes, in the time of one.
+  template <class T, unsigned N>
+  RESIDE_DEVICE Array<T, N> broadcast(T value, Array<unsigned, N> from, Site site = Site()) const {
+    RESIDE_UNROLL
+    for (const unsigned lane : from.items) {
+      if (lane >= detail::kLanes)
+        detail::fail(detail::Cause::bad_argument, site, lane, detail::kLanes);
+    }
+    detail::gather_warp(detail::Collective::warp_broadcast, sizeof(T), site);
+    Array<T, N> values;
+    RESIDE_UNROLL
+    for (unsigned i = 0; i < N; ++i) values[i] = detail::shuffle(value, from[i]);
+    return values;
   }
 
  private:

@@ -3,7 +3,7 @@
 
 RESIDE_TASK(run)(reside::Grid& grid, reside::Span<float> x) {
   using Channel = reside::Channel<float>;
-  Channel channel(grid, grid.scratch<uint64_t>(Channel::words(grid.nodes(), 1)), 1);
+  Channel channel(grid, grid.scratch<uint64_t>(reside::channel_words<float>(grid.nodes(), 1)), 1);
   if (!grid.node().leader()) return;
   const unsigned self = grid.node().index();
   if (grid.param() == 1) channel.send(0, x[self]);

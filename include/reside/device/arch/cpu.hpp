@@ -55,6 +55,11 @@ T* in_device_memory(T* pointer) {
   return pointer;
 }
 
+template <class T>
+T load_once(const T* at) {
+  return *at;
+}
+
 inline void copy_bytes(void* to, const void* from, usize bytes) {
   __builtin_memcpy(to, from, bytes);
 }
@@ -93,6 +98,7 @@ inline u32 ballot(bool vote) {
 }
 
 inline bool warp_is_whole() { return false; }
+inline bool all_along(bool vote) { return vote; }
 struct Rejoin {};
 inline void sync_node() { reside_services.sync_node(); }
 

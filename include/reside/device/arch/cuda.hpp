@@ -96,6 +96,20 @@ RESIDE_DEVICE T* in_device_memory(T* pointer) {
   return pointer;
 }
 
+/// A load whose line the caches give up first. The address may be in shared memory.
+template <class T>
+RESIDE_DEVICE T load_once(const T* at) {
+  Bits<T> bits = 0;
+  if constexpr (sizeof(T) == 4) {  // NOLINT(bugprone-branch-clone): the instructions differ.
+    asm volatile("ld.cs.b32 %0, [%1];" : "=r"(bits) : "l"(at) : "memory");
+  } else {
+    asm volatile("ld.cs.b64 %0, [%1];" : "=l"(bits) : "l"(at) : "memory");
+  }
+  T value;
+  memcpy(&value, &bits, sizeof(T));
+  return value;
+}
+
 RESIDE_DEVICE void copy_bytes(void* to, const void* from, usize bytes) { memcpy(to, from, bytes); }
 RESIDE_DEVICE float multiply_add(float a, float b, float c) { return __fmaf_rn(a, b, c); }
 RESIDE_DEVICE float square_root(float x) { return __fsqrt_rn(x); }
@@ -124,6 +138,9 @@ RESIDE_DEVICE void sync_warp() { __syncwarp(); }
 
 /// True if all 32 lanes are known to be at this instruction. They all get the same answer.
 RESIDE_DEVICE bool warp_is_whole() { return __activemask() == ~0U; }
+
+/// Whether `vote` holds for this lane, and for those that happen to run along with it.
+RESIDE_DEVICE bool all_along(bool vote) { return __all_sync(__activemask(), vote) != 0; }
 
 /// Lanes that enter its scope together leave it together. A cold function that splits its warp and
 /// returns needs one: the compiler may take the warp to be whole after the call, and shuffle at

@@ -23,6 +23,42 @@ RESIDE_DEVICE void sync_cluster() {
   asm volatile("barrier.cluster.arrive.release;\nbarrier.cluster.wait.acquire;" ::: "memory");
 }
 
+/// The same place in another node's shared memory.
+RESIDE_DEVICE u32 at_node(u32 address, u32 node) {
+  u32 remote = 0;
+  asm("mapa.shared::cluster.u32 %0, %1, %2;" : "=r"(remote) : "r"(address), "r"(node));
+  return remote;
+}
+
+/// As Dataflow, for words that a node stores in its shared memory and any node loads.
+struct ClusterWords {
+  static RESIDE_DEVICE u32 locate(u32 node, u64* own) { return at_node(local_address(own), node); }
+
+  static RESIDE_DEVICE void store(u64* at, u64 value) {
+    asm volatile("st.relaxed.cluster.shared::cta.b64 [%0], %1;" ::"r"(local_address(at)), "l"(value)
+                 : "memory");
+  }
+  static RESIDE_DEVICE void store_pair(u64* at, u64 first, u64 second) {
+    asm volatile("st.relaxed.cluster.shared::cta.v2.b64 [%0], {%1, %2};" ::"r"(local_address(at)),
+                 "l"(first), "l"(second)
+                 : "memory");
+  }
+  static RESIDE_DEVICE u64 load(u32 at) {
+    u64 value = 0;
+    asm volatile("ld.relaxed.cluster.shared::cluster.b64 %0, [%1];"
+                 : "=l"(value)
+                 : "r"(at)
+                 : "memory");
+    return value;
+  }
+  static RESIDE_DEVICE void load_pair(u32 at, u64& first, u64& second) {
+    asm volatile("ld.relaxed.cluster.shared::cluster.v2.b64 {%0, %1}, [%2];"
+                 : "=l"(first), "=l"(second)
+                 : "r"(at)
+                 : "memory");
+  }
+};
+
 /// A hardware barrier object in a node's shared memory, at which other nodes can arrive.
 class ClusterBarrier {
  public:
@@ -52,12 +88,6 @@ class ClusterBarrier {
 
  protected:
   RESIDE_DEVICE u32 address() { return static_cast<u32>(__cvta_generic_to_shared(&state_)); }
-
-  static RESIDE_DEVICE u32 at_node(u32 address, u32 node) {
-    u32 remote = 0;
-    asm("mapa.shared::cluster.u32 %0, %1, %2;" : "=r"(remote) : "r"(address), "r"(node));
-    return remote;
-  }
 
  private:
   u64 state_;

@@ -1,0 +1,95 @@
+#include "shape.hpp"
+
+#include <algorithm>
+#include <reside/device/channel_words.hpp>
+
+#include "../common/refuse.hpp"
+#include "../common/small.hpp"
+
+namespace cg {
+
+/// The program's folder. The build generates this.
+const reside::Program::Files& program_files();
+
+namespace {
+
+using examples::divide_up;
+
+constexpr unsigned kMostNodes = 4096;
+constexpr unsigned kClusterNodes = 8;
+constexpr unsigned kMostWarps = 16;
+constexpr unsigned kStreamingWarps = 12;                     // They need more registers each.
+constexpr std::size_t kCachedBytes = std::size_t{32} << 20;  // What L2 may keep of a matrix.
+
+/// How many items a thread takes at once: up to four, in batches that are about equally full.
+unsigned batch_of(unsigned items, unsigned threads) {
+  const unsigned each = divide_up(std::max(items, 1U), std::max(threads, 32U));
+  return divide_up(each, divide_up(each, 4));
+}
+
+}  // namespace
+
+unsigned nodes_for(const reside::DeviceInfo& device, const Slicing& slicing,
+                   std::optional<unsigned> asked) {
+  // One node needs no trip at all, and a cluster's trips are short. Beyond them, a warp for each
+  // group and a scheduler for each warp.
+  constexpr unsigned kMostGroupsAlone = 12;
+  const std::size_t groups = (slicing.slices.size() - 1) / slicing.group;
+  const unsigned most =
+      std::min(device.multiprocessors, slicing.slots != 0 ? kClusterNodes : kMostNodes);
+  const unsigned nodes =
+      asked.value_or(groups <= kMostGroupsAlone ? 1 : std::min(most, divide_up(groups, 4)));
+  if (nodes == 0 || nodes > kMostNodes)
+    examples::refuse("the nodes must be from 1 to {}, not {}", kMostNodes, nodes);
+  return nodes;
+}
+
+reside::Mesh load(const reside::Device& device, const Slicing& slicing, const Plan& plan,
+                  reside::Seconds deadline) {
+  const reside::DeviceInfo& info = device.info();
+  const auto nodes = static_cast<unsigned>(plan.parts.size() - 1);
+  // A CPU core gains nothing from more warps, and a GPU needs room for the nodes that were asked
+  // for.
+  const bool narrow = info.id == "cpu" || nodes > info.multiprocessors;
+  const unsigned groups = plan.most_slices / slicing.group;
+  const bool streams = narrow || groups > kMostWarps || slicing.group > 1;
+  const unsigned warps = narrow    ? 1
+                         : streams ? kStreamingWarps
+                                   : std::max(groups, nodes == 1 ? 2U : 6U);
+  const bool near = !narrow && slicing.slots != 0 && nodes > 1 && nodes <= kClusterNodes;
+
+  // Loads pass through what shared memory leaves, so the program gets no more than it will use.
+  const std::size_t room = narrow ? 0 : info.shared_bytes;
+  const std::size_t vector_bytes = sizeof(double) * (plan.most_elements + kSums * slicing.slots);
+  std::size_t used = near ? 8 * reside::channel_words<double>(1, plan.halo_width) : 0;
+  const std::size_t kept = std::min<std::size_t>((room - used) / vector_bytes, kVectors);
+  used += kept * vector_bytes;
+  const std::size_t entries = std::size_t{32} * plan.most_lines;
+  for (const std::size_t bytes : {plan.most_slices * sizeof(Slice), 4 * entries, 8 * entries})
+    used += streams && used + bytes <= room ? bytes : 0;
+
+  reside::Program program = reside::Program::from_files("cg", program_files());
+  program.manifest().nodes = nodes;
+  program.manifest().warps = warps;
+  program.manifest().shared_bytes = used;
+  const unsigned threads = 32 * warps;
+  const unsigned batch = narrow ? 1 : batch_of(plan.most_elements, threads);
+  const unsigned listens =
+      narrow ? 2 : batch_of(plan.most_ghosts, threads - (slicing.slots == 0 ? 32 : 0));
+  return device.load(program,
+                     {{"depth", slicing.depth},
+                      {"group", slicing.group},
+                      {"slots", slicing.slots},
+                      {"widest", 1U << std::ranges::max(plan.slices, {}, &Slice::shift).shift},
+                      {"long_rows", std::ranges::max(plan.slices, {}, &Slice::passes).passes > 1},
+                      {"streams", streams},
+                      {"huge", 12 * plan.values.size() > kCachedBytes},
+                      {"listens", nodes == 1 ? 0 : listens},
+                      {"near", near},
+                      {"kept", kept},
+                      {"batch", batch},
+                      {"batches", narrow || plan.most_elements > batch * threads}},
+                     deadline);
+}
+
+}  // namespace cg
