@@ -17,9 +17,9 @@ namespace {
 
 bench::Run bench::run_peer(Peer /*peer*/, const Problem& /*problem*/) { refuse(); }
 std::unique_ptr<bench::LaunchPeer> bench::make_launch_peer() { refuse(); }
-double bench::launch_loop(const LoopRun& /*run*/) { refuse(); }
-bench::PeerSum bench::reduce_with_cub(const unsigned* /*words*/, std::size_t /*count*/,
-                                      unsigned /*passes*/) {
+bench::GraphRun<unsigned> bench::launch_loop(const LoopRun& /*run*/) { refuse(); }
+bench::GraphRun<unsigned> bench::reduce_with_cub(const unsigned* /*words*/, std::size_t /*count*/,
+                                                 unsigned /*passes*/) {
   refuse();
 }
 

@@ -43,10 +43,11 @@ Figures measure_reads(const reside::Device& device) {
   const unsigned expected = std::accumulate(words.begin(), words.end(), 0U);
   const auto buffer = device.upload(words);
   return median_of_runs([&] {
-    const PeerSum theirs =
+    const GraphRun<unsigned> theirs =
         reduce_with_cub(static_cast<const unsigned*>(buffer.address()), words.size(), passes);
-    if (theirs.sum != expected) throw WrongResult("the peer's result differs from the host's");
-    return Figures{bytes / best.median / 1e3, theirs.seconds * 1e6};
+    if (theirs.result != Words{expected})
+      throw WrongResult("the peer's result differs from the host's");
+    return Figures{bytes / best.median / 1e3, theirs.seconds * 1e6 / passes};
   });
 }
 
@@ -65,19 +66,39 @@ void band_step(Words& state, const unsigned* weights, unsigned depth, unsigned s
 }
 
 /// In the first step no edge has arrived, and zeros stand in.
-void stencil_step(Words& state, unsigned depth, unsigned step) {
+void stencil_step(Words& state, const unsigned* weights, const Loop& loop, unsigned step) {
   const Words old = state;
   const std::size_t rows = state.size() / kColumns;
   for (std::size_t row = 0; row < rows; ++row) {
     const unsigned* above = &old[(row + rows - 1) % rows * kColumns];
+    const unsigned* own = &old[row * kColumns];
     const unsigned* below = &old[(row + 1) % rows * kColumns];
-    const bool no_above = step == 0 && row % depth == 0;
-    const bool no_below = step == 0 && row % depth == depth - 1;
+    const std::size_t k = row % loop.depth;
+    const unsigned* piece = weights + (row / loop.depth * loop.weights + k / 4) * 4 * kColumns;
+    const bool no_above = step == 0 && k == 0;
+    const bool no_below = step == 0 && k == loop.depth - 1;
     for (unsigned i = 0; i < kColumns; ++i) {
+      unsigned added = loop.weights == 0 ? 0 : piece[std::size_t{4} * i + k % 4];
+      if (loop.kind == Kind::cross) added = own[(i - 1) % kColumns] ^ own[(i + 1) % kColumns];
       state[row * kColumns + i] =
-          relaxed(no_above ? 0 : above[i], old[row * kColumns + i], no_below ? 0 : below[i]);
+          relaxed(no_above ? 0 : above[i], own[i] + added, no_below ? 0 : below[i]);
     }
   }
+}
+
+/// Returns the new total.
+unsigned scaling_step(Words& state, const unsigned* weights, const Loop& loop, unsigned total) {
+  constexpr std::size_t kRound = std::size_t{4} * kThreads;
+  static const Words none(kRound);
+  for (std::size_t round = 0; round < state.size() / kRound; ++round) {
+    const unsigned* piece = none.data();
+    if (loop.weights != 0)
+      piece = weights +
+              (round / loop.depth * loop.weights + round % loop.depth % loop.weights) * kRound;
+    for (std::size_t i = 0; i < kRound; ++i)
+      state[round * kRound + i] = scaled(state[round * kRound + i], piece[i], total);
+  }
+  return std::accumulate(state.begin(), state.end(), 0U);
 }
 
 Words reference(const Loop& loop, Words state, const Words& pool, const Words& offsets) {
@@ -86,12 +107,10 @@ Words reference(const Loop& loop, Words state, const Words& pool, const Words& o
     const unsigned* weights = &pool[offsets[step]];
     if (loop.kind == Kind::band) {
       band_step(state, weights, loop.depth, step);
-    } else if (loop.kind == Kind::stencil) {
-      stencil_step(state, loop.depth, step);
+    } else if (has_strips(loop.kind)) {
+      stencil_step(state, weights, loop, step);
     } else {
-      for (std::size_t i = 0; i < state.size(); ++i)
-        state[i] = scaled(state[i], loop.streams ? weights[i] : 0, total);
-      total = std::accumulate(state.begin(), state.end(), 0U);
+      total = scaling_step(state, weights, loop, total);
     }
   }
   return state;
@@ -100,11 +119,12 @@ Words reference(const Loop& loop, Words state, const Words& pool, const Words& o
 /// What a user would tell `reside probe advise`.
 reside::Workload describe(const Loop& loop, unsigned blocks) {
   using enum reside::Workload::Exchange;
-  const std::uint64_t quads = std::uint64_t{blocks} * kThreads * loop.depth * sizeof(Four);
-  if (loop.kind == Kind::band) return {kSteps, quads, 0, all};
-  if (loop.kind == Kind::stencil)
-    return {kSteps, 0, sizeof(unsigned) * blocks * kColumns * loop.depth, neighbours};
-  return {kSteps, loop.streams ? quads : 0, quads, sum, loop.kind == Kind::steered};
+  const std::uint64_t threads = std::uint64_t{blocks} * threads_of(loop.kind);
+  const std::uint64_t streamed = threads * loop.weights * sizeof(Four);
+  if (loop.kind == Kind::band) return {kSteps, streamed, 0, all};
+  if (has_strips(loop.kind))
+    return {kSteps, streamed, threads * loop.depth * sizeof(unsigned), neighbours};
+  return {kSteps, streamed, threads * loop.depth * sizeof(Four), sum, loop.kind == Kind::steered};
 }
 
 double predicted_step(const reside::Advice& advice, const char* way) {
@@ -119,7 +139,7 @@ reside::Mesh load_loop(const reside::Device& device, unsigned index, std::size_t
   reside::Program::Files files = program_files();
   files["program.toml"] = "source = 'probe_loops.cpp'";
   reside::Program program = reside::Program::from_files("probe_loops", files);
-  program.manifest().warps = (kind == Kind::stencil ? kColumns : kThreads) / 32;
+  program.manifest().warps = threads_of(kind) / 32;
   program.manifest().shared_bytes = kind == Kind::steered ? 0 : state_bytes / blocks;
   program.manifest().scratch_bytes = std::size_t{64} * kColumns * (blocks + 1);
   reside::Mesh mesh = device.load(program, {{"loop", index}});
@@ -147,13 +167,9 @@ Figures measure_loop(const reside::Device& device, unsigned index) {
   const Words expected = reference(loop, start, pool, offsets);
   const auto weights = device.upload(pool);
   auto state = device.upload(start);
-  const auto verify = [&](const char* side) {
-    if (state.download() != expected)
-      throw WrongResult(std::string(side) + " result differs from the host's");
-    state.upload(start);
-  };
   reside::Mesh mesh = load_loop(device, index, workload.state_bytes);
   Figures figures = median_of_runs([&] {
+    state.upload(start);
     mesh.submit("wake").wait();
     const auto begun = std::chrono::steady_clock::now();
     if (!workload.host_in_loop) mesh.submit("all_steps", weights, state, kSteps).wait();
@@ -161,12 +177,11 @@ Figures measure_loop(const reside::Device& device, unsigned index) {
       total = mesh.submit("one_step", weights, offsets[step], state, total).wait().as<unsigned>();
     const reside::Seconds ours = std::chrono::steady_clock::now() - begun;
     mesh.park();
-    verify("our");
-    const double theirs =
-        launch_loop({index, blocks, static_cast<const unsigned*>(weights.address()), offsets,
-                     static_cast<unsigned*>(state.address())});
-    verify("the peer's");
-    return Figures{ours.count() * 1e6 / kSteps, theirs * 1e6 / kSteps};
+    if (state.download() != expected) throw WrongResult("our result differs from the host's");
+    const GraphRun<unsigned> theirs = launch_loop(
+        {index, blocks, static_cast<const unsigned*>(weights.address()), offsets, start});
+    if (theirs.result != expected) throw WrongResult("the peer's result differs from the host's");
+    return Figures{ours.count() * 1e6 / kSteps, theirs.seconds * 1e6 / kSteps};
   });
   figures.ours_predicted = ours_predicted;
   figures.peer_predicted = peer_predicted;

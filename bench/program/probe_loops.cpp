@@ -14,21 +14,22 @@ using reside::Span;
 
 constexpr Kind kKind = kLoops[loop].kind;
 constexpr unsigned kDepth = kLoops[loop].depth;
-constexpr bool kStreams = kLoops[loop].streams;
+constexpr unsigned kWeights = kLoops[loop].weights;
+constexpr unsigned kBlock = threads_of(kKind);
 
 /// Takes each step's weights from the pool, going round where that ends.
-class Weights : public Quads<kDepth> {
+class Weights : public Quads<kWeights, kBlock> {
  public:
   Weights(const Node& node, Span<const unsigned> pool)
-      : own_(reinterpret_cast<const Four*>(pool.data()) + node.index() * kDepth * kThreads),
+      : own_(reinterpret_cast<const Four*>(pool.data()) + node.index() * kWeights * kBlock),
         thread_(node.thread()),
-        each_(node.nodes() * kDepth * kThreads),
+        each_(node.nodes() * kKept * kBlock),
         end_(pool.size() / 4 / each_ * each_) {
     next();
   }
 
   void next() {
-    if (kStreams) load(own_ + offset_, thread_);
+    load(own_ + offset_, thread_);
     offset_ = offset_ + each_ == end_ ? 0 : offset_ + each_;
   }
 
@@ -55,7 +56,7 @@ void run_band(Grid& grid, Span<const unsigned> pool, Span<unsigned> state, unsig
   }
 }
 
-void run_stencil(Grid& grid, unsigned* strip, unsigned steps) {
+void run_stencil(Grid& grid, Span<const unsigned> pool, unsigned* strip, unsigned steps) {
   using Channel = reside::Channel<unsigned>;
   const unsigned self = grid.node().index();
   const unsigned nodes = grid.nodes();
@@ -63,10 +64,16 @@ void run_stencil(Grid& grid, unsigned* strip, unsigned steps) {
   Channel channel(grid, grid.scratch<uint64_t>(Channel::words(nodes, 2 * kColumns)), 2 * kColumns);
   const reside::Array senders{(self + nodes - 1) % nodes, (self + 1) % nodes};
   reside::Array edges{0U, 0U};
+  Weights weights(grid.node(), pool);
+  const auto meet = [&] {
+    if (kKind == Kind::cross) grid.node().sync();
+  };
   for (unsigned step = 0; step < steps; ++step, channel.next()) {
-    relax_column<kDepth>(strip + column, edges[0], edges[1]);
+    relax_column<kKind, kDepth>(strip, column, weights, edges[0], edges[1], meet);
     channel.send(column, edges[0]);
     channel.send(kColumns + column, edges[1]);
+    weights.next();
+    meet();
     edges = channel.receive(senders, reside::Array{kColumns + column, column});
   }
 }
@@ -92,7 +99,7 @@ RESIDE_TASK(all_steps)(Grid& grid, Span<const unsigned> pool, Span<unsigned> sta
   Four* kept = node.shared<Four>(count).data();
   for (const unsigned i : node.range(count)) kept[i] = home[i];
   node.sync();
-  if (kKind == Kind::stencil) run_stencil(grid, reinterpret_cast<unsigned*>(kept), steps);
+  if (has_strips(kKind)) run_stencil(grid, pool, reinterpret_cast<unsigned*>(kept), steps);
   if (kKind == Kind::scaling) run_scaling(grid, pool, kept, steps);
   node.sync();
   for (const unsigned i : node.range(count)) home[i] = kept[i];
@@ -102,12 +109,13 @@ RESIDE_TASK(one_step)(Grid& grid, Span<const unsigned> pool, unsigned offset, Sp
                       unsigned total) {
   if (kKind != Kind::steered) return 0U;
   const Node& node = grid.node();
-  const unsigned first = node.index() * kDepth * kThreads;
-  Quads<kDepth> weights;
-  if (kStreams)
-    weights.load(reinterpret_cast<const Four*>(pool.data() + offset) + first, node.thread());
-  Four* share = reinterpret_cast<Four*>(state.data()) + first;
-  return low_word(grid.sum(static_cast<double>(scale_share(share, node.thread(), weights, total))));
+  Quads<kWeights> weights;
+  weights.load(
+      reinterpret_cast<const Four*>(pool.data() + offset) + node.index() * kWeights * kThreads,
+      node.thread());
+  Four* share = reinterpret_cast<Four*>(state.data()) + node.index() * kDepth * kThreads;
+  const unsigned sum = scale_share<kDepth>(share, node.thread(), weights, total);
+  return low_word(grid.sum(static_cast<double>(sum)));
 }
 
 /// Ends a mesh's parking ahead of a timed task.
