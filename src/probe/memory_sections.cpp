@@ -102,9 +102,10 @@ std::vector<std::pair<u64, u64>> step_sizes(const Setup& setup) {
   add(true, false, {128 * kKiB, 2 * kMiB, 16 * kMiB},
       {128 * kKiB, kMiB, 2 * kMiB, 4 * kMiB, 8 * kMiB, 16 * kMiB, 64 * kMiB});
   add(false, true, {chip / 8, chip, 2 * cache},
-      {chip / 128, chip / 16, chip / 4, chip / 2, chip * 3 / 4, chip, chip * 5 / 4, cache,
+      {chip / 128, chip / 32, chip / 16, chip / 8, chip / 4, chip / 2, chip, chip * 5 / 4, cache,
        3 * cache});
-  add(true, true, {chip / 8, cache}, {chip / 64, chip / 16, chip / 6, chip / 3, chip, 2 * cache});
+  add(true, true, {chip / 8, cache},
+      {chip / 64, chip / 16, chip / 8, chip / 4, chip / 2, chip, 2 * cache});
   return sizes;
 }
 
