@@ -43,12 +43,6 @@ void require_edges(Way way) {
     throw Error("the host waits for each kernel, so a graph has no edge to make programmatic");
 }
 
-/// Shares start on a cache line.
-Shares shares_of(u64 bytes, u32 blocks) {
-  const u32 quads = bytes / sizeof(Quad);
-  return {quads, whole_lines(4 * ((quads + blocks - 1) / blocks)) / 4};
-}
-
 }  // namespace
 
 Trial Workbench::open(const Streaming& job) {
@@ -86,7 +80,7 @@ Trial Workbench::open(const Dispatch& job) {
   std::optional<Launcher> plain;
   std::function<void()> run;
   if (launches(job.way)) {
-    plain = launcher();
+    plain = launcher(job);
     if (job.kernel == round_trip) require_edges(job.way);
     const Shape shape = job.kernel == elementwise ? Shape{kElements / 256, 256} : Shape{1, 32};
     std::vector<KernelLaunch> steps;
@@ -139,7 +133,7 @@ Trial Workbench::open(const Phases& job) {
   std::optional<Launcher> plain;
   std::vector<std::function<void()>> recorded;
   if (launches(job.way)) {
-    plain = launcher();
+    plain = launcher(job);
     const std::string kernel = name_of(
         job.link,
         std::array{"phase_none", "phase_all", "phase_neighbours", "phase_sum", "phase_host"});
@@ -167,9 +161,11 @@ Trial Workbench::open(const Phases& job) {
     }
   }
   Program program = program_for(job);
-  const bool on_chip = job.way == Way::resident && job.state_bytes <= facts_.on_chip_bytes;
-  if (on_chip) program.manifest().shared_bytes = shares.each * sizeof(Quad);
+  if (on_chip(job)) program.manifest().shared_bytes = shares.each * sizeof(Quad);
   const SharedMesh mesh = load(program);
+  std::vector<Buffer<u32>> pieces;
+  for (u32 step = 0; job.way == Way::tasks && step < job.steps; ++step)
+    pieces.push_back(data(u64{4} * offset(step), job.bytes / 4));
 
   return [=, this] {
     reset(*mesh, used, state.size());
@@ -183,14 +179,14 @@ Trial Workbench::open(const Phases& job) {
           answers = std::accumulate(mapped(), mapped() + job.shape.blocks, answers);
       }
       if (job.way == Way::resident) {
-        mesh->submit("all_phases", *data_, chunk.total, chunk.each, state, shares.each, on_chip,
-                     mail, sums, stale, seed_, job.steps)
+        mesh->submit("all_phases", *data_, chunk.total, chunk.each, state, shares.each,
+                     on_chip(job), mail, sums, stale, seed_, job.steps)
             .wait();
       }
-      for (u32 step = 0; job.way == Way::tasks && step < job.steps; ++step) {
+      for (u32 step = 0; step < pieces.size(); ++step) {
         const Ticket ticket =
-            mesh->submit("one_phase", *data_, offset(step), chunk.total, chunk.each, state,
-                         shares.each, sums, seed_, step, job.link == Link::host);
+            mesh->submit("one_phase", pieces[step], chunk.each, state, shares.each, sums,
+                         increment(seed_, step), job.link == Link::host);
         if (job.link == Link::host || step + 1 == job.steps) answers += ticket.wait().as<u32>();
       }
     });
@@ -207,7 +203,7 @@ Trial Workbench::open(const Sync& job) {
   std::optional<Launcher> plain;
   std::function<void()> run;
   if (job.primitive == Primitive::cuda_grid_sync) {
-    plain = launcher(true);
+    plain = launcher(job);
     KernelLaunch launch("grid_sync", job.shape,
                         SyncArguments{address(words), address(counts), job.groups, job.loads_stores,
                                       job.iterations, seed_});

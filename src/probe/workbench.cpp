@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include <atomic>
+#include <bit>
 #include <fstream>
 #include <thread>
 
@@ -46,6 +47,18 @@ Buffer<u32> part_of(const Device& device, const Buffer<u32>& whole, u64 first, u
   return device.borrow(static_cast<u32*>(whole.address()) + first, count);
 }
 
+bool needs_kernels(const Job& job) {
+  if (const auto* sync = std::get_if<Sync>(&job))
+    return sync->primitive == Primitive::cuda_grid_sync;
+  if (const auto* phases = std::get_if<Phases>(&job)) return phases->way < Way::tasks;
+  return std::holds_alternative<Dispatch>(job);
+}
+
+std::string form_text(Form form) {
+  return fmt::format("{}, {}, {}, {}", form.streams, form.keeps_state, form.surely_on_chip,
+                     form.depth);
+}
+
 }  // namespace
 
 Workbench::Workbench(const std::string& device, Program::Files files)
@@ -67,11 +80,10 @@ void Workbench::prepare(const Arena& arena, std::span<const Job> jobs) {
                     target.nodes_per_multiprocessor, target.cluster);
     for (const auto& [name, value] : program.manifest().constants) key += " " + to_string(value);
     builds[key] = [this, program] { build(program); };
-  }
-  if (!capacity_.emulated) {
-    builds["kernels"] = [this] { kernels_image(false); };
-    if (std::ranges::any_of(jobs, [](const Job& job) { return std::holds_alternative<Sync>(job); }))
-      builds["~grid_sync"] = [this] { kernels_image(true); };
+    if (capacity_.emulated || !needs_kernels(job)) continue;
+    builds[std::holds_alternative<Sync>(job) ? "~grid_sync"
+                                             : "kernels " + form_text(form_for(job))] =
+        [this, job] { kernels_image(job); };
   }
   // The longest builds have the last keys.
   std::vector<std::function<void()>> queue;
@@ -108,6 +120,20 @@ Trial Workbench::open(const Job& job) {
   return std::visit([this](const auto& each) { return open(each); }, job);
 }
 
+bool Workbench::on_chip(const Phases& job) const {
+  return job.way == Way::resident && job.state_bytes <= facts_.on_chip_bytes;
+}
+
+Form Workbench::form_for(const Job& job) const {
+  const auto* phases = std::get_if<Phases>(&job);
+  if (phases == nullptr || capacity_.emulated) return {};
+  const u64 bytes = std::max(phases->bytes, phases->state_bytes);
+  const u32 quads =
+      (shares_of(bytes, phases->shape.blocks).each + kPhaseThreads - 1) / kPhaseThreads;
+  return {phases->bytes != 0, phases->state_bytes != 0, on_chip(*phases),
+          std::clamp(std::bit_ceil(quads), 2U, Form::kAnyDepth)};
+}
+
 Program Workbench::program_for(const Job& job, u64 salt) const {
   constexpr std::array kSources{"streaming.cpp", "calls.cpp",     "phases.cpp",
                                 "sync.cpp",      "constants.cpp", "calls.cpp"};
@@ -123,7 +149,13 @@ Program Workbench::program_for(const Job& job, u64 salt) const {
   manifest.warps = shape.threads / 32;
   if (const auto* phases = std::get_if<Phases>(&job)) {
     const Link link = phases->way == Way::resident ? phases->link : Link::none;
-    manifest.constants = {{"link", static_cast<u32>(link)}, {"fences", phases->fences}};
+    const Form form = form_for(job);
+    manifest.constants = {{"link", static_cast<u32>(link)},
+                          {"fences", phases->fences},
+                          {"streams", form.streams},
+                          {"keeps_state", form.keeps_state},
+                          {"surely_on_chip", form.surely_on_chip},
+                          {"depth", form.depth}};
   }
   if (const auto* sync = std::get_if<Sync>(&job)) {
     constexpr std::size_t kLargestBarrier = 128 << 10;
@@ -145,9 +177,13 @@ std::pair<std::string, bool> Workbench::build(const Program& program) const {
   return {std::move(built.image), built.interface.cached};
 }
 
-std::string Workbench::kernels_image(bool grid_sync) const {
+std::string Workbench::kernels_image(const Job& job) const {
   if (capacity_.emulated) refuse("CUDA's streams, graphs and grid.sync need an NVIDIA GPU");
-  if (!grid_sync) return detail::build_kernels(files_, "kernels.cu", device_.info().target);
+  if (!std::holds_alternative<Sync>(job)) {
+    Program::Files files = files_;
+    files["kernels.cu"].insert(0, fmt::format("#define PROBE_FORM {}\n", form_text(form_for(job))));
+    return detail::build_kernels(files, "kernels.cu", device_.info().target);
+  }
   try {
     return detail::build_kernels(files_, "grid_sync.cu", device_.info().target,
                                  "cooperative_groups.h");
@@ -156,7 +192,7 @@ std::string Workbench::kernels_image(bool grid_sync) const {
   }
 }
 
-Launcher Workbench::launcher(bool grid_sync) const { return {facts_.id, kernels_image(grid_sync)}; }
+Launcher Workbench::launcher(const Job& job) const { return {facts_.id, kernels_image(job)}; }
 
 Buffer<u32> Workbench::data(u64 first, u64 count) const {
   return part_of(device_, *data_, first, count);

@@ -31,6 +31,12 @@ class Workbench final : public Driver {
   Trial open(const Specialising& job);
   Trial open(const Calls& job);
 
+  /// Whether the state stays in shared memory.
+  bool on_chip(const Phases& job) const;
+
+  /// On a CPU, where a compile costs more than a branch, and for other jobs, the most general one.
+  Form form_for(const Job& job) const;
+
   /// With a `salt`, no cache has seen the program.
   Program program_for(const Job& job, u64 salt = 0) const;
   SharedMesh load(const Program& program) const;
@@ -38,8 +44,9 @@ class Workbench final : public Driver {
   /// The image for this device, and whether it came from the cache.
   std::pair<std::string, bool> build(const Program& program) const;
 
-  std::string kernels_image(bool grid_sync) const;
-  Launcher launcher(bool grid_sync = false) const;
+  /// The plain CUDA kernels that `job` needs.
+  std::string kernels_image(const Job& job) const;
+  Launcher launcher(const Job& job) const;
 
   /// Words of the data or the work area. Throws Error if they lie outside it.
   Buffer<u32> data(u64 first, u64 count) const;

@@ -1,5 +1,5 @@
 // The work of calls.cpp and phases.cpp as a kernel for each step, for streams and graphs.
-// NVRTC compiles it, with the device as the default execution space.
+// NVRTC compiles it, with the device as the default execution space and PROBE_FORM defined.
 #include "phase.hpp"
 
 using namespace reside::probing;
@@ -55,8 +55,10 @@ __device__ void phase(const PhaseArguments& job) {
   auto* totals = reinterpret_cast<double*>(job.mail);
 
   let_next_start();
-  ChunkReader<> reader(place, job.chunk_shares);
-  reader.start(job.chunk);
+  PhaseWork<Form{PROBE_FORM}> work(place, job.chunk_shares,
+                                   job.state + job.state_shares.first(place.block),
+                                   job.state_shares.count(place.block));
+  work.start(job.chunk);
   await_previous();
 
   Tokens tokens(place, job.mail, job.seed);
@@ -71,9 +73,7 @@ __device__ void phase(const PhaseArguments& job) {
       above = halo(job.step - 1, block_above(place));
     }
   }
-  u32 sum = reader.finish();
-  sum += update_state(place, job.state + job.state_shares.first(place.block),
-                      job.state_shares.count(place.block), increment(job.seed, job.step));
+  u32 sum = work.finish(increment(job.seed, job.step));
   if (tokens.stale() ||
       (in_halo && job.step != 0 && halos_are_stale(place, job.seed, job.step - 1, below, above)))
     ++job.stale[thread];
@@ -83,9 +83,10 @@ __device__ void phase(const PhaseArguments& job) {
     tokens.publish(job.step);
     if (place.thread == 0) atomicAdd(&job.sums[thread / 32], sum);
   } else if constexpr (How == Link::sum) {
-    if (place.thread == 0) atomicAdd(&job.sums[thread / 32], low_word(total));
     const double own = block_sum<double>(sum);
-    if (place.thread == 0) atomicAdd(&totals[job.step], own);
+    if (place.thread != 0) return;
+    atomicAdd(&totals[job.step], own);
+    atomicAdd(&job.sums[thread / 32], low_word(total));
   } else if constexpr (How == Link::host) {
     const double own = block_sum<double>(sum);
     if (place.thread == 0) job.sums[place.block] = low_word(own);

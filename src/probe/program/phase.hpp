@@ -5,87 +5,132 @@
 
 namespace reside::probing {
 
-/// Never 0, which the mail starts as.
+/// Never 0, which the mail starts as. The hash doesn't depend on the step, so it leaves the loop.
 constexpr u32 token(u32 seed, u32 step, u32 sender) {
-  return random_word(seed + step * 0x632be5abU, sender) | 1;
+  return (random_word(seed, sender) | 1) + step * 0xc657cb56U;
 }
 
 /// The threads that stream a block's share. On a CPU the first does it all.
 constexpr u32 kStride = kLanesLoadTogether ? kPhaseThreads : 1;
 
-constexpr u32 first_quad(Place place) {
-  constexpr u32 kPastEveryShare = 1 << 30;
-  return place.thread < kStride ? place.thread : kPastEveryShare;
+/// How many of its block's `quads` are this thread's.
+constexpr u32 own_quads(Place place, u32 quads) {
+  return place.thread < kStride ? (quads + kStride - 1 - place.thread) / kStride : 0;
 }
 
-/// Reads a block's share of a chunk. The first loads can be issued before the wait for other
-/// blocks.
-template <u32 Loads = 8>
+/// Reads a block's share of a chunk. A thread's first Loads can be issued before the wait for other
+/// blocks. It has no more than those, unless Loops.
+template <u32 Loads, bool Loops>
 class ChunkReader {
  public:
   ChunkReader(Place place, Shares shares)
-      : first_(shares.first(place.block) + first_quad(place)),
-        end_(shares.first(place.block + 1)) {}
+      : count_(own_quads(place, shares.count(place.block))),
+        first_(count_ == 0 ? 0 : shares.first(place.block) + place.thread) {}
 
   void start(const Quad* chunk) {
-    chunk_ = chunk;
-    if (first_ < end_) load(first_);
+    from_ = chunk + first_;
+    load(0);
   }
 
   u32 finish() {
-    u32 sum = 0;
+    u32 sum = loaded_sum();
     PROBE_NO_UNROLL
-    for (u32 at = first_; at < end_;) {
-      PROBE_UNROLL
-      for (const Quad& quad : loaded_) sum += quad.sum();
-      at += Loads * kStride;
-      if (at < end_) load(at);
+    for (u32 done = Loads; Loops && done < count_; done += Loads) {
+      load(done);
+      sum += loaded_sum();
     }
     return sum;
   }
 
  private:
   /// Fixed offsets from one address take few registers.
-  void load(u32 at) {
-    const Quad* from = chunk_ + at;
-    const u32 left = end_ - at;
+  void load(u32 done) {
+    const Quad* from = from_ + done * kStride;
+    const u32 left = count_ - done;
     PROBE_UNROLL
     for (u32 k = 0; k < Loads; ++k) {
-      loaded_[k] = {};
-      if (k * kStride < left) loaded_[k] = from[k * kStride];
+      if (Loops) loaded_[k] = {};
+      if (k < left) loaded_[k] = from[k * kStride];
     }
   }
 
+  u32 loaded_sum() const {
+    u32 sum = 0;
+    PROBE_UNROLL
+    for (const Quad& quad : loaded_) sum += quad.sum();
+    return sum;
+  }
+
+  u32 count_;
   u32 first_;
-  u32 end_;
-  const Quad* chunk_ = nullptr;
+  const Quad* from_ = nullptr;
   Quad loaded_[Loads]{};
 };
 
-/// Adds to every word of a block's `count` quads of state. Returns the sum of this thread's.
-inline u32 update_state(Place place, Quad* state, u32 count, u32 amount) {
-  constexpr u32 kLoads = 4;
-  u32 sum = 0;
-  PROBE_NO_UNROLL
-  for (u32 at = first_quad(place); at < count; at += kLoads * kStride) {
-    Quad* own = state + at;
-    const u32 left = count - at;
-    Quad loaded[kLoads];
+template <bool Loops>
+class ChunkReader<0, Loops> {
+ public:
+  ChunkReader(Place /*place*/, Shares /*shares*/) {}
+  void start(const Quad* /*chunk*/) {}
+  u32 finish() { return 0; }
+};
+
+/// Adds to each word of a thread's `count` quads, and returns their new sum. Without Loops it has
+/// no more than Loads.
+template <u32 Loads, bool Loops>
+u32 update_state(Quad* own, u32 count, u32 amount) {
+  u32 sum = 4 * count * amount;
+  const auto update = [&](u32 left) {
+    Quad loaded[Loads]{};
     PROBE_UNROLL
-    for (u32 k = 0; k < kLoads; ++k) {
-      if (k * kStride < left) loaded[k] = own[k * kStride];
+    for (u32 k = 0; k < Loads; ++k) {
+      if (k < left) loaded[k] = own[k * kStride];
     }
     PROBE_UNROLL
-    for (u32 k = 0; k < kLoads; ++k) {
-      if (k * kStride >= left) break;
+    for (const Quad& quad : loaded) sum += quad.sum();
+    PROBE_UNROLL
+    for (u32 k = 0; k < Loads; ++k) {
       const Quad old = loaded[k];
-      const Quad updated{old.x + amount, old.y + amount, old.z + amount, old.w + amount};
-      own[k * kStride] = updated;
-      sum += updated.sum();
+      if (k < left)
+        own[k * kStride] = {old.x + amount, old.y + amount, old.z + amount, old.w + amount};
     }
-  }
+  };
+  PROBE_NO_UNROLL
+  for (; Loops && count > Loads; count -= Loads, own += Loads * kStride) update(Loads);
+  update(count);
   return sum;
 }
+
+/// A thread's memory traffic in a phase.
+template <Form For>
+class PhaseWork {
+ public:
+  PhaseWork(Place place, Shares chunk, Quad* state, u32 state_quads)
+      : reader_(place, chunk),
+        state_(state + place.thread % kStride),
+        state_quads_(own_quads(place, state_quads)) {}
+
+  void start(const Quad* chunk) { reader_.start(chunk); }
+
+  /// Returns the sum of this thread's part of the chunk and of the new state.
+  u32 finish(u32 amount) {
+    const u32 sum = reader_.finish();
+    if constexpr (!For.keeps_state) return sum;
+    return sum + update_state<kStateLoads, kLoops>(state_, state_quads_, amount);
+  }
+
+ private:
+  static constexpr bool kLoops = For.depth == Form::kAnyDepth;
+
+  /// Shared memory needs few loads in flight. A long chunk leaves few registers for them, and
+  /// reading back a spilled one would wait for the chunk.
+  static constexpr u32 kStateLoads =
+      !kLoops ? For.depth : (For.surely_on_chip ? 4 : 8) / (For.streams ? 2 : 1);
+
+  ChunkReader<For.streams ? For.depth : 0, kLoops> reader_;
+  Quad* state_;
+  u32 state_quads_;
+};
 
 /// Every block publishes a token in each phase, and its thread t checks that of block t.
 class Tokens {
@@ -128,8 +173,8 @@ constexpr u32 halo_word(u32 seed, u32 step, u32 block, u32 thread) {
 }
 
 constexpr bool halos_are_stale(Place place, u32 seed, u32 step, u32 below, u32 above) {
-  return below != halo_word(seed, step, block_below(place), place.thread) ||
-         above != halo_word(seed, step, block_above(place), place.thread);
+  return ((below ^ halo_word(seed, step, block_below(place), place.thread)) |
+          (above ^ halo_word(seed, step, block_above(place), place.thread))) != 0;
 }
 
 }  // namespace reside::probing

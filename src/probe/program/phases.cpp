@@ -1,13 +1,19 @@
-// Phases in one resident kernel, and as a task each. The constant `link` chooses the loop.
+// Phases in one resident kernel, and as a task each. `link` chooses the loop, and the last four
+// constants are a Form.
 #include "common.hpp"
 #include "phase.hpp"
 
 RESIDE_CONSTANT(u32, link, 0);
 RESIDE_CONSTANT(bool, fences, true);
+RESIDE_CONSTANT(bool, streams, true);
+RESIDE_CONSTANT(bool, keeps_state, true);
+RESIDE_CONSTANT(bool, surely_on_chip, false);
+RESIDE_CONSTANT(u32, depth, 8);
 
 namespace {
 
 constexpr Link kLink = static_cast<Link>(link);
+using Work = PhaseWork<Form{streams, keeps_state, surely_on_chip, depth}>;
 
 /// The grid barrier's counter with relaxed atomics, so it orders no memory. Wrong on purpose.
 class UnfencedBarrier {
@@ -41,22 +47,21 @@ class Phases {
       : place(place_of(node)),
         seed(seed),
         steps(steps),
-        reader_(place, chunk),
+        work_(place, chunk, state, state_quads),
         data_(reinterpret_cast<const Quad*>(data.data())),
         last_offset_(data.size() / 4 - chunk.total),
-        chunk_quads_(chunk.total),
-        state_(state),
-        state_quads_(state_quads) {
-    reader_.start(data_);
+        chunk_quads_(chunk.total) {
+    work_.start(data_);
   }
 
-  u32 work(u32 step) {
-    return reader_.finish() + update_state(place, state_, state_quads_, increment(seed, step));
-  }
+  u32 work(u32 step) { return work_.finish(increment(seed, step)); }
 
+  /// The last step loads its own chunk again, from the cache, which is cheaper than a branch in
+  /// all.
   void start_after(u32 step) {
-    offset_ = offset_ + chunk_quads_ > last_offset_ ? 0 : offset_ + chunk_quads_;
-    if (step + 1 < steps) reader_.start(data_ + offset_);
+    const u32 next = offset_ + chunk_quads_ > last_offset_ ? 0 : offset_ + chunk_quads_;
+    offset_ = step + 1 < steps ? next : offset_;
+    work_.start(data_ + offset_);
   }
 
   const Place place;
@@ -64,14 +69,11 @@ class Phases {
   const u32 steps;
 
  private:
-  /// The grid sum needs many registers, and reading back a spilled one would wait for these loads.
-  ChunkReader<kLink == Link::sum ? 6 : 8> reader_;
+  Work work_;
   const Quad* data_;
   u32 last_offset_;
   u32 chunk_quads_;
   u32 offset_ = 0;
-  Quad* state_;
-  u32 state_quads_;
 };
 
 template <class Barrier>
@@ -80,7 +82,7 @@ u32 link_all(Node& node, Barrier& barrier, Phases& phases, u32* mail, u32& stale
   u32 checksum = 0;
   for (u32 step = 0; step < phases.steps; ++step) {
     const u32 sum = phases.work(step);
-    if (tokens.stale()) ++stale;
+    stale += tokens.stale() ? 1 : 0;
     checksum += node.sum(sum);
     tokens.publish(step);
     barrier.arrive();
@@ -106,7 +108,7 @@ u32 link_neighbours(Grid& grid, Phases& phases, Span<u32> mail, u32& stale) {
     phases.start_after(step);
     if (place.thread < kHaloWords) {
       const auto both = channel.receive(senders, reside::Array{place.thread, place.thread});
-      if (halos_are_stale(place, phases.seed, step, both[0], both[1])) ++stale;
+      stale += halos_are_stale(place, phases.seed, step, both[0], both[1]) ? 1 : 0;
     }
   }
   return checksum;
@@ -148,33 +150,36 @@ Quad* own_state(const Node& node, Span<u32> state, Shares shares) {
 RESIDE_TASK(all_phases)(Grid& grid, Span<const u32> data, u32 chunk_quads, u32 chunk_share,
                         Span<u32> state, u32 state_share, bool on_chip, Span<u32> mail,
                         Span<u32> sums, Span<u32> stale, u32 seed, u32 steps) {
+  if constexpr (kLink == Link::none) return;
   Node& node = grid.node();
   const Shares state_shares{static_cast<u32>(state.size() / 4), state_share};
   const u32 count = state_shares.count(node.index());
-  const auto run = [&](Quad* own) {
-    deposit(grid, sums,
-            run_linked(grid, {node, data, {chunk_quads, chunk_share}, own, count, seed, steps},
-                       mail, stale[grid.thread()]));
-  };
   Quad* home = own_state(node, state, state_shares);
-  if (!on_chip) return run(home);
-  Quad* kept = node.shared<Quad>(count).data();
-  for (const u32 i : node.range(count)) kept[i] = home[i];
+  const u32 kept_count = on_chip ? count : 0;
+  Quad* kept = node.shared<Quad>(kept_count).data();
+  for (const u32 i : node.range(kept_count)) kept[i] = home[i];
   node.sync();
-  run(kept);
+  Quad* own = on_chip ? kept : home;
+  // Or the compiler works out the address again for each access.
+  if constexpr (surely_on_chip) own = &*reside::detail::Pinned<Quad>(*kept);
+  u32 stale_here = 0;
+  deposit(grid, sums,
+          run_linked(grid, {node, data, {chunk_quads, chunk_share}, own, count, seed, steps}, mail,
+                     stale_here));
+  stale[grid.thread()] = stale_here;
   node.sync();
-  for (const u32 i : node.range(count)) home[i] = kept[i];
+  for (const u32 i : node.range(kept_count)) home[i] = kept[i];
 }
 
-RESIDE_TASK(one_phase)(Grid& grid, Span<const u32> data, u32 offset, u32 chunk_quads,
-                       u32 chunk_share, Span<u32> state, u32 state_share, Span<u32> sums, u32 seed,
-                       u32 step, bool answer) {
+RESIDE_TASK(one_phase)(Grid& grid, Span<const u32> chunk, u32 chunk_share, Span<u32> state,
+                       u32 state_share, Span<u32> sums, u32 amount, bool answer) {
+  if constexpr (kLink != Link::none) return 0U;
   const Node& node = grid.node();
   const Shares shares{static_cast<u32>(state.size() / 4), state_share};
-  Phases phase(node, data.subspan(size_t{4} * offset, size_t{4} * chunk_quads),
-               {chunk_quads, chunk_share}, own_state(node, state, shares),
-               shares.count(node.index()), seed, 1);
-  const u32 sum = phase.work(step);
+  Work work(place_of(node), {static_cast<u32>(chunk.size() / 4), chunk_share},
+            own_state(node, state, shares), shares.count(node.index()));
+  work.start(reinterpret_cast<const Quad*>(chunk.data()));
+  const u32 sum = work.finish(amount);
   if (answer) return exact_sum(grid, sum);
   deposit(grid, sums, sum);
   return 0U;
@@ -183,7 +188,7 @@ RESIDE_TASK(one_phase)(Grid& grid, Span<const u32> data, u32 offset, u32 chunk_q
 /// Pushes other data out of the caches.
 RESIDE_TASK(evict)(Grid& grid, Span<const u32> words, Span<u32> sums) {
   const u32 quads = words.size() / 4;
-  ChunkReader<> reader(place_of(grid.node()), {quads, quads / grid.nodes()});
+  ChunkReader<4, true> reader(place_of(grid.node()), {quads, quads / grid.nodes()});
   reader.start(reinterpret_cast<const Quad*>(words.data()));
   deposit(grid, sums, reader.finish());
 }

@@ -77,6 +77,17 @@ struct Shares {
   u32 each;
 };
 
+/// What a phase's code is compiled for. A step can take under a microsecond, so the branches and
+/// spilled registers of code that takes any size would be a large part of what is timed.
+struct Form {
+  static constexpr u32 kAnyDepth = 8;
+
+  bool streams = true;
+  bool keeps_state = true;
+  bool surely_on_chip = false;  ///< The state is in shared memory.
+  u32 depth = kAnyDepth;  ///< The most quads that a thread has of the chunk, and of the state.
+};
+
 struct PhaseArguments {
   const Quad* chunk;
   Quad* state;
@@ -88,6 +99,13 @@ struct PhaseArguments {
   u32 seed;
   u32 step;
 };
+
+/// Shares start on a cache line.
+constexpr Shares shares_of(u64 bytes, u32 blocks) {
+  constexpr u32 kLineQuads = 8;
+  const auto quads = static_cast<u32>(bytes / sizeof(Quad));
+  return {quads, ((quads + blocks - 1) / blocks + kLineQuads - 1) / kLineQuads * kLineQuads};
+}
 
 /// What a phase adds to each word of the state.
 constexpr u32 increment(u32 seed, u32 step) { return random_word(~seed, step); }
