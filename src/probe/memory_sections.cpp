@@ -1,5 +1,6 @@
 // The sections that stream the data: bandwidth and phases.
 #include <algorithm>
+#include <bit>
 
 #include "probe/plan.hpp"
 
@@ -125,8 +126,10 @@ Plans bandwidth_section(const Setup& setup) {
     plans.push_back(streaming_plan(setup, "chunk", Pattern::read_chunks, usual, all, chunk));
   for (u64 bytes = std::min(all, setup.pick(64 * kKiB, 2 * kMiB, kMiB)); bytes <= all;
        bytes *= setup.options.quick ? 4 : 2) {
+    // With larger chunks, most blocks would have none of a small working set.
+    const u32 chunk = std::clamp(std::bit_floor(bytes / usual.blocks), 4 * kKiB, 64 * kKiB);
     for (const Pattern pattern : kPatterns)
-      plans.push_back(streaming_plan(setup, "size", pattern, usual, bytes));
+      plans.push_back(streaming_plan(setup, "size", pattern, usual, bytes, chunk));
   }
   for (const u64 kib : {1024, 2048, 4608, 9216, 18432, 36864, 73728}) {
     for (const Way way : {Way::stream, Way::graph, Way::tasks}) {
