@@ -76,6 +76,20 @@ TEST(ProbeAdvice, SaysWhatIsMissing) {
   EXPECT_THAT(absent.reason, HasSubstr("no steps"));
   EXPECT_THAT(message_of([] { reside::advise({}, {}); }), HasSubstr("section phases"));
   EXPECT_THAT(message_of([] { reside::advise(made_up(), {0}); }), HasSubstr("one step"));
+  EXPECT_THAT(message_of([] { reside::advise(made_up(), {1, 1000 * kMiB, 25 * kMiB}); }),
+              HasSubstr("doesn't fit in the device's 1 GiB"));
+}
+
+TEST(ProbeAdvice, NeedsNeitherTasksNorRoundTrips) {
+  ProbeReport report = made_up();
+  const auto resident = [&](bool host_in_loop) {
+    return reside::advise(report, {100, kMiB, 0, Exchange::all, host_in_loop}).predictions.at(3);
+  };
+  std::erase_if(report.rows, [](const ProbeRow& row) { return row.way == "tasks"; });
+  EXPECT_NEAR(resident(false).seconds.value() * 1e6, 99 * 2.5 + 12, 1e-6);
+  EXPECT_FALSE(resident(true).seconds);
+  std::erase_if(report.rows, [](const ProbeRow& row) { return row.name == "host"; });
+  EXPECT_NEAR(resident(false).seconds.value() * 1e6, 100 * 2.5, 1e-6);
 }
 
 TEST(ProbeComparison, MarksOnlyChangesBeyondTheNoise) {

@@ -2,7 +2,9 @@
 #include <reside/probe.hpp>
 #include <set>
 
+#include "compile/build.hpp"
 #include "probe/driver.hpp"
+#include "probe/program/phase.hpp"
 #include "probe/tables.hpp"
 #include "support.hpp"
 
@@ -15,6 +17,7 @@ using Status = ProbeRow::Status;
 namespace probing = reside::probing;
 
 constexpr std::uint64_t kMemory = 16 << 20;
+constexpr std::uint64_t kPhaseBytes = 100'016;
 
 const ProbeRow& row_of(const ProbeReport& report, const std::string& name, const std::string& way) {
   for (const ProbeRow& row : report.rows) {
@@ -23,7 +26,7 @@ const ProbeRow& row_of(const ProbeReport& report, const std::string& name, const
   throw std::runtime_error("the report has no row " + name + " " + way);
 }
 
-/// Of the phases, runs only the fenced ones that pass tokens, so that one program is compiled.
+/// Of the phases, runs only the row "fenced" as one kernel, so that one program is compiled.
 class TokenPhasesOnly final : public probing::Driver {
  public:
   explicit TokenPhasesOnly(std::unique_ptr<Driver> real) : real_(std::move(real)) {}
@@ -43,12 +46,62 @@ class TokenPhasesOnly final : public probing::Driver {
  private:
   static bool wanted(const probing::Job& job) {
     const auto* phases = std::get_if<probing::Phases>(&job);
-    return phases == nullptr || (phases->way == probing::Way::resident &&
-                                 phases->link == probing::Link::all && phases->fences);
+    return phases == nullptr || (phases->way == probing::Way::resident && phases->fences &&
+                                 phases->bytes == kPhaseBytes);
   }
 
   std::unique_ptr<Driver> real_;
 };
+
+/// On the CPU the probe uses only the most general form, so here the host runs the others.
+template <probing::Form For>
+void expect_phase_work(unsigned most) {
+  constexpr unsigned kAmount = 0x9e3779b9;
+  const auto quads = [](unsigned count, unsigned seed) {
+    std::vector<probing::Quad> all;
+    for (unsigned i = 0; i < count; ++i) all.push_back({probing::random_word(seed, i), i, seed, 1});
+    return all;
+  };
+  for (unsigned count = 0; count <= most; ++count) {
+    const std::vector<probing::Quad> chunk = quads(2 * count, 1);
+    const std::vector<probing::Quad> before = quads(count + 1, 2);
+    std::vector<probing::Quad> state = before;
+    unsigned sum = 0;
+    for (unsigned thread = 0; thread < probing::kPhaseThreads; ++thread) {
+      probing::PhaseWork<For> work({thread, probing::kPhaseThreads, 1, 2}, {2 * count, count},
+                                   state.data(), count);
+      work.start(chunk.data());
+      sum += work.finish(kAmount);
+    }
+    unsigned expected = 0;
+    for (unsigned i = 0; i <= count; ++i) {
+      const bool updated = For.keeps_state && i < count;
+      ASSERT_EQ(state[i].sum(), before[i].sum() + (updated ? 4 * kAmount : 0))
+          << i << " of " << count;
+      if (updated) expected += state[i].sum();
+      if (For.streams && i < count) expected += chunk[count + i].sum();
+    }
+    ASSERT_EQ(sum, expected) << count;
+  }
+}
+
+TEST(ProbePhases, TouchEachQuadOnceInEveryForm) {
+  using probing::Form, probing::kStride;
+  expect_phase_work<Form{true, false, false, 2}>(2 * kStride);
+  expect_phase_work<Form{false, true, true, 2}>(2 * kStride);
+  expect_phase_work<Form{true, true, true, 4}>(4 * kStride);
+  expect_phase_work<Form{false, true, false, 8}>(18 * kStride);
+  expect_phase_work<Form{true, true, true, 8}>(18 * kStride);
+  expect_phase_work<Form{}>(18 * kStride);
+}
+
+TEST(ProbePhases, CompileAsPlainKernels) {
+  const std::string refusal = message_of([] { reside::detail::require_compiler("sm_90"); });
+  if (refusal.find("NVRTC, which compiles") != std::string::npos) GTEST_SKIP() << refusal;
+  reside::Program::Files files = probing::program_files();
+  files["kernels.cu"].insert(0, "#define PROBE_FORM\n");
+  EXPECT_THAT(reside::detail::build_kernels(files, "kernels.cu", "sm_90"), HasSubstr("phase_sum"));
+}
 
 class Probes : public OnEachDevice {
  protected:
@@ -58,7 +111,7 @@ class Probes : public OnEachDevice {
             .quick = true,
             .memory_bytes = kMemory,
             .phases = 5,
-            .phase_bytes = 100'016};
+            .phase_bytes = kPhaseBytes};
   }
 
   static ProbeOptions one_primitive(const std::string& name, unsigned blocks, unsigned iterations) {
@@ -68,12 +121,14 @@ class Probes : public OnEachDevice {
     return options;
   }
 
-  /// Probes with one piece of the device code replaced.
-  static ProbeReport plant(const std::string& file, const std::string& right,
-                           const std::string& wrong, const ProbeOptions& options) {
+  /// Probes with pieces of the device code replaced.
+  static ProbeReport plant(const std::string& file,
+                           const std::map<std::string, std::string>& changes,
+                           const ProbeOptions& options) {
     reside::Program::Files files = probing::program_files();
     std::string& source = files.at(file);
-    source.replace(source.find(right), right.size(), wrong);
+    for (const auto& [right, wrong] : changes)
+      source.replace(source.find(right), right.size(), wrong);
     TokenPhasesOnly driver(probing::open_mesh_driver(GetParam(), files));
     return probing::run_probe(driver, options);
   }
@@ -139,29 +194,28 @@ TEST_P(Probes, TakeHeteroSyncNamesOnUnevenGrids) {
   }
 }
 
-TEST_P(Probes, CatchAPlantedMissingBarrier) {
-  const ProbeReport report =
-      plant("sync.cpp", "[&] { barrier.sync(); }", "[&] {}", one_primitive("flat_barrier", 9, 50));
-  EXPECT_FALSE(report.passed());
-  EXPECT_THAT(report.summary(), AllOf(HasSubstr("FAILED"), HasSubstr("the host works out")));
-}
-
-TEST_P(Probes, CatchAPlantedMissingLock) {
-  // The wait lets other nodes in between the load and the store, also where they share a core.
-  const ProbeReport report =
-      plant("sync.cpp",
-            "const reside::Guard writing(node, lock);\n"
-            "    for (u32 k = 0; k < count; ++k) words[k] += job.seed | 1;",
-            "for (u32 k = 0; k < count; ++k) { const u32 old = words[k]; u32 polls = 0;"
-            "node.wait_until([&] { return ++polls > 20; }); words[k] = old + (job.seed | 1); }",
-            one_primitive("spin_mutex", 9, 50));
-  EXPECT_THAT(report.rows.at(0).reason, HasSubstr("the host works out"));
+TEST_P(Probes, CatchAPlantedMissingBarrierAndLock) {
+  const std::map<std::string, std::string> changes{
+      {"[&] { barrier.sync(); }", "[&] {}"},
+      // The wait lets other nodes in between the load and the store, also where they share a core.
+      {"const reside::Guard writing(node, lock);\n"
+       "    for (u32 k = 0; k < count; ++k) words[k] += job.seed | 1;",
+       "for (u32 k = 0; k < count; ++k) { const u32 old = words[k]; u32 polls = 0;"
+       "node.wait_until([&] { return ++polls > 20; }); words[k] = old + (job.seed | 1); }"},
+      // The semaphores would double the time to compile.
+      {"default: break;", "default: return;"}};
+  for (const char* name : {"flat_barrier", "spin_mutex"}) {
+    const ProbeReport report = plant("sync.cpp", changes, one_primitive(name, 9, 50));
+    EXPECT_FALSE(report.passed()) << name;
+    EXPECT_THAT(report.summary(), AllOf(HasSubstr("FAILED"), HasSubstr("the host works out")));
+  }
 }
 
 TEST_P(Probes, CountATokenPlantedInTheLastPhase) {
   const ProbeReport report =
-      plant("phases.cpp", "tokens.publish(step);",
-            "if (step + 1 != phases.steps || node.index() != 0) tokens.publish(step);",
+      plant("phases.cpp",
+            {{"tokens.publish(step);",
+              "if (step + 1 != phases.steps || node.index() != 0) tokens.publish(step);"}},
             small({"phases"}));
   const ProbeRow& row = row_of(report, "fenced", "resident");
   EXPECT_EQ(row.status, Status::failed);
@@ -169,14 +223,16 @@ TEST_P(Probes, CountATokenPlantedInTheLastPhase) {
 }
 
 TEST_P(Probes, CatchAPlantedShortRead) {
-  const ProbeReport report = plant("streaming.cpp", "min(first + chunk, end)",
-                                   "min(first + chunk, end - 1)", small({"bandwidth"}));
+  const ProbeReport report =
+      plant("streaming.cpp", {{"min(first + chunk, end)", "min(first + chunk, end - 1)"}},
+            small({"bandwidth"}));
   for (const ProbeRow& row : report.rows)
     EXPECT_EQ(row.status == Status::failed, row.name == "read_chunks") << probing::label(row);
 }
 
 TEST_P(Probes, CatchAConstantThatNeverReachesTheCode) {
-  const ProbeReport report = plant("constants.cpp", "(flag ? 1000 : 0)", "0", small({"constants"}));
+  const ProbeReport report =
+      plant("constants.cpp", {{"(flag ? 1000 : 0)", "0"}}, small({"constants"}));
   EXPECT_THAT(row_of(report, "compile", "resident").reason,
               HasSubstr("is 63, and the host works out 1063"));
 }

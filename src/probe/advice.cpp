@@ -53,21 +53,30 @@ class Steps {
     }
   }
 
+  bool cover(double streamed, double state) const {
+    for (int i = 0; i < 3; ++i) {
+      if (weight(i, streamed, state) > 0 && (curves_[i].size() < 2 || !curves_[i].contains(0)))
+        return false;
+    }
+    return true;
+  }
+
   /// Throws an Error that says why if the report lacks the rows for it.
   double microseconds(double streamed, double state) const {
-    const double bytes = streamed + state;
-    const double place = bytes == 0 ? 0 : 2 * state / bytes;
+    if (!cover(streamed, state)) throw Error(gap_);
     double time = 0;
     for (int i = 0; i < 3; ++i) {
-      const double weight = 1 - std::abs(place - i);
-      if (weight <= 0) continue;
-      if (curves_[i].size() < 2 || !curves_[i].contains(0)) throw Error(gap_);
-      time += weight * read_off(curves_[i], bytes);
+      if (const double share = weight(i, streamed, state); share > 0)
+        time += share * read_off(curves_[i], streamed + state);
     }
     return time;
   }
 
  private:
+  static double weight(int curve, double streamed, double state) {
+    return 1 - std::abs((state == 0 ? 0 : 2 * state / (streamed + state)) - curve);
+  }
+
   Curve curves_[3];
   std::string gap_ = "the report has no steps of this kind";
 };
@@ -84,9 +93,17 @@ double predict(const ProbeReport& report, const Workload& workload, const std::s
   constexpr std::array kLinks{"all", "neighbours", "sum"};
   const Steps steps(report, kLinks.at(static_cast<std::size_t>(workload.exchange)), way, workload);
   const double each = steps.microseconds(streamed, state);
-  // The first step also costs a round trip, and brings the state from memory.
-  const Steps alone(report, "host", resident ? "tasks" : way == "stream" ? way : "graph", workload);
-  return (count - 1) * each + std::max(each, alone.microseconds(streamed, state));
+  // The first step also costs a round trip, and brings the state from memory. Where the report
+  // lacks this way's round trip, another's stands in.
+  for (const char* start : {resident          ? "tasks"
+                            : way == "stream" ? "stream"
+                                              : "graph",
+                            "graph", "stream"}) {
+    const Steps alone(report, "host", start, workload);
+    if (alone.cover(streamed, state))
+      return (count - 1) * each + std::max(each, alone.microseconds(streamed, state));
+  }
+  return count * each;
 }
 
 std::string word_advice(const Advice::Prediction& chosen, const Advice::Prediction* rival) {
@@ -116,6 +133,13 @@ ProbeChange::Kind judge(const ProbeRow& before, const ProbeRow& after) {
 
 Advice advise(const ProbeReport& report, const Workload& workload) {
   if (workload.steps == 0) refuse("a workload has one step at least");
+  const std::uint64_t memory = report.device.memory_bytes;
+  if (memory != 0 && (workload.bytes_per_step > memory ||
+                      workload.state_bytes > memory - workload.bytes_per_step)) {
+    refuse("a step of {} with a state of {} doesn't fit in the device's {}",
+           probing::bytes_text(workload.bytes_per_step), probing::bytes_text(workload.state_bytes),
+           probing::bytes_text(memory));
+  }
   Advice advice;
   for (const char* way : {"stream", "graph", "graph_pdl", "resident"}) {
     try {
@@ -128,7 +152,8 @@ Advice advise(const ProbeReport& report, const Workload& workload) {
   const std::span<const Advice::Prediction> all(advice.predictions);
   const double least = time(*std::ranges::min_element(all, {}, time));
   if (least == HUGE_VAL)
-    refuse("advice needs a report with the section phases, but {}", all.back().reason);
+    refuse("advice needs the steps that the section phases measures, but {}",
+           probing::printable(all.back().reason));
 
   // The ways are in the order of the work that they take, which a small gain doesn't repay.
   constexpr double kNotWorthIt = 1.05;
