@@ -1,6 +1,7 @@
 add_library(reside_probe STATIC
   advice.cpp
   call_sections.cpp
+  compare.cpp
   html.cpp
   json.cpp
   launcher.cpp
