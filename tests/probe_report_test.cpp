@@ -199,11 +199,16 @@ TEST_F(ProbeCommand, AdvisesAndComparesFromSavedReports) {
 
   ProbeReport slower = made_up();
   slower.rows[3] = timed(slower.rows[3], 99);
+  slower.notes = {"Memory is short."};
   const std::string other = folder_.path() / "slower.json";
   reside::detail::write_file(other, slower.to_json());
   const json counts = json::parse(run({"compare", saved_, other}).out)["counts"];
   EXPECT_EQ(counts["worse"], 1);
   EXPECT_EQ(counts["same"], slower.rows.size() - 1);
+  EXPECT_THAT(run_command({"reside", "probe", "advise", "--report", other, "--steps", "1",
+                           "--bytes-per-step", "1"})
+                  .out,
+              HasSubstr("Memory is short."));
 }
 
 TEST_F(ProbeCommand, RefusesBadInputWithStatusTwo) {

@@ -196,6 +196,8 @@ void give_advice(const ProbeFlags& flags, const AdviceFlags& asked, Output& outp
       reasons += fmt::format("  no {}: {}\n", way, printable(reason));
     }
   }
+  for (const std::string& note : report.notes) reasons += fmt::format("  {}\n", printable(note));
+  output.json["notes"] = report.notes;
   output.json["recommendation"] = advice.way;
   output.json["advice"] = advice.text;
   output.say(fmt::format("{}{}Advice: {}.", to_text(table), reasons, advice.text));
