@@ -5,6 +5,7 @@
 #include <charconv>
 #include <iostream>
 
+#include "probe/driver.hpp"
 #include "probe/tables.hpp"
 #include "support/files.hpp"
 #include "support/text.hpp"
@@ -157,6 +158,18 @@ void say_lines(const Output& output, std::string text) {
 }
 
 }  // namespace
+
+void list_probe_only_devices(Output& output, std::vector<std::string>& notes) {
+  const auto [devices, missing] = probing::list_vulkan_devices();
+  output.json["probe_only"] = Json::array();
+  for (const ProbeDevice& device : devices) {
+    output.say(fmt::format("{} {}, {:.1f} GiB, probe only", device.id, printable(device.name),
+                           static_cast<double>(device.memory_bytes) / (1 << 30)));
+    output.json["probe_only"].push_back(
+        {{"id", device.id}, {"name", device.name}, {"memory_bytes", device.memory_bytes}});
+  }
+  notes.insert(notes.end(), missing.begin(), missing.end());
+}
 
 void probe_device(const ProbeFlags& flags, Output& output) {
   const ProbeReport report = obtain(flags, options_from(flags), output);

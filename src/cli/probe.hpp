@@ -30,6 +30,9 @@ struct AdviceFlags {
   bool host_in_loop = false;
 };
 
+/// For `reside devices`. It adds to the notes why any are missing.
+void list_probe_only_devices(Output& output, std::vector<std::string>& notes);
+
 void probe_device(const ProbeFlags& flags, Output& output);
 void give_advice(const ProbeFlags& flags, const AdviceFlags& asked, Output& output);
 void compare_reports(const std::string& before, const std::string& after, Output& output);

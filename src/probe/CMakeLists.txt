@@ -16,3 +16,4 @@ target_link_libraries(reside_probe PUBLIC reside PRIVATE fmt::fmt-header-only nl
 reside_embed(reside_probe reside::probing::program_files "${CMAKE_CURRENT_SOURCE_DIR}/program"
   calls.cpp common.hpp constants.cpp exchange.hpp grid_sync.cu kernels.cu phase.hpp phases.cpp
   protocol.hpp streaming.cpp sync.cpp)
+add_subdirectory(vulkan)

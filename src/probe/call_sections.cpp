@@ -8,7 +8,8 @@ namespace reside::probing {
 namespace {
 
 Shape full_mesh(const Setup& setup) {
-  return {setup.device.multiprocessors, setup.pick(32U, 256U, 256U)};
+  return {setup.device.multiprocessors,
+          std::min(setup.pick(32U, 256U, 256U), setup.capacity.largest_block)};
 }
 
 /// A check against a reference that is worked out when it is first needed.
@@ -20,8 +21,22 @@ auto against(Reference reference) {
   };
 }
 
+/// Each step works on its own copy of the start.
+std::vector<u32> independent_reference(const Dispatch& job, u32 seed) {
+  using enum Dispatch::Kernel;
+  std::vector<u32> words;
+  for (u32 step = 0; step < job.steps; ++step) {
+    if (job.kernel == empty) words.push_back(random_word(seed, 0));
+    if (job.kernel == chain) words.push_back(random_word(random_word(seed, 0), step));
+    for (u32 i = 0; job.kernel == elementwise && i < kElements; ++i)
+      words.push_back(std::bit_cast<u32>(next_element(random_float(seed, i), step)));
+  }
+  return words;
+}
+
 std::vector<u32> dispatch_reference(const Dispatch& job, u32 seed) {
   using enum Dispatch::Kernel;
+  if (job.way == Way::graph_no_barriers) return independent_reference(job, seed);
   std::vector<u32> words;
   for (u32 i = 0; job.kernel == elementwise && i < kElements; ++i) {
     float element = random_float(seed, i);
@@ -45,7 +60,7 @@ std::vector<u32> elements_from(u32 first) {
 constexpr u32 kSpecialised = kRepeat * (kRepeat + 1) / 2 * kScale + (kFlag ? 1000 : 0);
 
 /// The build with the defaults set is the control: the same values must give the same code.
-void check_builds(const Sample& sample, ProbeRow& row) {
+void check_builds(const Sample& sample, ProbeRow& row, bool by_size) {
   constexpr u32 kEach = kShownElements + 1;
   const auto code = [&](u32 build) { return sample.output.at(build * kEach + kShownElements); };
   std::vector<u32> expected;
@@ -55,11 +70,14 @@ void check_builds(const Sample& sample, ProbeRow& row) {
   }
   expect_output(sample, expected);
   if (code(1) != code(0)) throw WrongResult("setting the defaults changed the machine code");
-  if (code(2) == code(0)) throw WrongResult("other values left the machine code as it was");
+  const bool shown = !by_size || code(0) != 0;
+  if (shown && code(2) == code(0))
+    throw WrongResult("other values left the machine code as it was");
   row.details = {{"first_element_unset", sample.output[0]},
-                 {"first_element_set", sample.output[std::size_t{2} * kEach]},
-                 {"code_hash_unset", code(0)},
-                 {"code_hash_set", code(2)}};
+                 {"first_element_set", sample.output[std::size_t{2} * kEach]}};
+  if (!shown) return;
+  row.details[by_size ? "code_size_unset" : "code_hash_unset"] = code(0);
+  row.details[by_size ? "code_size_set" : "code_hash_set"] = code(2);
 }
 
 std::vector<u32> churn_reference(const Specialising& job, u32 seed) {
@@ -77,20 +95,26 @@ std::vector<u32> churn_reference(const Specialising& job, u32 seed) {
 
 Plans dispatch_section(const Setup& setup) {
   using enum Dispatch::Kernel;
+  const auto ways =
+      setup.capacity.vulkan
+          ? std::array{Way::stream, Way::graph, Way::graph_no_barriers, Way::graph_indirect}
+          : std::array{Way::stream, Way::graph, Way::graph_pdl, Way::tasks};
   Plans plans;
-  for (const auto& [name, kernel] : {std::pair{"empty", empty},
-                                     {"chain", chain},
-                                     {"elementwise", elementwise},
-                                     {"round_trip", round_trip}}) {
-    for (const Way way : {Way::stream, Way::graph, Way::graph_pdl, Way::tasks}) {
-      const Dispatch job{full_mesh(setup), kernel, way, setup.pick(200U, 500U, 1000U)};
+  const auto add = [&](const char* name, Dispatch::Kernel kernel, bool blocking = false) {
+    for (const Way way : ways) {
+      const Dispatch job{full_mesh(setup), kernel, way, setup.pick(200U, 500U, 1000U), blocking};
       plans.push_back(
           {{"dispatch", "dispatch", name, name_of(way), {{"steps", job.steps}}},
            job,
            against([=, seed = setup.arena.seed] { return dispatch_reference(job, seed); }),
            kernel == round_trip ? 1.0 : job.steps});
     }
-  }
+  };
+  add("empty", empty);
+  add("chain", chain);
+  add("elementwise", elementwise);
+  add("round_trip", round_trip);
+  if (setup.capacity.vulkan) add("round_trip_blocking", round_trip, true);
   return plans;
 }
 
@@ -99,7 +123,9 @@ Plans constants_section(const Setup& setup) {
   const Shape shape = full_mesh(setup);
   Plans plans{{{"constants", "build", "compile", "resident"},
                Specialising{shape, compile, 0},
-               check_builds,
+               [by_size = setup.capacity.vulkan](const Sample& sample, ProbeRow& row) {
+                 check_builds(sample, row, by_size);
+               },
                1,
                0,
                true},

@@ -17,8 +17,8 @@ struct Shape {
   u32 threads;
 };
 
-/// How a sequence of dependent steps reaches the device.
-enum class Way { stream, graph, graph_pdl, tasks, resident };
+/// How a sequence of dependent steps reaches the device. Only Vulkan is asked for the last two.
+enum class Way { stream, graph, graph_pdl, tasks, resident, graph_no_barriers, graph_indirect };
 
 /// Passes over the start of the data. Output: the sum of the words read; for `scale`, that of the
 /// words written, which are the first half of `bytes` times seed | 1.
@@ -34,7 +34,8 @@ struct Streaming {
 
 /// Small steps in order, on the words random_word(seed, i) or the floats random_float(seed, i).
 /// Output: the words that they change. A round trip is a link of the chain with step 0, whose
-/// result the host waits for; each has its own time and output.
+/// result the host waits for; each has its own time and output. With no barriers, each step has a
+/// copy of the words to itself, and the output has them all.
 struct Dispatch {
   enum class Kernel { empty, chain, elementwise, round_trip };
 
@@ -42,6 +43,7 @@ struct Dispatch {
   Kernel kernel;
   Way way;
   u32 steps;
+  bool blocking = false;  ///< The host sleeps as it waits, and doesn't poll. For Vulkan.
 };
 
 /// Phase p reads chunk p of the data, going round where that ends, and adds increment(seed, p) to
@@ -82,6 +84,7 @@ constexpr u32 kShownElements = 64;
 
 /// `compile` times three builds that no cache holds: with nothing set, with the defaults set, and
 /// with the values above. Each puts out its elements, and then a hash of its machine code.
+/// Vulkan shows no code, so there it is the code's size, or 0 if the driver doesn't tell.
 /// `cache_hit` times the last of them again, and puts out its elements.
 /// The others time `rounds` of churn with those values, and put out each thread's word.
 struct Specialising {
@@ -117,6 +120,11 @@ struct Capacity {
   u32 threads_each;  ///< Resident on a multiprocessor.
   u32 blocks_each;
   bool emulated;  ///< The device is a CPU, so jobs must be small.
+
+  bool vulkan = false;  ///< It has ways of its own, and runs no Sync and no Calls.
+  u64 largest_buffer = ~0ULL;
+  u32 largest_block = 1024;
+  u32 resident_blocks = ~0U;  ///< The most that may wait for each other in a phase.
 };
 
 /// The data is random_word(seed, i). The work area is for everything that jobs write.
@@ -131,6 +139,7 @@ class Driver {
   virtual ~Driver() = default;
   virtual ProbeDevice device() const = 0;
   virtual Capacity capacity() const = 0;
+  virtual std::vector<std::string> notes() const { return {}; }
 
   /// Makes the arena, and may compile for the jobs ahead of their turn.
   virtual void prepare(const Arena& arena, std::span<const Job> jobs) = 0;
@@ -145,6 +154,20 @@ const std::map<std::string, std::string>& program_files();
 /// For the devices that run Reside programs.
 std::unique_ptr<Driver> open_mesh_driver(
     const std::string& device, const std::map<std::string, std::string>& files = program_files());
+
+/// SPIR-V by the shader's name.
+using Shaders = std::map<std::string, std::vector<u32>>;
+
+/// For "vulkan" or "vulkan:N". `replacements` take the place of shaders of probe/vulkan/shaders.
+std::unique_ptr<Driver> open_vulkan_driver(const std::string& device,
+                                           const Shaders& replacements = {});
+
+struct VulkanDevices {
+  std::vector<ProbeDevice> devices;  ///< Only the id, the name and the memory are sure to be known.
+  std::vector<std::string> notes;    ///< Why Vulkan, or a device of it, is missing.
+};
+
+VulkanDevices list_vulkan_devices();
 
 ProbeReport run_probe(Driver& driver, const ProbeOptions& options);
 

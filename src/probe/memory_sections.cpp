@@ -33,7 +33,8 @@ Plan streaming_plan(const Setup& setup, const char* sweep, Pattern pattern, Shap
 
 std::vector<Shape> streaming_shapes(const Setup& setup) {
   const bool emulated = setup.capacity.emulated;
-  const u32 most = setup.pick(setup.options.quick ? 32U : 64U, 512U, 1024U);
+  const u32 most = std::min(setup.pick(setup.options.quick ? 32U : 64U, 512U, 1024U),
+                            setup.capacity.largest_block);
   std::vector<Shape> shapes;
   for (u32 threads = emulated ? 32 : 128; threads <= most; threads *= 2) {
     for (u32 each = 1; each <= setup.pick(2U, 4U, setup.capacity.blocks_each); each *= 2) {
@@ -42,12 +43,6 @@ std::vector<Shape> streaming_shapes(const Setup& setup) {
     }
   }
   return shapes;
-}
-
-/// A block has a thread for each block's token.
-Shape phase_shape(const Setup& setup) {
-  const u32 blocks = std::min(setup.device.multiprocessors, kPhaseThreads);
-  return {blocks, setup.capacity.emulated ? whole_lines(blocks) : kPhaseThreads};
 }
 
 u32 expected_checksum(const Phases& job, const Arena& arena, DataSums& sums) {
@@ -65,6 +60,9 @@ Plan phases_plan(const Setup& setup, ProbeRow row, const Phases& job) {
   row.way = name_of(job.way);
   row.settings = {{"bytes", job.bytes}, {"steps", job.steps}};
   if (row.sweep == "steps") row.settings["state_bytes"] = job.state_bytes;
+  if (setup.capacity.vulkan && job.way == Way::resident)
+    row.details = {{"blocks", job.shape.blocks},
+                   {"resident_blocks", setup.capacity.resident_blocks}};
   const auto check = [job, arena = setup.arena, sums = setup.sums, checksum = std::optional<u32>()](
                          const Sample& sample, ProbeRow& measured) mutable {
     if (!checksum) checksum = expected_checksum(job, arena, *sums);
@@ -98,7 +96,12 @@ std::vector<std::pair<u64, u64>> step_sizes(const Setup& setup) {
     }
   };
   const u64 chip = setup.device.on_chip_bytes;
-  const u64 cache = std::min<u64>(setup.device.cache_bytes, setup.pick(4 * kMiB, kGiB, kGiB));
+  u64 cache = std::min<u64>(setup.device.cache_bytes, setup.pick(4 * kMiB, kGiB, kGiB));
+  if (cache == 0) {  // It may end at any of these sizes.
+    cache = assumed_cache_bytes(setup.capacity);
+    add(false, true, {cache / 8}, {cache / 32, cache / 8, cache / 4, cache / 2});
+    add(true, true, {cache / 8}, {cache / 8, cache / 4});
+  }
   add(true, false, {128 * kKiB, 2 * kMiB, 16 * kMiB},
       {128 * kKiB, kMiB, 2 * kMiB, 4 * kMiB, 8 * kMiB, 16 * kMiB, 64 * kMiB});
   add(false, true, {chip / 8, chip, 2 * cache},
@@ -110,11 +113,18 @@ std::vector<std::pair<u64, u64>> step_sizes(const Setup& setup) {
 
 }  // namespace
 
+Shape phase_shape(const ProbeDevice& device, const Capacity& capacity) {
+  const u32 threads = std::min(kPhaseThreads, capacity.largest_block);
+  const u32 blocks = std::min({device.multiprocessors, capacity.resident_blocks, threads});
+  return {blocks, capacity.emulated ? whole_lines(blocks) : threads};
+}
+
 Plans bandwidth_section(const Setup& setup) {
   const u64 all = setup.arena.data_bytes;
   const u32 multiprocessors = setup.device.multiprocessors;
-  const Shape usual =
-      setup.capacity.emulated ? Shape{multiprocessors, 32} : Shape{4 * multiprocessors, 256};
+  const Shape usual = setup.capacity.emulated ? Shape{multiprocessors, 32}
+                                              : Shape{4 * multiprocessors,
+                                                      std::min(256U, setup.capacity.largest_block)};
   Plans plans;
   for (const Shape shape : streaming_shapes(setup)) {
     for (const Pattern pattern : kPatterns)
@@ -129,8 +139,9 @@ Plans bandwidth_section(const Setup& setup) {
   }
   for (const u64 kib : {1024, 2048, 4608, 9216, 18432, 36864, 73728}) {
     for (const Way way : {Way::stream, Way::graph, Way::tasks}) {
-      const Phases job{phase_shape(setup), way, Link::none, steps_for(setup, kib * kKiB, 256),
-                       kib * kKiB};
+      if (way == Way::tasks && setup.capacity.vulkan) continue;
+      const Phases job{phase_shape(setup.device, setup.capacity), way, Link::none,
+                       steps_for(setup, kib * kKiB, 256), kib * kKiB};
       plans.push_back(phases_plan(setup, {"bandwidth", "cold", "cold_read", ""}, job));
       plans.back().bytes = static_cast<double>(job.bytes * job.steps);
     }
@@ -140,7 +151,7 @@ Plans bandwidth_section(const Setup& setup) {
 
 Plans phases_section(const Setup& setup) {
   constexpr std::array kWays{Way::stream, Way::graph, Way::graph_pdl, Way::resident};
-  const Shape shape = phase_shape(setup);
+  const Shape shape = phase_shape(setup.device, setup.capacity);
   Plans plans;
   Phases job{shape, Way::stream, Link::all, setup.options.phases, setup.options.phase_bytes};
   for (const Way way : kWays) {

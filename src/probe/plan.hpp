@@ -63,6 +63,14 @@ struct Plan {
 
 using Plans = std::vector<Plan>;
 
+/// A block has a thread for each block's token.
+Shape phase_shape(const ProbeDevice& device, const Capacity& capacity);
+
+/// For a device that doesn't tell the size of its cache.
+constexpr u64 assumed_cache_bytes(const Capacity& capacity) {
+  return capacity.emulated ? 4 * kMiB : 128 * kMiB;
+}
+
 Plans bandwidth_section(const Setup& setup);
 Plans dispatch_section(const Setup& setup);
 Plans phases_section(const Setup& setup);
@@ -71,7 +79,9 @@ Plans constants_section(const Setup& setup);
 Plans tasks_section(const Setup& setup);
 
 inline std::string name_of(Way way) {
-  return std::array{"stream", "graph", "graph_pdl", "tasks", "resident"}.at(static_cast<u32>(way));
+  constexpr std::array kNames{
+      "stream", "graph", "graph_pdl", "tasks", "resident", "graph_no_barriers", "graph_indirect"};
+  return kNames.at(static_cast<u32>(way));
 }
 
 }  // namespace reside::probing

@@ -21,11 +21,23 @@ void require_range(const char* what, u64 value, u64 least, u64 most) {
     refuse("{} must be {} to {}, not {}", what, least, most, value);
 }
 
+bool names_vulkan(const std::string& device) {
+  return detail::split(detail::lower_case(device), ':')[0] == "vulkan";
+}
+
+bool needs_programs(std::string_view section) { return section == "sync" || section == "tasks"; }
+
 void check_options(const ProbeOptions& options) {
   for (const std::string& section : options.sections) {
     if (std::ranges::count(kSections, section) == 0)
       refuse("there is no section \"{}\". The sections are {}.", section,
              fmt::join(kSections, ", "));
+    if (names_vulkan(options.device) && needs_programs(section)) {
+      refuse(
+          "the section {} runs Reside programs, which Vulkan can't. It has bandwidth, dispatch, "
+          "phases and constants.",
+          section);
+    }
   }
   require_range("the number of phases", options.phases, 1, 100'000);
   require_range("a phase's bytes", options.phase_bytes, 0, kGiB);
@@ -51,12 +63,20 @@ Arena size_arena(const Setup& setup, std::vector<std::string>& notes) {
   }
   const u64 wanted = setup.options.quick ? setup.pick(128 * kMiB, 512 * kMiB, 512 * kMiB)
                                          : setup.pick(256 * kMiB, 2 * kGiB, 2 * kGiB);
-  const u64 data = std::min(wanted, std::bit_floor((room - kSmallWork) / 3 * 2));
+  const u64 largest = std::bit_floor(setup.capacity.largest_buffer);
+  const u64 data = std::min({wanted, largest, std::bit_floor((room - kSmallWork) / 3 * 2)});
   if (data < wanted) {
-    notes.push_back(fmt::format("Memory is short, so the data is {} and not {}.", bytes_text(data),
-                                bytes_text(wanted)));
+    notes.push_back(fmt::format("{}, so the data is {} and not {}.",
+                                data == largest ? "No buffer can be larger" : "Memory is short",
+                                bytes_text(data), bytes_text(wanted)));
   }
-  if (data < 4 * setup.device.cache_bytes)
+  u64 cache = setup.device.cache_bytes;
+  if (cache == 0) {
+    cache = assumed_cache_bytes(setup.capacity);
+    notes.push_back(
+        fmt::format("The cache's size is unknown, and taken to be {}.", bytes_text(cache)));
+  }
+  if (data < 4 * cache)
     notes.emplace_back("The data is less than four times the cache, so no read is surely cold.");
   return {data, data / 2 + kSmallWork, std::random_device{}()};
 }
@@ -146,6 +166,7 @@ ProbeReport run_probe(Driver& driver, const ProbeOptions& options) {
   ProbeReport report;
   report.device = driver.device();
   report.quick = options.quick;
+  report.notes = driver.notes();
   Setup setup{options, report.device, driver.capacity(), {}, {}};
   setup.arena = size_arena(setup, report.notes);
   setup.sums = std::make_shared<DataSums>(setup.arena);
@@ -154,6 +175,7 @@ ProbeReport run_probe(Driver& driver, const ProbeOptions& options) {
                                  sync_section,      constants_section, tasks_section};
   Plans plans;
   for (std::size_t i = 0; i < kSections.size(); ++i) {
+    if (setup.capacity.vulkan && needs_programs(kSections[i])) continue;
     if (options.sections.empty() || std::ranges::count(options.sections, kSections[i]) != 0)
       std::ranges::move(kPlanners[i](setup), std::back_inserter(plans));
   }
@@ -180,7 +202,10 @@ namespace reside {
 
 ProbeReport probe(const ProbeOptions& options) {
   probing::check_options(options);
-  return probing::run_probe(*probing::open_mesh_driver(options.device), options);
+  const auto driver = probing::names_vulkan(options.device)
+                          ? probing::open_vulkan_driver(detail::lower_case(options.device))
+                          : probing::open_mesh_driver(options.device);
+  return probing::run_probe(*driver, options);
 }
 
 bool ProbeReport::passed() const {

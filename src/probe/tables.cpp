@@ -121,10 +121,14 @@ std::string finding(const ProbeRow& row) {
                                     : ", which doesn't prove that it never needs them");
   }
   if (row.name == "compile") {
+    const std::string code = row.details.contains("code_hash_set") ? "The machine code differs"
+                             : row.details.contains("code_size_set")
+                                 ? fmt::format("The machine code's size goes from {:.0f} to {:.0f}",
+                                               detail("code_size_unset"), detail("code_size_set"))
+                                 : "The driver tells nothing of its machine code";
     return fmt::format(
-        "Element 0 is {:.0f} with no constant set, and {:.0f} with 6, 3 and true. The machine code "
-        "differs.",
-        detail("first_element_unset"), detail("first_element_set"));
+        "Element 0 is {:.0f} with no constant set, and {:.0f} with 6, 3 and true. {}.",
+        detail("first_element_unset"), detail("first_element_set"), code);
   }
   if (detail("gain") != 0)
     return fmt::format("Constants are {:.2f} times as fast as arguments.", detail("gain"));
@@ -186,9 +190,9 @@ std::vector<std::string> preamble(const ProbeReport& report) {
   const ProbeDevice& device = report.device;
   std::vector<std::string> lines{
       fmt::format(
-          "{} ({}): {} {}, {} of memory, {} of cache{}", device.name, device.id,
-          device.multiprocessors, device.id == "cpu" ? "cores" : "multiprocessors",
-          bytes_text(device.memory_bytes), bytes_text(device.cache_bytes),
+          "{} ({}): {} {}, {} of memory{}{}", device.name, device.id, device.multiprocessors,
+          device.id == "cpu" ? "cores" : "multiprocessors", bytes_text(device.memory_bytes),
+          device.cache_bytes == 0 ? "" : ", " + bytes_text(device.cache_bytes) + " of cache",
           device.peak_gb_per_s == 0 ? "" : fmt::format(", peak {:.0f} GB/s", device.peak_gb_per_s)),
       fmt::format("A {} probe of {:.1f} s. Figures are medians, ± half of the way from the 10th to "
                   "the 90th percentile.",
