@@ -42,7 +42,7 @@ void require(VkResult result, const char* doing);
 
 template <class Structure>
 Structure blank(VkStructureType type) {
-  Structure structure{};
+  Structure structure{};  // NOLINT(bugprone-invalid-enum-default-initialization)
   structure.sType = type;
   return structure;
 }

@@ -1,6 +1,7 @@
 #include "probe/vulkan/gpu.hpp"
 
 #include <chrono>
+#include <tuple>
 
 #include "support/text.hpp"
 
@@ -64,11 +65,10 @@ void Gpu::open_device() {
   info.pEnabledFeatures = &features;
   VkDevice device = nullptr;
   require(api_.vkCreateDevice(adapter_.handle, &info, nullptr, &device), "open the device");
-  // The deleter of an abandoned device also keeps its instance, and so its driver, loaded.
   device_ = {device, [this](VkDevice old) {
                if (!abandoned_) return api_.vkDestroyDevice(old, nullptr);
-               static auto* const kept = new std::vector<Owned<VkInstance>>;
-               kept->push_back(api_.instance);
+               std::ignore =
+                   new Owned<VkInstance>(api_.instance);  // Its driver must stay loaded too.
              }};
 }
 

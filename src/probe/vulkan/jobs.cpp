@@ -127,9 +127,9 @@ Trial ShaderDriver::open(const Dispatch& job) {
       std::array{"empty", "chain", "elementwise", "round_trip"}.at(static_cast<u32>(job.kernel));
   const auto answer = std::make_shared<u32>();
   std::function<void()> read_answer;
-  if (job.kernel == round_trip) read_answer = [=, this] { *answer = answers_.mapped[0]; };
+  if (job.kernel == round_trip) read_answer = [=, this] { *answer = *answer_.mapped; };
   const Sequence sequence(pipelines_, pipelines_.get({shader, {{threads}}}),
-                          {.words = work_.part(0, u64{4} * count), .sums = answers_.whole()}, steps,
+                          {.words = work_.part(0, u64{4} * count), .sums = answer_.whole()}, steps,
                           job.way, read_answer);
   return [=, this] {
     gpu_.upload(start, words);
@@ -184,11 +184,11 @@ Trial ShaderDriver::open(const Phases& job) {
 
   const auto answers = std::make_shared<u32>();
   std::function<void()> read_answers;
-  if (to_host) read_answers = [=, this] { *answers += sum_of({answers_.mapped, blocks}); };
+  if (to_host) read_answers = [=, this] { *answers += *answer_.mapped; };
   const Sequence sequence(pipelines_,
                           resident ? resident_pipeline(job.shape.threads, job.fences)
                                    : pipelines_.get({"one_phase", {{job.shape.threads}}}),
-                          {data_.whole(), state, mail, to_host ? answers_.whole() : sums}, steps,
+                          {data_.whole(), state, mail, to_host ? answer_.whole() : sums}, steps,
                           job.way, read_answers);
   return [=, this] {
     gpu_.clear(zeroed);

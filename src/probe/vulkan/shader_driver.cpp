@@ -42,7 +42,7 @@ void ShaderDriver::prepare(const Arena& arena, std::span<const Job> /*jobs*/) {
   seed_ = arena.seed;
   data_ = gpu_.allocate(arena.data_bytes);
   work_ = gpu_.allocate(arena.work_bytes);
-  answers_ = gpu_.allocate(u64{4} * kPhaseThreads, true);
+  answer_ = gpu_.allocate(4, true);
   const FillPush push{static_cast<u32>(arena.data_bytes / sizeof(Quad)), seed_};
   Sequence(pipelines_, pipelines_.get({"fill", {{usual_.threads}}}), {.words = data_.whole()},
            {{usual_.blocks, push}})

@@ -55,7 +55,7 @@ class ShaderDriver final : public Driver {
   u32 seed_ = 0;
   Storage data_;
   Storage work_;
-  Storage answers_;  ///< In host memory, a word for each block of a phase.
+  Storage answer_;  ///< A word of host memory.
 };
 
 }  // namespace reside::probing::vulkan

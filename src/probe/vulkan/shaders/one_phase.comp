@@ -4,6 +4,15 @@
 #define COHERENCE
 #include "phase.glsl"
 
+// Only the last block stores to host memory, since many stores to it can take longer than a phase.
+void answer_host(uint own) {
+  if (THREAD == 0) atomicAdd(mail[total_slot(job.step)], own);
+  memoryBarrierBuffer();
+  const bool last = THREAD == 0 && atomicAdd(mail[kMailCounter], 1) + 1 == (job.step + 1) * BLOCKS;
+  memoryBarrierBuffer();
+  if (last) sums[0] = atomicAdd(mail[total_slot(job.step)], 0);
+}
+
 void main() {
   start_chunk(job.step);
   uvec2 seen = uvec2(0);
@@ -13,10 +22,9 @@ void main() {
   if (job.step != 0 && is_stale(job.step - 1, seen)) atomicAdd(mail[kMailStale], 1);
   const uint own = block_sum(sum);
   publish(job.step, own);
-  if (THREAD != 0) return;
   if (job.link == kLinkHost) {
-    sums[BLOCK] = own;
-  } else {
+    answer_host(own);
+  } else if (THREAD == 0) {
     atomicAdd(sums[BLOCK], job.link == kLinkSum ? seen.x : own);
   }
 }
