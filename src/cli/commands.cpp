@@ -3,6 +3,7 @@
 
 #include <cmath>
 
+#include "cli/probe.hpp"
 #include "compile/manifest.hpp"
 #include "support/files.hpp"
 #include "support/text.hpp"
@@ -69,7 +70,7 @@ std::string ProgramOptions::device_for(const std::string& asked) const {
 }
 
 void list_devices(Output& output) {
-  const DeviceList list = Device::list();
+  DeviceList list = Device::list();
   const std::string chosen = Device::open().info().id;
   for (const DeviceInfo& device : list.devices) {
     output.say(fmt::format("{:<7} {}, {} {}, {:.1f} GiB, target {}{}", device.id, device.name,
@@ -82,6 +83,7 @@ void list_devices(Output& output) {
                                       {"multiprocessors", device.multiprocessors},
                                       {"memory_bytes", device.memory_bytes}});
   }
+  list_probe_only_devices(output, list.notes);
   for (const std::string& note : list.notes) output.say("note: " + note);
   output.json["auto"] = chosen;
   output.json["notes"] = list.notes;

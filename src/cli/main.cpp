@@ -54,7 +54,7 @@ Examples:
 
 /// The options of `probe` that `probe advise` has too.
 void add_report_options(CLI::App& command, ProbeFlags& flags) {
-  command.add_option("--device", flags.device, "auto (the default), cpu, cuda or cuda:N")
+  command.add_option("--device", flags.device, "auto (the default), cpu, cuda[:N] or vulkan[:N]")
       ->type_name("D");
   command.add_flag("--quick", flags.quick, "Fewer sizes and shorter runs");
   command.add_option("--memory", flags.memory, "The most memory to take for buffers")

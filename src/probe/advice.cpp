@@ -72,6 +72,8 @@ class Steps {
   std::string gap_ = "the report has no steps of this kind";
 };
 
+bool in_vulkan(const ProbeReport& report) { return report.device.id.starts_with("vulkan"); }
+
 double predict(const ProbeReport& report, const Workload& workload, const std::string& way) {
   const auto streamed = static_cast<double>(workload.bytes_per_step);
   const auto state = static_cast<double>(workload.state_bytes);
@@ -85,16 +87,20 @@ double predict(const ProbeReport& report, const Workload& workload, const std::s
   const Steps steps(report, kLinks.at(static_cast<std::size_t>(workload.exchange)), way, workload);
   const double each = steps.microseconds(streamed, state);
   // The first step also costs a round trip, and brings the state from memory.
-  const Steps alone(report, "host", resident ? "tasks" : way == "stream" ? way : "graph", workload);
+  const bool as_task = resident && !in_vulkan(report);
+  const Steps alone(report, "host", as_task ? "tasks" : way == "stream" ? way : "graph", workload);
   return (count - 1) * each + std::max(each, alone.microseconds(streamed, state));
 }
 
-std::string word_advice(const Advice::Prediction& chosen, const Advice::Prediction* rival) {
+std::string word_advice(const Advice::Prediction& chosen, const Advice::Prediction* rival,
+                        bool vulkan) {
   std::string text = chosen.way == "stream"  ? "use plain launches on a stream"
                      : chosen.way == "graph" ? "use a CUDA graph"
                      : chosen.way == "graph_pdl"
                          ? "use a CUDA graph with programmatic dependent launch"
                          : "use a resident kernel";
+  if (vulkan && chosen.way == "stream") text = "use a submit for each step";
+  if (vulkan && chosen.way == "graph") text = "use command buffers that are recorded ahead";
   if (rival == nullptr) return text + ": the report has no other way to compare it with";
   return fmt::format("{}: {} would take {:.2f} times as long", text,
                      rival->way == "resident" ? "a resident kernel" : "the best way with launches",
@@ -137,7 +143,7 @@ Advice advise(const ProbeReport& report, const Workload& workload) {
   const auto& rival =
       &chosen == &all.back() ? *std::ranges::min_element(all.first(3), {}, time) : all.back();
   advice.way = chosen.way;
-  advice.text = word_advice(chosen, rival.seconds ? &rival : nullptr);
+  advice.text = word_advice(chosen, rival.seconds ? &rival : nullptr, in_vulkan(report));
   return advice;
 }
 

@@ -42,6 +42,10 @@ Backend& find_backend(const std::string& id) {
   if (id == "auto") return *survey().best;
   if (id == "cpu") return detail::cpu_backend();
   const std::string_view kind = detail::split(id, ':')[0];
+  if (kind == "vulkan")
+    refuse(
+        "Vulkan devices run no programs. Only the probe is offered there: reside probe --device {}",
+        id);
   if (kind == "hip") refuse("this version has no back end for AMD GPUs. Use the device cpu.");
   if (kind != "cuda") refuse("unknown device \"{}\". Use auto, cpu, cuda or cuda:N.", id);
   const std::vector<Backend*>& gpus = detail::cuda_backends();
