@@ -3,7 +3,6 @@
 #include "backend/cuda/driver.hpp"
 
 namespace reside::probing {
-namespace {
 
 using namespace detail::cuda;
 using detail::refuse;
@@ -24,6 +23,8 @@ struct Gpu {
   int number = 0;
   Handle context = nullptr;
 };
+
+namespace {
 
 void require_programmatic_edges(const Gpu& gpu) {
   if (gpu.attribute(kCapabilityMajor) < 9)

@@ -100,7 +100,10 @@ RESIDE_DEVICE T reduce_node(NodeBarrier& barrier, u32 thread, T value, Op op, Si
   const T* slots = reduce_into_slots(barrier, thread, value, op, site);
   if (!is_short<T>())
     return barrier.sync_and_read([&] { return reduce_slots(slots, op, thread % kLanes); }, site);
-  const auto values = barrier.sync_and_read([&] { return load_few(slots); }, site);
+  // The type tells the compiler that it may load 16 bytes at a time.
+  struct alignas(16) Few : Array<T, kFewWarps> {};
+  const Few values =
+      barrier.sync_and_read([&] { return *reinterpret_cast<const Few*>(slots); }, site);
   return fold_strided<1, kFewWarps>([&](u32 warp) { return values[warp]; }, op, 0,
                                     warps_per_node());
 }
