@@ -6,6 +6,10 @@ reside_embed(cg cg::program_files "${CMAKE_CURRENT_SOURCE_DIR}/cg" program.toml 
 add_executable(reside-cg cg/main.cpp)
 target_link_libraries(reside-cg PRIVATE cg CLI11::CLI11 nlohmann_json::nlohmann_json)
 
+if(NOT RESIDE_EXAMPLES)
+  return()
+endif()
+
 foreach(name heat chain)
   add_library(${name} STATIC)
   target_include_directories(${name} INTERFACE .)
@@ -16,9 +20,20 @@ foreach(name heat chain)
 endforeach()
 target_sources(heat PRIVATE heat/plate.cpp)
 target_sources(chain PRIVATE chain/chain.cpp)
+find_path(STB_INCLUDE_DIR stb/stb_image_write.h)
+if(STB_INCLUDE_DIR)
+  target_include_directories(example-heat SYSTEM PRIVATE "${STB_INCLUDE_DIR}")
+else()
+  message(STATUS "Reside: example-heat is left out, since stb is not installed")
+  set_target_properties(example-heat PROPERTIES EXCLUDE_FROM_ALL ON)
+endif()
 
 add_executable(example-normalize normalize/main.cpp)
 target_link_libraries(example-normalize PRIVATE reside::reside)
+
+add_executable(example-embedded embedded/main.cpp)
+target_link_libraries(example-embedded PRIVATE reside::reside)
+reside_embed_program(example-embedded normalize)
 
 add_executable(example-check normalize/check.cpp)
 target_link_libraries(example-check PRIVATE reside::reside)

@@ -1,6 +1,7 @@
 add_library(reside_device INTERFACE)
 add_library(reside::device ALIAS reside_device)
-target_include_directories(reside_device INTERFACE "${PROJECT_SOURCE_DIR}/include")
+target_include_directories(reside_device INTERFACE "$<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>")
+target_compile_features(reside_device INTERFACE cxx_std_17)
 
 add_library(reside STATIC
   check/check.cpp
@@ -37,16 +38,19 @@ target_include_directories(reside PRIVATE .)
 target_include_directories(reside SYSTEM PRIVATE "${TOMLPLUSPLUS_INCLUDE_DIR}" "${XXHASH_INCLUDE_DIR}")
 target_link_libraries(reside
   PUBLIC reside::device
-  PRIVATE Boost::context fmt::fmt-header-only nlohmann_json::nlohmann_json Threads::Threads ${CMAKE_DL_LIBS})
+  PRIVATE ${RESIDE_CONTEXT} fmt::fmt-header-only nlohmann_json::nlohmann_json Threads::Threads ${CMAKE_DL_LIBS})
 add_subdirectory(backend)
 
 set(headers "${PROJECT_SOURCE_DIR}/include")
-file(GLOB_RECURSE device_headers CONFIGURE_DEPENDS RELATIVE "${headers}" 
+file(GLOB_RECURSE device_headers CONFIGURE_DEPENDS RELATIVE "${headers}"
   "${headers}/reside/device/*.hpp" "${headers}/reside/device/*.h")
 reside_embed(reside reside::detail::library_headers "${headers}" mesh/rt.h reside/program.hpp ${device_headers})
 
 add_subdirectory(probe)
 
+if(NOT RESIDE_COMMANDS)
+  return()
+endif()
 add_executable(reside_cli
   cli/commands.cpp cli/main.cpp cli/probe.cpp cli/run.cpp cli/sanitizing.cpp cli/task_request.cpp)
 set_target_properties(reside_cli PROPERTIES OUTPUT_NAME reside)

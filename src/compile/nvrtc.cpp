@@ -1,4 +1,6 @@
 // Compiles a program for an NVIDIA GPU, as machine code, with NVRTC.
+#include "compile/nvrtc.hpp"
+
 #include "compile/compiler.hpp"
 #include "support/files.hpp"
 #include "support/library.hpp"
@@ -13,10 +15,16 @@ std::vector<std::string> toolkit_folders() {
   return folders;
 }
 
+std::string& preferred_nvrtc() {
+  static std::string path;
+  return path;
+}
+
 std::vector<std::string> nvrtc_names() {
   const std::string chosen = environment("RESIDE_NVRTC");
   if (!chosen.empty()) return {chosen};
   std::vector<std::string> names{"libnvrtc.so.13", "libnvrtc.so.12"};
+  if (!preferred_nvrtc().empty()) names.insert(names.begin(), preferred_nvrtc());
   for (const std::string& toolkit : toolkit_folders())
     names.push_back(toolkit + "/lib64/libnvrtc.so");
   return names;
@@ -28,7 +36,8 @@ Library open_nvrtc() {
   if (!library) {
     refuse(
         "NVRTC, which compiles programs for NVIDIA GPUs, was not found as {}. Install the CUDA "
-        "toolkit, 12 or later, or give libnvrtc's path in RESIDE_NVRTC.",
+        "toolkit, 12 or later, or give libnvrtc's path in RESIDE_NVRTC. The Python package also "
+        "finds it after `pip install nvidia-cuda-nvrtc`.",
         fmt::join(names, " or "));
   }
   return library;
@@ -67,6 +76,7 @@ class Nvrtc final : public Compiler {
     if (flavor.ftz) options_.emplace_back("-DRESIDE_FTZ");
     if (flavor.trace) options_.emplace_back("-DRESIDE_TRACE");
     if (flavor.debug) options_.emplace_back("--generate-line-info");
+    open_builtins();
     int count = 0;
     check(api_.count_architectures(&count));
     std::vector<int> numbers(count);
@@ -83,12 +93,7 @@ class Nvrtc final : public Compiler {
   }
 
   std::string identity() const override {
-    int major = 0;
-    int minor = 0;
-    check(api_.version(&major, &minor));
-    Dl_info library{};
-    dladdr(reinterpret_cast<void*>(api_.version), &library);
-    return fmt::format("NVRTC {}.{} {} {}", major, minor, file_identity(library.dli_fname),
+    return fmt::format("NVRTC {} {} {}", version(), file_identity(path()),
                        fmt::join(options_, " "));
   }
 
@@ -115,6 +120,24 @@ class Nvrtc final : public Compiler {
   }
 
  private:
+  std::string version() const {
+    int major = 0;
+    int minor = 0;
+    check(api_.version(&major, &minor));
+    return fmt::format("{}.{}", major, minor);
+  }
+
+  std::filesystem::path path() const {
+    Dl_info library{};
+    dladdr(reinterpret_cast<void*>(api_.version), &library);
+    return library.dli_fname;
+  }
+
+  /// NVRTC opens its other half by name, which fails in a folder that the loader doesn't search.
+  void open_builtins() const {
+    const Library builtins({path().replace_filename("libnvrtc-builtins.so." + version()).string()});
+  }
+
   void check(int status) const {
     if (status != 0) refuse("NVRTC failed: {}", api_.error_text(status));
   }
@@ -133,6 +156,8 @@ class Nvrtc final : public Compiler {
 };
 
 }  // namespace
+
+void prefer_nvrtc(std::string path) { preferred_nvrtc() = std::move(path); }
 
 std::filesystem::path find_toolkit_header(const std::string& name) {
   const std::vector<std::string> toolkits = toolkit_folders();

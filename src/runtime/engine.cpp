@@ -221,7 +221,6 @@ Value Engine::result(u64 ticket, const Outcome& outcome) {
   throw Cancelled(fmt::format("ticket {} was cancelled{}", ticket, asked ? "" : stop_reason_));
 }
 
-/// After a wait: lets go of the buffers of what has ended, and lets what it printed appear.
 void Engine::settle() {
   Lock lock(mutex_);
   retire(lock);
@@ -248,11 +247,13 @@ void Engine::cancel(u64 first, u64 end) {
   std::this_thread::sleep_for(std::chrono::nanoseconds(2 * kFreshNs));
 }
 
+std::pair<u64, u64> Engine::unretired() {
+  const Lock lock(mutex_);
+  return {queue_.oldest_ticket(), queue_.next_ticket()};
+}
+
 void Engine::drain() {
-  Lock lock(mutex_);
-  const u64 first = queue_.oldest_ticket();
-  const u64 end = queue_.next_ticket();
-  lock.unlock();
+  const auto [first, end] = unretired();
   for (u64 ticket = first; ticket < end; ++ticket) await(ticket, Seconds::max());
   settle();
 }

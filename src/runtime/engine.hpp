@@ -71,8 +71,14 @@ class Engine : public std::enable_shared_from_this<Engine> {
   void precede(Stream stream, u64 ticket);
   void cancel(u64 first, u64 end);
 
+  /// The first ticket that may be pending, and the next one to be given out.
+  std::pair<u64, u64> unretired();
+
   /// Waits for the tasks so far, whatever their ends.
   void drain();
+
+  /// Lets go of the buffers of what has ended, and lets what it printed appear.
+  void settle();
   void throw_if_faulted();
 
   /// While it is sealed, it takes no task. Returns the next ticket.
@@ -105,7 +111,6 @@ class Engine : public std::enable_shared_from_this<Engine> {
   Outcome& push(Request& request);
   Outcome& push_and_launch(Request& request, const std::vector<Engine*>& rivals);
   void retire(Lock& lock);
-  void settle();
   void await_lone(const Request& request);
 
   void close_launch();

@@ -25,6 +25,13 @@ struct Internals {
 
   static Backend& backend(const Device& device) { return *device.backend_; }
 
+  /// The mesh's present version.
+  static std::shared_ptr<Engine> engine(const Mesh& mesh);
+
+  static RawBuffer buffer_over(std::shared_ptr<Memory> memory, Type element, std::size_t size) {
+    return {std::move(memory), element, size};
+  }
+
   /// Also those with no name.
   static std::array<u64, kCounters> counters(const Mesh& mesh);
 

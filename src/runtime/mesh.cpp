@@ -143,6 +143,10 @@ Manifest Mesh::manifest() const { return lineage_->engine()->manifest(); }
 Interface Mesh::interface() const { return lineage_->engine()->interface(); }
 MeshView Mesh::view() const { return MeshView(lineage_->engine()->residency().view()); }
 
+std::shared_ptr<Engine> detail::Internals::engine(const Mesh& mesh) {
+  return mesh.lineage_->engine();
+}
+
 std::array<detail::u64, detail::kCounters> detail::Internals::counters(const Mesh& mesh) {
   return mesh.lineage_->engine()->residency().counters();
 }
