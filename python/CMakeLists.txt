@@ -1,0 +1,17 @@
+find_package(Python 3.10 REQUIRED COMPONENTS Interpreter Development.Module)
+execute_process(COMMAND "${Python_EXECUTABLE}" -m nanobind --cmake_dir
+  OUTPUT_VARIABLE nanobind_ROOT OUTPUT_STRIP_TRAILING_WHITESPACE)
+find_package(nanobind CONFIG REQUIRED)
+
+nanobind_add_module(_native NOMINSIZE NB_SUPPRESS_WARNINGS
+  native/arguments.cpp native/arrays.cpp native/devices.cpp native/interpreter.cpp native/mesh.cpp
+  native/module.cpp native/programs.cpp native/solver.cpp native/tools.cpp native/values.cpp)
+set_target_properties(_native PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
+target_compile_definitions(_native PRIVATE RESIDE_VERSION="${PROJECT_VERSION}")
+target_include_directories(_native PRIVATE ../src)
+target_link_libraries(_native PRIVATE cg reside::probe)
+# Another module in the process may have its own fmt or Boost.
+target_link_options(_native PRIVATE LINKER:--exclude-libs,ALL)
+
+install(TARGETS _native DESTINATION reside)
+install(TARGETS reside_cli reside-cg DESTINATION reside/bin)

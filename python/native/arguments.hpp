@@ -1,0 +1,34 @@
+// A Python call's arguments, as a task takes them.
+#pragma once
+
+#include "arrays.hpp"
+
+namespace reside::python {
+
+/// Raises TypeError or ValueError for what doesn't fit the task.
+class Arguments {
+ public:
+  Arguments(const Device& device, const Interface::Task& task, const nb::args& given);
+  Arguments(const Arguments&) = delete;
+  Arguments& operator=(const Arguments&) = delete;
+
+  std::span<const Argument> values() const { return values_; }
+
+  /// The current streams of the arrays' frameworks, each once.
+  const std::vector<Stream>& streams() const { return streams_; }
+
+  /// For when the task has its own hold on the arrays.
+  void let_go() {
+    values_.clear();
+    buffers_.clear();
+  }
+
+ private:
+  void add_span(const Device& device, Type parameter, nb::handle given);
+
+  std::vector<RawBuffer> buffers_;  ///< `values_` point into it, so it never grows.
+  std::vector<Argument> values_;
+  std::vector<Stream> streams_;
+};
+
+}  // namespace reside::python

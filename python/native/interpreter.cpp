@@ -1,0 +1,48 @@
+#include "interpreter.hpp"
+
+#include <pthread.h>
+#include <unistd.h>
+
+namespace reside::python {
+namespace {
+
+struct Returned {
+  PyObject* owner;
+  Returned* next;
+};
+
+std::atomic<Returned*> returned_loans = nullptr;
+unsigned forks = 0;
+
+}  // namespace
+
+NoGil::~NoGil() {
+  try {
+    PyEval_RestoreThread(state_);
+  } catch (...) {
+    // Before 3.14, an exiting interpreter ends a daemon thread by unwinding it, without the GIL.
+    for (;;) pause();
+  }
+  if (returned_loans.load(std::memory_order_relaxed) == nullptr) return;
+  for (Returned* rest = returned_loans.exchange(nullptr); rest != nullptr;) {
+    const std::unique_ptr<Returned> loan(std::exchange(rest, rest->next));
+    Py_DECREF(loan->owner);
+  }
+}
+
+Loan::~Loan() {
+  auto* loan = new (std::nothrow) Returned{owner_, returned_loans.load()};
+  while (loan != nullptr && !returned_loans.compare_exchange_weak(loan->next, loan)) {
+  }
+}
+
+void handle_signals() {
+  if (PyErr_CheckSignals() != 0) throw nb::python_error();
+}
+
+unsigned fork_depth() {
+  [[maybe_unused]] static const int watching = pthread_atfork(nullptr, nullptr, [] { ++forks; });
+  return forks;
+}
+
+}  // namespace reside::python

@@ -1,0 +1,90 @@
+// Conjugate gradients. SciPy's conventions are in reside/_solver.py.
+#include "cg/solver.hpp"
+
+#include <mutex>
+
+#include "bindings.hpp"
+
+namespace reside::python {
+namespace {
+
+template <class T>
+using Vector = nb::ndarray<T, nb::ndim<1>, nb::c_contig, nb::device::cpu>;
+
+class OpenSolver {
+ public:
+  /// The caller has checked that the three have one length, and the indices their range.
+  OpenSolver(const Device& device, std::uint64_t size, const Vector<const std::uint32_t>& rows,
+             const Vector<const std::uint32_t>& columns, const Vector<const double>& values)
+      : device_(device) {
+    if (size > cg::kMaxRows || values.size() > cg::kMaxEntries)
+      throw Error("the solver takes at most 100 million rows and 1,000 million entries");
+    const NoGil released;
+    cg::Entries entries{static_cast<std::uint32_t>(size), static_cast<std::uint32_t>(size), {}};
+    entries.items.reserve(values.size());
+    for (std::size_t i = 0; i < values.size(); ++i)
+      entries.items.push_back({rows(i), columns(i), values(i)});
+    matrix_ = cg::symmetric_matrix(std::move(entries), "A, with indices from 1");
+  }
+  ~OpenSolver() {
+    if (born_ != fork_depth()) std::ignore = solver_.release();  // As for a mesh.
+  }
+  OpenSolver(const OpenSolver&) = delete;
+  OpenSolver& operator=(const OpenSolver&) = delete;
+
+  void subtract_product(const Vector<const double>& x, const Vector<double>& from) const {
+    const NoGil released;
+    for (std::size_t row = 0; row < matrix_.rows(); ++row) {
+      for (std::uint32_t at = matrix_.starts[row]; at < matrix_.starts[row + 1]; ++at)
+        from(row) -= matrix_.values[at] * x(matrix_.columns[at]);
+    }
+  }
+
+  /// Replaces b by x, and returns SciPy's `info`.
+  std::int64_t solve(const Vector<double>& b, double tolerance, std::uint64_t max_iterations) {
+    if (born_ != fork_depth()) throw Error("a solver can't be used after a fork");
+    const NoGil released;
+    const std::scoped_lock lock(mutex_);
+    if (!solver_ || options_.tolerance != tolerance || options_.max_iterations != max_iterations) {
+      options_.tolerance = tolerance;
+      options_.max_iterations = max_iterations;
+      options_.on_progress = [](cg::Progress /*progress*/) {
+        const nb::gil_scoped_acquire held;
+        handle_signals();
+      };
+      solver_.reset();
+      solver_ = std::make_unique<cg::Solver>(device_, matrix_, options_);
+    }
+    // After an interruption or a fault it is destroyed, which ends its task.
+    std::unique_ptr<cg::Solver> solver = std::move(solver_);
+    const cg::Solution solution = solver->solve({b.data(), b.data() + b.size()});
+    solver_ = std::move(solver);
+    std::ranges::copy(solution.x, b.data());
+    switch (solution.ending) {
+      case cg::Ending::converged: return 0;
+      case cg::Ending::iteration_limit:
+      case cg::Ending::stalled: return std::max<std::int64_t>(solution.iterations, 1);
+      default: return -1;
+    }
+  }
+
+ private:
+  Device device_;
+  cg::Matrix matrix_;
+  const unsigned born_ = fork_depth();
+  std::mutex mutex_;
+  cg::Options options_;
+  std::unique_ptr<cg::Solver> solver_;
+};
+
+}  // namespace
+
+void bind_solver(nb::module_& module) {
+  nb::class_<OpenSolver>(module, "Solver")
+      .def(nb::init<const Device&, std::uint64_t, const Vector<const std::uint32_t>&,
+                    const Vector<const std::uint32_t>&, const Vector<const double>&>())
+      .def("subtract_product", &OpenSolver::subtract_product)
+      .def("solve", &OpenSolver::solve);
+}
+
+}  // namespace reside::python

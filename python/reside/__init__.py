@@ -1,0 +1,40 @@
+"""GPU programs that stay resident: launch once, then feed them tasks.
+
+mesh = reside.load("normalize", epsilon=1e-5)
+mesh.normalize(tensor).wait()
+"""
+
+from . import _native, _nvrtc
+from ._check import CheckReport, Finding, Trial, check
+from ._device import Buffer, Device, devices
+from ._errors import Cancelled, CompileError, Error, Fault
+from ._mesh import Mesh, load
+from ._native import Ticket
+from ._probe import probe
+from ._program import Program
+from ._solver import Solver, cg
+
+__version__: str = _native.version
+__all__ = [
+    "Buffer",
+    "Cancelled",
+    "CheckReport",
+    "CompileError",
+    "Device",
+    "Error",
+    "Fault",
+    "Finding",
+    "Mesh",
+    "Program",
+    "Solver",
+    "Ticket",
+    "Trial",
+    "cg",
+    "check",
+    "devices",
+    "load",
+    "probe",
+]
+
+if _library := _nvrtc.find_in_wheels():
+    _native.prefer_nvrtc(_library)

@@ -1,0 +1,170 @@
+"""A program that is loaded on a device."""
+
+from collections.abc import Iterable
+from functools import partial
+from types import TracebackType
+from typing import Any, Protocol
+
+import numpy as np
+from numpy.typing import NDArray
+
+from . import _native
+from ._device import Device, as_device
+from ._native import Ticket
+from ._program import Number, ProgramLike, native_program
+
+# Frameworks synchronise the whole device often, and each time they wait for the mesh to park.
+_PARK_DELAY = 100e-6
+
+
+class _Task(Protocol):
+    def __call__(
+        self,
+        *arguments: Any,
+        node: int | None = None,
+        after: Ticket | Iterable[Ticket] | None = None,
+        deadline: float | None = None,
+    ) -> Ticket: ...
+
+
+class Mesh:
+    """What `load` returns. Each task is a method, which submits it and returns its Ticket.
+
+    A task hides a method of the same name, which stays as `Mesh.reset(mesh)`. Any number of threads
+    may use a mesh at once.
+    """
+
+    def __init__(self, handle: _native.Mesh, device: Device) -> None:
+        self._handle = handle
+        self._device = device
+        self._tasks: dict[str, str] = {}
+        handle.set_park_delay(_PARK_DELAY)
+        self._bind_tasks()
+
+    def _bind_tasks(self) -> None:
+        old, self._tasks = self._tasks, self._handle.signatures()
+        for name, signature in self._tasks.items():
+            if not name.startswith("_"):
+                task = vars(self)[name] = partial(self._handle.submit, name)
+                task.__doc__ = signature
+        for name in old.keys() - self._tasks.keys():
+            if not name.startswith("_"):
+                del vars(self)[name]
+
+    def __getattr__(self, name: str) -> _Task:
+        tasks = ", ".join(vars(self).get("_tasks", ())) or "none"
+        raise AttributeError(f"the mesh has no task or member {name!r}. Its tasks are: {tasks}")
+
+    def submit(
+        self,
+        task: str,
+        /,
+        *arguments: Any,
+        node: int | None = None,
+        after: Ticket | Iterable[Ticket] | None = None,
+        deadline: float | None = None,
+    ) -> Ticket:
+        """Queues a task by name. It runs on `node`, once the tickets of `after` have ended."""
+        return self._handle.submit(task, *arguments, node=node, after=after, deadline=deadline)
+
+    def launch(self, task: str, /, *arguments: Any, stream: int | None = None) -> None:
+        """Runs a grid task as one kernel on the arrays' current stream, or on the given handle.
+
+        A graph can capture it. It has no ticket, and the mesh and the arrays must outlive it.
+        """
+        self._handle.launch(task, *arguments, stream=stream)
+
+    @property
+    def device(self) -> Device:
+        return self._device
+
+    @property
+    def nodes(self) -> int:
+        return self._handle.nodes()
+
+    @property
+    def tasks(self) -> dict[str, str]:
+        """Each task's signature, by name."""
+        return dict(self._tasks)
+
+    @property
+    def view(self) -> NDArray[np.uint8]:
+        """The bytes that the host and the nodes share, with no copy."""
+        return self._handle.view()
+
+    @property
+    def counters(self) -> dict[str, int]:
+        return self._handle.counters()
+
+    def drain(self) -> None:
+        """Waits for every task so far, and raises the mesh's Fault if it has one."""
+        self._handle.drain()
+
+    def cancel(self) -> None:
+        """Skips the tasks that have not started."""
+        self._handle.cancel()
+
+    def reset(self) -> None:
+        """Cancels what has not ended, forgets any fault, and starts the program afresh."""
+        self._handle.reset()
+
+    def upgrade(self, program: ProgramLike | None = None, /, **constants: Number) -> None:
+        """Lets the tasks so far end, and starts afresh with another program or other constants."""
+        self._handle.upgrade(None if program is None else native_program(program), constants)
+        self._bind_tasks()
+
+    def park(self) -> None:
+        """Lets the kernel exit once the tasks so far have ended. The next task launches it."""
+        self._handle.park()
+
+    def set_park_delay(self, seconds: float) -> None:
+        """How long the mesh idles before it parks by itself."""
+        self._handle.set_park_delay(seconds)
+
+    def set_deadline(self, seconds: float) -> None:
+        """How long each later task may run."""
+        self._handle.set_deadline(seconds)
+
+    def trace(self) -> str:
+        """The timeline of a Program(..., trace=True), as JSON in the Chrome trace format."""
+        return self._handle.trace()
+
+    def close(self) -> None:
+        """Cancels the tasks that have not ended, and frees the mesh."""
+        self._handle.close()
+
+    def __enter__(self) -> "Mesh":
+        return self
+
+    def __exit__(
+        self,
+        kind: type[BaseException] | None,
+        error: BaseException | None,
+        traceback: TracebackType | None,
+    ) -> None:
+        """Closes the mesh. Unless the block raised, it first waits for every task."""
+        try:
+            if kind is None and not self._handle.closed():
+                self._handle.finish()
+        finally:
+            self._handle.close()
+
+    def __repr__(self) -> str:
+        state = "closed" if self._handle.closed() else f"on {self._device.id}"
+        return f"<reside.Mesh {state}: {', '.join(self._tasks)}>"
+
+
+def load(
+    program: ProgramLike,
+    /,
+    *,
+    device: Device | str = "auto",
+    deadline: float = 10.0,
+    **constants: Number,
+) -> Mesh:
+    """Compiles a folder, source text or Program, starts it and waits for its init task.
+
+    `deadline` is the seconds that each task may run.
+    """
+    chosen = as_device(device)
+    return Mesh(_native.Mesh(chosen._handle, native_program(program), constants, deadline), chosen)
