@@ -35,7 +35,7 @@ def milliseconds(solve: Callable[[], tuple[Any, int]], matrix: Any, b: Any, limi
 
 
 def compare(path: Path, device: reside.Device) -> list[float]:
-    matrix = scipy.io.mmread(path).tocsr().astype(np.float64)
+    matrix = scipy.io.mmread(path, spmatrix=False).tocsr().astype(np.float64)
     b = matrix @ np.ones(matrix.shape[0])
     limit = 1.001 * RTOL * float(np.linalg.norm(b))
 

@@ -24,22 +24,21 @@ struct ManagedTensor {
 
   std::uint32_t major, minor;
   void* context;
-  void (*destroy)(ManagedTensor*);
+  void* destroy;
   std::uint64_t flags;
   Tensor tensor;
 };
 
 struct ExchangeApi {
   std::uint32_t major, minor;
-  void *older, *allocate;
-  int (*lend)(PyObject*, ManagedTensor**);
-  void *wrap, *describe;
+  void *older, *allocate, *lend, *wrap;
+  int (*describe)(PyObject*, Tensor*);
   int (*current_stream)(std::int32_t device_type, std::int32_t device_id, void** stream);
 };
 
 struct Lent {
   nb::object owner;
-  const Tensor* tensor = nullptr;
+  Tensor tensor{};
   bool writable = false;
   std::optional<Stream> stream{};
 };
@@ -68,26 +67,23 @@ std::string place_name(nb::dlpack::device place) {
   return fmt::format("a device of DLPack's type {}", place.device_type);
 }
 
-/// A tenth of the time of __dlpack__. What it can't do, or would do wrongly, is left to that.
+/// PyTorch's way round __dlpack__, which takes microseconds. Every refusal is left to that.
 std::optional<Lent> lend_directly(nb::handle capsule, nb::handle array, nb::dlpack::device place) {
   static const nb::handle requires_grad = PyUnicode_InternFromString("requires_grad");
   if (PyCapsule_IsValid(capsule.ptr(), "dlpack_exchange_api") == 0) return std::nullopt;
   const auto& api = *static_cast<const ExchangeApi*>(nb::borrow<nb::capsule>(capsule).data());
-  if (api.major != 1 || nb::getattr(array, requires_grad).ptr() != Py_False) return std::nullopt;
-  ManagedTensor* managed = nullptr;
+  if (api.major != 1 || api.describe == nullptr ||
+      nb::getattr(array, requires_grad).ptr() != Py_False)
+    return std::nullopt;
+  Tensor tensor;
   void* stream = nullptr;
   if ((!in_host_memory(place) &&
        api.current_stream(place.device_type, place.device_id, &stream) != 0) ||
-      api.lend(array.ptr(), &managed) != 0) {
+      api.describe(array.ptr(), &tensor) != 0) {
     PyErr_Clear();
     return std::nullopt;
   }
-  const auto give_back = [](void* loan) noexcept {
-    auto* tensor = static_cast<ManagedTensor*>(loan);
-    if (tensor->destroy != nullptr) tensor->destroy(tensor);
-  };
-  return Lent{nb::capsule(managed, give_back), &managed->tensor,
-              (managed->flags & ManagedTensor::kReadOnly) == 0, Stream(stream)};
+  return Lent{nb::borrow(array), tensor, true, Stream(stream)};
 }
 
 /// The capsule is never marked as used, so it stays the tensor's owner.
@@ -107,10 +103,10 @@ Lent lend_by_capsule(nb::handle exporter, nb::handle array, nb::dlpack::device p
   if (stream) lent.stream = Stream(reinterpret_cast<void*>(*stream));
   const auto* managed = static_cast<const ManagedTensor*>(capsule.data());
   if (PyCapsule_IsValid(capsule.ptr(), "dltensor") != 0) {
-    lent.tensor = static_cast<const Tensor*>(capsule.data());
+    lent.tensor = *static_cast<const Tensor*>(capsule.data());
     lent.writable = is_mutable.value_or(false);
   } else if (PyCapsule_IsValid(capsule.ptr(), "dltensor_versioned") != 0 && managed->major == 1) {
-    lent.tensor = &managed->tensor;
+    lent.tensor = managed->tensor;
     lent.writable = is_mutable.value_or(true) &&
                     (managed->flags & (ManagedTensor::kReadOnly | ManagedTensor::kCopied)) == 0;
   } else {
@@ -210,7 +206,7 @@ Array borrow_array(const Device& device, nb::handle array, Type parameter) {
   Backend& backend = detail::Internals::backend(device);
   const nb::dlpack::device place = place_of(device);
   Lent lent = lend(array, place);
-  const Tensor& tensor = *lent.tensor;
+  const Tensor& tensor = lent.tensor;
   const Type element = element_of(tensor, parameter);
   const std::size_t bytes = count_elements(tensor) * (tensor.dtype.bits / 8U);
   void* address = static_cast<std::byte*>(tensor.data) + tensor.byte_offset;

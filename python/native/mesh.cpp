@@ -1,5 +1,6 @@
 // Meshes and tickets, and the order of a task with its arrays' streams.
 #include "bindings.hpp"
+#include "lingering.hpp"
 #include "runtime/engine.hpp"
 
 namespace reside::python {
@@ -23,6 +24,12 @@ bool ends_within(const Ticket& ticket, Seconds timeout) {
     return true;
   }
 }
+
+struct Submitted {
+  Ticket ticket;
+  bool awaited_by_stream = false;
+  std::optional<Value> result{};  ///< If the submit saw it.
+};
 
 /// The GIL guards it. Each call takes a share of the mesh, so another thread may close it
 /// meanwhile.
@@ -85,34 +92,32 @@ class OpenMesh {
     });
   }
 
-  /// Also returns whether a stream waits for the task.
-  std::pair<Ticket, bool> submit(std::string_view task, const nb::args& given,
-                                 TaskOptions options) const {
+  Submitted submit(std::string_view task, const nb::args& given, TaskOptions options) {
     const std::shared_ptr<Engine> engine = Internals::engine(*get());
     Arguments arguments(device_, engine->interface().task(task), given);
     const std::vector<Stream>& streams = arguments.streams();
     // A task can follow only one stream, so the host waits for any others.
     for (std::size_t i = 1; i < streams.size(); ++i) await_stream(device_, streams[i]);
 
-    const bool has_streams = Internals::backend(device_).has_streams();
-    std::optional<Ticket> ticket;
-    bool awaited = false;
+    const bool on_gpu = Internals::backend(device_).has_streams();
+    std::optional<Submitted> submitted;
     const auto attempt = [&](Mesh& mesh) {
       if (!streams.empty() && is_busy(streams[0])) options.after_stream = streams[0];
-      ticket = mesh.try_submit(options, task, arguments.values());
+      std::optional<Ticket> ticket = mesh.try_submit(options, task, arguments.values());
       if (!ticket) return;
+      submitted = {std::move(*ticket)};
       arguments.let_go();
-      if (streams.empty() || !has_streams) return;
+      if (streams.empty() || !on_gpu) return;
       // A busy stream means that the caller's kernels alternate with tasks, and want the room.
-      awaited = options.after_stream || !ends_within(*ticket, kShortTask);
-      if (!awaited) return;
-      for (const Stream stream : streams) stream.wait(*ticket);
+      if (!options.after_stream && ends_soon(*engine, *submitted)) return;
+      submitted->awaited_by_stream = true;
+      for (const Stream stream : streams) stream.wait(submitted->ticket);
     };
-    for (use(attempt); !ticket; use(attempt)) await_room();
+    for (use(attempt); !submitted; use(attempt)) await_room();
     // On the CPU, a framework's stream is the calling thread.
-    if (!streams.empty() && !has_streams)
-      wait_interruptibly([&](Seconds slice) { return ends_within(*ticket, slice); });
-    return {std::move(*ticket), awaited};
+    if (!streams.empty() && !on_gpu)
+      wait_interruptibly([&](Seconds slice) { return ends_within(submitted->ticket, slice); });
+    return std::move(*submitted);
   }
 
   void launch(std::string_view task, const nb::args& given,
@@ -163,6 +168,17 @@ class OpenMesh {
   void note_end_of_stream_wait() { streams_clear_at_ = Clock::now() + kStreamLag; }
 
  private:
+  bool ends_soon(Engine& engine, Submitted& submitted) {
+    if (!lingering_.pays(engine.launches())) engine.park();
+    try {
+      if (!submitted.ticket.wait_for(kShortTask)) return false;
+      submitted.result = submitted.ticket.wait();
+    } catch (const Error&) {
+      return false;
+    }
+    return true;
+  }
+
   /// Without the lag, one wait in a stream would make every later task find it busy, and wait too.
   bool is_busy(Stream stream) const {
     while (Internals::backend(device_).is_busy(stream)) {
@@ -182,11 +198,12 @@ class OpenMesh {
   Device device_;
   std::shared_ptr<Mesh> mesh_;
   const unsigned born_ = fork_depth();
+  Lingering lingering_;
   mutable std::string raised_fault_;
   std::atomic<Clock::time_point> streams_clear_at_{};
 };
 
-struct OpenTicket {
+struct OpenTicket : Submitted {
   bool done_within(Seconds timeout) const {
     owner->require_own_process();
     return wait_interruptibly([&](Seconds slice) { return ends_within(ticket, slice); }, timeout);
@@ -194,11 +211,12 @@ struct OpenTicket {
 
   nb::object wait(std::optional<double> timeout) const {
     if (timeout && !(*timeout >= 0)) throw nb::value_error("a timeout must be 0 or more seconds");
+    if (result) return from_value(*result);
     owner->require_own_process();
-    Value result;
+    Value fetched;
     const auto fetch = [&](Seconds slice) {
       if (!ticket.wait_for(slice)) return false;
-      result = ticket.wait();
+      fetched = ticket.wait();
       return true;
     };
     const Seconds limit = timeout ? Seconds(*timeout) : Seconds::max();
@@ -208,13 +226,11 @@ struct OpenTicket {
       throw nb::python_error();
     }
     if (awaited_by_stream) owner->note_end_of_stream_wait();
-    return from_value(result);
+    return from_value(fetched);
   }
 
   OpenMesh* owner;
   nb::object keeps_owner;
-  Ticket ticket;
-  bool awaited_by_stream;
 };
 
 OpenTicket submit_task(nb::pointer_and_handle<OpenMesh> self, std::string_view task,
@@ -231,8 +247,7 @@ OpenTicket submit_task(nb::pointer_and_handle<OpenMesh> self, std::string_view t
   } else if (!after.is_none()) {
     for (const nb::handle earlier : after) follow(earlier);
   }
-  auto [ticket, awaited] = self.p->submit(task, arguments, std::move(options));
-  return {self.p, nb::borrow(self.h), std::move(ticket), awaited};
+  return {self.p->submit(task, arguments, std::move(options)), self.p, nb::borrow(self.h)};
 }
 
 /// The array keeps the version that owns its bytes, so it stays valid whatever the mesh does.
