@@ -13,5 +13,7 @@ target_link_libraries(_native PRIVATE cg reside::probe)
 # Another module in the process may have its own fmt or Boost.
 target_link_options(_native PRIVATE LINKER:--exclude-libs,ALL)
 
-install(TARGETS _native DESTINATION reside)
-install(TARGETS reside_cli reside-cg DESTINATION reside/bin)
+if(SKBUILD)
+  install(TARGETS _native DESTINATION reside)
+  install(TARGETS reside_cli reside-cg DESTINATION reside/bin)
+endif()

@@ -10,8 +10,9 @@ from numpy.typing import NDArray
 
 from . import _native
 from ._device import Device, as_device
+from ._errors import Error
 from ._native import Ticket
-from ._program import Number, ProgramLike, native_program
+from ._program import Number, Program, ProgramLike, native_program
 
 # Frameworks synchronise the whole device often, and each time they wait for the mesh to park.
 _PARK_DELAY = 100e-6
@@ -167,4 +168,11 @@ def load(
     `deadline` is the seconds that each task may run.
     """
     chosen = as_device(device)
-    return Mesh(_native.Mesh(chosen._handle, native_program(program), constants, deadline), chosen)
+    try:
+        handle = _native.Mesh(chosen._handle, native_program(program), constants, deadline)
+    except Error as error:
+        for key in constants.keys() & Program.__init__.__annotations__.keys():
+            if f'no constant "{key}"' in str(error):
+                raise Error(f"{error}\n  To set that key, load Program(..., {key}=...)") from None
+        raise
+    return Mesh(handle, chosen)

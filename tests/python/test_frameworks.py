@@ -184,7 +184,7 @@ def test_two_frameworks_on_two_streams(mesh: reside.Mesh, torch: Any, cupy: Any)
             x = torch.ones(1000, device=mesh.device.id)
             y = cupy.zeros(1000, np.float32)
             keep_busy(cupy)
-            y += 5
+            y.fill(5)
             mesh.axpy(2, x, y)
             assert set(y.tolist()) == {7}
 

@@ -85,8 +85,8 @@ def test_refuses_bad_loads(tmp_path: Path) -> None:
         reside.load(TASKS, device="tpu")
     with pytest.raises(TypeError, match="the constant scale must be"):
         reside.load(TASKS, scale="2")  # type: ignore[arg-type]
-    with pytest.raises(reside.Error, match="scael"):
-        reside.load(TASKS, device="cpu", scael=2)
+    with pytest.raises(reside.Error, match=r"(?s)no constant.*Program\(..., nodes=...\)"):
+        reside.load(TASKS, device="cpu", nodes=2)
     with pytest.raises(ValueError, match="warps can't be -1"):
         reside.Program(SOURCE, warps=-1)
     with pytest.raises(reside.Error, match="warps"):
