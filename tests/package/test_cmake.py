@@ -19,7 +19,7 @@ def run(*command: str | Path, folder: Path | None = None) -> str:
 
 
 def build(source: Path, folder: Path, *options: str) -> None:
-    subprocess.run(["cmake", "-G", "Ninja", "-S", source, "-B", folder, *options], check=True)
+    subprocess.run(["cmake", "-S", source, "-B", folder, *options], check=True)
     subprocess.run(["cmake", "--build", folder], check=True)
 
 
@@ -92,9 +92,9 @@ def test_fetch_content_and_add_subdirectory(tmp_path: Path) -> None:
     for name in ("cmake", "examples", "include", "src"):
         shutil.copytree(REPOSITORY / name, checkout / name)
     shutil.copy(REPOSITORY / "CMakeLists.txt", checkout)
-    options = [f"-DSOURCE={checkout}", "-DCMAKE_UNITY_BUILD=ON", "-DCMAKE_UNITY_BUILD_BATCH_SIZE=0"]
+    options = ["-DCMAKE_UNITY_BUILD=ON", "-DCMAKE_UNITY_BUILD_BATCH_SIZE=0", "-GNinja"]
     for fetch in ("ON", "OFF"):
-        build(HERE / "subproject", folder, f"-DFETCH={fetch}", *options)
+        build(HERE / "subproject", folder, f"-DSOURCE={checkout}", f"-DFETCH={fetch}", *options)
         (folder / "app").rename(tmp_path / fetch)
     shutil.rmtree(checkout)
     shutil.rmtree(folder)
