@@ -48,3 +48,5 @@ foreach(model barrier channel queue queue_mutex)
   add_test(NAME Models.${model} COMMAND bash "${CMAKE_CURRENT_SOURCE_DIR}/models/check.sh" ${model})
   set_tests_properties(Models.${model} PROPERTIES SKIP_RETURN_CODE 77)
 endforeach()
+
+add_subdirectory(vulkan)
