@@ -20,7 +20,7 @@ set_target_properties(reside_device PROPERTIES EXPORT_NAME device)
 install(TARGETS reside reside_device reside_probe EXPORT reside INCLUDES DESTINATION "${CMAKE_INSTALL_INCLUDEDIR}")
 install(DIRECTORY include/ TYPE INCLUDE)
 install(EXPORT reside NAMESPACE reside:: FILE reside-targets.cmake DESTINATION "${package}")
-write_basic_package_version_file(reside-config-version.cmake COMPATIBILITY SameMinorVersion)
+write_basic_package_version_file(reside-config-version.cmake COMPATIBILITY AnyNewerVersion)
 install(FILES cmake/reside-config.cmake cmake/embed.cmake cmake/embed_program.cmake
   "${PROJECT_BINARY_DIR}/reside-config-version.cmake" DESTINATION "${package}")
 if(RESIDE_COMMANDS)

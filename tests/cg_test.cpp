@@ -71,6 +71,18 @@ TEST_P(ConjugateGradients, GivesTheSameBitsOnAnyNodesAndDevice) {
   }
 }
 
+TEST_P(ConjugateGradients, TakesNewLimitsForEachSolve) {
+  const cg::Matrix matrix = cg::poisson_matrix(12);
+  cg::Options options;
+  options.nodes = 3;
+  cg::Solver solver(device(), matrix, options);
+  const cg::Solution full = solver.solve(matrix.row_sums());
+  EXPECT_EQ(solver.solve(matrix.row_sums(), cg::Limits{1e-8, 3}).iterations, 3);
+  EXPECT_LT(solver.solve(matrix.row_sums(), cg::Limits{0.1, {}}).iterations, full.iterations);
+  EXPECT_EQ(bits_of(solver.solve(matrix.row_sums()).x), bits_of(full.x));
+  EXPECT_THROW(solver.solve(matrix.row_sums(), cg::Limits{0, {}}), reside::Error);
+}
+
 TEST_P(ConjugateGradients, TakesLongRowsAndSeveralRightHandSides) {
   // An arrow: a diagonal with a full first row and column.
   constexpr unsigned kRows = 900;

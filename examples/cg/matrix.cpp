@@ -16,7 +16,7 @@ namespace {
 std::uint64_t place(const Entry& entry) { return std::uint64_t{entry.row} << 32 | entry.column; }
 
 void sort_and_add_up(std::vector<Entry>& items) {
-  std::ranges::stable_sort(items, {}, place);
+  if (!std::ranges::is_sorted(items, {}, place)) std::ranges::stable_sort(items, {}, place);
   std::size_t kept = 0;
   for (const Entry& entry : items) {
     if (kept > 0 && place(items[kept - 1]) == place(entry)) {
@@ -28,11 +28,29 @@ void sort_and_add_up(std::vector<Entry>& items) {
   items.resize(kept);
 }
 
-double find(const std::vector<Entry>& sorted, std::uint32_t row, std::uint32_t column) {
-  const std::uint64_t wanted = place({row, column, 0});
-  const auto found = std::ranges::lower_bound(sorted, wanted, {}, place);
-  return found != sorted.end() && place(*found) == wanted ? found->value : 0;
-}
+/// Finds a value among sorted entries. Its table is never larger than they are, whatever the rows.
+class Finder {
+ public:
+  explicit Finder(const Entries& sorted)
+      : items_(sorted.items), starts_(std::min<std::size_t>(sorted.rows, items_.size()) + 1) {
+    for (const Entry& entry : items_) ++starts_[bucket(entry.row) + 1];
+    std::partial_sum(starts_.begin(), starts_.end(), starts_.begin());
+  }
+
+  double operator()(std::uint32_t row, std::uint32_t column) const {
+    const std::uint64_t wanted = place({row, column, 0});
+    const auto end = items_.begin() + starts_[bucket(row) + 1];
+    const auto found =
+        std::ranges::lower_bound(items_.begin() + starts_[bucket(row)], end, wanted, {}, place);
+    return found != end && place(*found) == wanted ? found->value : 0;
+  }
+
+ private:
+  std::size_t bucket(std::size_t row) const { return std::min(row, starts_.size() - 2); }
+
+  const std::vector<Entry>& items_;
+  std::vector<std::uint32_t> starts_;
+};
 
 void require_finite(const std::vector<Entry>& items, const std::string& name) {
   for (const auto& [row, column, value] : items) {
@@ -42,11 +60,12 @@ void require_finite(const std::vector<Entry>& items, const std::string& name) {
   }
 }
 
-void require_symmetric(const std::vector<Entry>& sorted, const std::string& name) {
+void require_symmetric(const std::vector<Entry>& sorted, const Finder& find,
+                       const std::string& name) {
   constexpr double kRounding =
       1e-12;  // Assembling the two triangles in different orders leaves this much.
   for (const auto& [row, column, value] : sorted) {
-    const double opposite = find(sorted, column, row);
+    const double opposite = find(column, row);
     if (std::abs(value - opposite) > kRounding * std::abs(value)) {
       refuse(
           "{0}: the matrix is not symmetric: ({1}, {2}) is {3}, but ({2}, {1}) is {4}. Conjugate "
@@ -57,10 +76,10 @@ void require_symmetric(const std::vector<Entry>& sorted, const std::string& name
 }
 
 /// Every 1 x 1 and 2 x 2 principal minor of a positive definite matrix is positive.
-void require_positive_minors(const Entries& entries, const std::string& name) {
+void require_positive_minors(const Entries& entries, const Finder& find, const std::string& name) {
   std::vector<double> roots;
   for (std::uint32_t row = 0; row < entries.rows; ++row) {
-    const double diagonal = find(entries.items, row, row);
+    const double diagonal = find(row, row);
     if (diagonal <= 0)
       throw Unsolved(fmt::format(
           "{0}: the matrix is not positive definite: its diagonal entry ({1}, {1}) is {2}", name,
@@ -115,8 +134,9 @@ Matrix symmetric_matrix(Entries entries, const std::string& name) {
   if (entries.items.empty()) refuse("{}: the matrix is empty, so there is nothing to solve", name);
   sort_and_add_up(entries.items);
   require_finite(entries.items, name);
-  require_symmetric(entries.items, name);
-  require_positive_minors(entries, name);
+  const Finder find(entries);
+  require_symmetric(entries.items, find, name);
+  require_positive_minors(entries, find, name);
 
   Matrix matrix;
   matrix.starts.resize(std::size_t{entries.rows} + 1);

@@ -22,6 +22,11 @@ std::vector<double> scaled(std::vector<double> values, int exponent) {
   return values;
 }
 
+void require_valid(const Limits& limits) {
+  if (!(limits.tolerance > 0) || std::isinf(limits.tolerance))
+    refuse("the tolerance must be a number above 0, not {}", limits.tolerance);
+}
+
 bool all_finite(const std::vector<double>& values) {
   return std::ranges::all_of(values, [](double value) { return std::isfinite(value); });
 }
@@ -78,8 +83,7 @@ struct Solver::State {
 };
 
 Solver::Solver(const reside::Device& device, const Matrix& matrix, Options options) {
-  if (!(options.tolerance > 0) || std::isinf(options.tolerance))
-    refuse("the tolerance must be a number above 0, not {}", options.tolerance);
+  require_valid(options);
   const reside::Seconds time = examples::timed([&] {
     const Slicing slicing(matrix);
     Plan plan(matrix, slicing, nodes_for(device.info(), slicing, options.nodes));
@@ -90,8 +94,10 @@ Solver::Solver(const reside::Device& device, const Matrix& matrix, Options optio
 
 Solver::~Solver() = default;
 
-Solution Solver::solve(std::vector<double> b) {
+Solution Solver::solve(std::vector<double> b, const std::optional<Limits>& given) {
   State& state = *state_;
+  const Limits limits = given.value_or(state.options);
+  require_valid(limits);
   const std::size_t n = state.x.size() - kOutcomes;
   if (b.size() != n) refuse("the right-hand side has {} values, and needs {}", b.size(), n);
   if (!all_finite(b))
@@ -116,9 +122,9 @@ Solution Solver::solve(std::vector<double> b) {
   arguments.emplace_back(state.halo_width);
   arguments.emplace_back(state.last_round);
   arguments.emplace_back(std::inner_product(b.begin(), b.end(), b.begin(), 0.0));
-  arguments.emplace_back(state.options.tolerance);
+  arguments.emplace_back(limits.tolerance);
   arguments.emplace_back(
-      state.options.max_iterations.value_or(std::max<std::size_t>(10 * n, 1000)));
+      limits.max_iterations.value_or(std::max<std::size_t>(10 * n, 1000)));
 
   const Clock::time_point ready = Clock::now();
   const reside::Ticket ticket = state.mesh.submit(reside::TaskOptions{}, "solve",

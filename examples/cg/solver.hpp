@@ -14,10 +14,13 @@ struct Progress {
   double relative_residual = 0;
 };
 
-struct Options {
+struct Limits {
   double tolerance = 1e-8;
-  std::optional<std::uint64_t>
-      max_iterations;             ///< By default ten times the rows, and at least 1,000.
+  /// By default ten times the rows, and at least 1,000.
+  std::optional<std::uint64_t> max_iterations;
+};
+
+struct Options : Limits {
   std::optional<unsigned> nodes;  ///< By default as many as the matrix keeps busy.
   reside::Seconds deadline = std::chrono::hours(24);
   std::function<void(Progress)> on_progress;  ///< Called about twice a second during a long solve.
@@ -38,8 +41,8 @@ class Solver {
   Solver(const reside::Device& device, const Matrix& matrix, Options options = {});
   ~Solver();
 
-  /// Starts from x = 0.
-  Solution solve(std::vector<double> b);
+  /// Starts from x = 0. The limits are by default those of the options.
+  Solution solve(std::vector<double> b, const std::optional<Limits>& limits = {});
 
  private:
   struct State;

@@ -45,19 +45,17 @@ class OpenSolver {
     if (born_ != fork_depth()) throw Error("a solver can't be used after a fork");
     const NoGil released;
     const std::scoped_lock lock(mutex_);
-    if (!solver_ || options_.tolerance != tolerance || options_.max_iterations != max_iterations) {
-      options_.tolerance = tolerance;
-      options_.max_iterations = max_iterations;
-      options_.on_progress = [](cg::Progress /*progress*/) {
+    if (!solver_) {
+      cg::Options options;
+      options.on_progress = [](cg::Progress /*progress*/) {
         const nb::gil_scoped_acquire held;
         handle_signals();
       };
-      solver_.reset();
-      solver_ = std::make_unique<cg::Solver>(device_, matrix_, options_);
+      solver_ = std::make_unique<cg::Solver>(device_, matrix_, options);
     }
     // After an interruption or a fault it is destroyed, which ends its task.
     std::unique_ptr<cg::Solver> solver = std::move(solver_);
-    const cg::Solution solution = solver->solve({b.data(), b.data() + b.size()});
+    const cg::Solution solution = solver->solve({b.data(), b.data() + b.size()}, cg::Limits{tolerance, max_iterations});
     solver_ = std::move(solver);
     std::ranges::copy(solution.x, b.data());
     switch (solution.ending) {
@@ -73,7 +71,6 @@ class OpenSolver {
   cg::Matrix matrix_;
   const unsigned born_ = fork_depth();
   std::mutex mutex_;
-  cg::Options options_;
   std::unique_ptr<cg::Solver> solver_;
 };
 
