@@ -90,6 +90,9 @@ class Backend {
   /// Whether a display would end a kernel that ran for seconds.
   virtual bool has_watchdog() const = 0;
 
+  /// Whether the environment asks for launches that return only when their kernel has ended.
+  virtual bool launches_block() const { return false; }
+
   /// Without them, the calling thread stands for the null stream.
   virtual bool has_streams() const = 0;
 
@@ -110,5 +113,6 @@ Backend& cpu_backend();
 
 /// One for each GPU. Throws an Error that says why if there is none.
 const std::vector<Backend*>& cuda_backends();
+const std::vector<Backend*>& hip_backends();
 
 }  // namespace reside::detail

@@ -25,7 +25,7 @@ void add_program_options(CLI::App& command, ProgramOptions& options) {
 
 void add_run_options(CLI::App& command, ProgramOptions& program, RunOptions& options) {
   add_program_options(command, program);
-  command.add_option("--device", options.device, "auto (the default), cpu, cuda or cuda:N")
+  command.add_option("--device", options.device, "auto (the default), cpu, cuda[:N] or hip[:N]")
       ->type_name("D");
   command
       .add_option("--nodes", program.nodes,
@@ -179,7 +179,7 @@ void dispatch(int argc, char** argv, Output& output) {
   add_program_options(build, program);
   build
       .add_option("--target", target,
-                  "cpu, or a GPU architecture such as sm_90 (default: the best device's)")
+                  "cpu, or a GPU's, such as sm_90 or gfx942 (default: the best device's)")
       ->type_name("TARGET");
   add_run_options(
       add_command("run",

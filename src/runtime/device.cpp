@@ -1,4 +1,5 @@
 // Choosing a device, and making meshes and buffers on it.
+#include <array>
 #include <limits>
 
 #include "compile/compiler.hpp"
@@ -12,6 +13,15 @@ namespace {
 using detail::Backend;
 using detail::refuse;
 
+struct GpuKind {
+  std::string_view name;
+  std::string_view vendor;
+  const std::vector<Backend*>& (*backends)();
+};
+
+constexpr std::array kGpuKinds{GpuKind{"cuda", "NVIDIA", detail::cuda_backends},
+                               GpuKind{"hip", "AMD", detail::hip_backends}};
+
 struct Survey {
   std::vector<Backend*> all;
   Backend* best = nullptr;
@@ -20,10 +30,13 @@ struct Survey {
 
 Survey survey() {
   Survey found;
-  try {
-    found.all = detail::cuda_backends();
-  } catch (const Error& error) {
-    found.notes.push_back(fmt::format("cuda: {}", error.what()));
+  for (const GpuKind& kind : kGpuKinds) {
+    try {
+      const std::vector<Backend*>& gpus = kind.backends();
+      found.all.insert(found.all.end(), gpus.begin(), gpus.end());
+    } catch (const Error& error) {
+      found.notes.push_back(fmt::format("{}: {}", kind.name, error.what()));
+    }
   }
   found.all.push_back(&detail::cpu_backend());
   for (Backend* backend : found.all) {
@@ -41,15 +54,15 @@ Survey survey() {
 Backend& find_backend(const std::string& id) {
   if (id == "auto") return *survey().best;
   if (id == "cpu") return detail::cpu_backend();
-  const std::string_view kind = detail::split(id, ':')[0];
-  if (kind == "hip") refuse("this version has no back end for AMD GPUs. Use the device cpu.");
-  if (kind != "cuda") refuse("unknown device \"{}\". Use auto, cpu, cuda or cuda:N.", id);
-  const std::vector<Backend*>& gpus = detail::cuda_backends();
+  const auto* kind = std::ranges::find(kGpuKinds, detail::split(id, ':')[0], &GpuKind::name);
+  if (kind == kGpuKinds.end())
+    refuse("unknown device \"{}\". Use auto, cpu, cuda[:N] or hip[:N].", id);
+  const std::vector<Backend*>& gpus = kind->backends();
   for (Backend* gpu : gpus) {
-    if (id == kind || id == gpu->info().id) return *gpu;
+    if (id == kind->name || id == gpu->info().id) return *gpu;
   }
-  refuse("there is no device \"{}\". The NVIDIA GPUs here are cuda:0 to cuda:{}.", id,
-         gpus.size() - 1);
+  refuse("there is no device \"{0}\". The {1} GPUs here are {2}:0 to {2}:{3}.", id, kind->vendor,
+         kind->name, gpus.size() - 1);
 }
 
 std::size_t buffer_bytes(Type element, std::size_t count) {
@@ -66,6 +79,9 @@ DeviceList Device::list() {
   const Survey found = survey();
   DeviceList list{{}, found.notes};
   for (const Backend* backend : found.all) list.devices.push_back(backend->info());
+  list.notes.emplace_back(
+      "hip: this back end is compiled, not run on AMD hardware. With such a GPU, `make test` runs "
+      "the suite on it.");
   return list;
 }
 
@@ -74,8 +90,8 @@ const DeviceInfo& Device::info() const { return backend_->info(); }
 Mesh Device::load(const Program& program, const Constants& constants, Seconds deadline) const {
   detail::MeshMode mode;
   // A launch that blocks would wait for ever for a resident kernel.
-  mode.launch_per_task = detail::environment("RESIDE_LAUNCH_PER_TASK") == "1" ||
-                         (info().id != "cpu" && detail::environment("CUDA_LAUNCH_BLOCKING") == "1");
+  mode.launch_per_task =
+      detail::environment("RESIDE_LAUNCH_PER_TASK") == "1" || backend_->launches_block();
   const std::string watchdog = detail::environment("RESIDE_WATCHDOG");
   mode.watchdog = watchdog.empty() ? backend_->has_watchdog() : watchdog == "1";
   return detail::Internals::load(*this, program, constants, deadline, mode);

@@ -1,0 +1,56 @@
+// An open GPU, and what CUDA and HIP do differently with it.
+#pragma once
+
+#include <mutex>
+
+#include "backend/gpu/api.hpp"
+
+namespace reside::detail::gpu {
+
+/// All calls but `enter` and `leave` need a Current.
+class Context {
+ public:
+  explicit Context(const Api& functions) : api(functions) {}
+  virtual ~Context() = default;
+
+  /// Makes this the calling thread's GPU. `leave` takes the result, and gives the thread its own
+  /// back.
+  virtual int enter() const = 0;
+  virtual void leave(int entered) const = 0;
+
+  /// For copies and fills, which must not wait for a mesh. `allocate` and `copy` use it.
+  virtual Handle copy_stream() const = 0;
+  virtual Result copy(Address to, Address from, std::size_t bytes) const = 0;
+
+  /// Neither waits for a running kernel, since a busy mesh never ends.
+  virtual Result allocate(void** address, std::size_t bytes) = 0;
+  virtual void free(void* address, std::size_t bytes) = 0;
+  virtual Result allocate_mapped(void** address, std::size_t bytes) const = 0;
+
+  /// Sets `module` as soon as there is one to unload, even if it then throws.
+  virtual void load(Handle* module, const std::string& image) const = 0;
+  virtual void allow_shared(Handle function, std::size_t bytes) const = 0;
+
+  virtual Result create_mesh_stream(Handle* stream) = 0;
+  virtual void destroy_mesh_stream(Handle stream) = 0;
+
+  /// To be held for the length of a launch call.
+  virtual std::unique_lock<std::mutex> lock_for_launch() { return {}; }
+
+  const Api& api;
+};
+
+/// Makes a GPU the calling thread's for a scope.
+class Current {
+ public:
+  explicit Current(const Context& context) : context_(context), entered_(context.enter()) {}
+  ~Current() { context_.leave(entered_); }
+  Current(const Current&) = delete;
+  Current& operator=(const Current&) = delete;
+
+ private:
+  const Context& context_;
+  int entered_;
+};
+
+}  // namespace reside::detail::gpu

@@ -1,0 +1,57 @@
+// What the back ends for NVIDIA's and AMD's GPUs share.
+#pragma once
+
+#include "backend/backend.hpp"
+#include "backend/gpu/context.hpp"
+
+namespace reside::detail::gpu {
+
+class GpuBackend : public Backend {
+ public:
+  const DeviceInfo& info() const final { return info_; }
+  bool loads_need_idle() const final { return true; }
+  bool has_streams() const final { return true; }
+  bool is_busy(Stream stream) final;
+  std::unique_ptr<Memory> allocate(std::size_t bytes, Placement placement) final;
+  std::unique_ptr<Memory> borrow(void* address, std::size_t bytes) final;
+  std::unique_ptr<Kernel> load(const std::string& image, unsigned warps,
+                               const std::shared_ptr<Examination>& examination) final;
+
+ protected:
+  GpuBackend(const Api& api, int device) : api_(api), device_(device) {}
+
+  /// Callers: the constructor. It fills in DeviceInfo::shared_bytes.
+  void describe(DeviceInfo info, std::size_t shared_bytes_per_block);
+
+  int device() const { return device_; }
+  unsigned attribute(int which) const;
+
+  virtual bool launches_cooperatively() const = 0;
+  virtual unsigned block_threads(unsigned warps) const = 0;
+  virtual std::unique_ptr<Context> open() const = 0;
+
+ private:
+  /// Made on first use, since a context takes a good part of a second and listing GPUs needs none.
+  Context& context();
+
+  const Api& api_;
+  int device_;
+  DeviceInfo info_;
+  std::size_t shared_bytes_per_block_ = 0;
+  std::mutex mutex_;
+  std::unique_ptr<Context> context_;
+};
+
+/// One Gpu(ordinal) for each device, which are never destroyed. Throws `none` if there is no
+/// device.
+template <class Gpu>
+const std::vector<Backend*>* make_backends(const Api& api, const char* none) {
+  int count = 0;
+  api.check(api.device_count(&count), "count the GPUs");
+  if (count == 0) throw Error(none);
+  auto all = std::make_unique<std::vector<Backend*>>();
+  for (int ordinal = 0; ordinal < count; ++ordinal) all->push_back(new Gpu(ordinal));
+  return all.release();
+}
+
+}  // namespace reside::detail::gpu

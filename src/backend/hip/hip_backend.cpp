@@ -1,0 +1,67 @@
+// AMD's GPUs, through HIP: compiled, not run on AMD hardware.
+#include <algorithm>
+#include <reside/device/arch/hip_waves.hpp>
+
+#include "backend/gpu/gpu_backend.hpp"
+#include "backend/hip/hip_context.hpp"
+#include "backend/hip/runtime.hpp"
+
+namespace reside::detail {
+namespace hip {
+namespace {
+
+class HipBackend final : public gpu::GpuBackend {
+ public:
+  explicit HipBackend(int ordinal) : GpuBackend(runtime(), ordinal) {
+    Properties properties{};
+    runtime().check(runtime().properties(&properties, ordinal), "query a GPU");
+    // Code that is compiled without naming the features after the colon runs with any of them.
+    describe({fmt::format("hip:{}", ordinal), properties.name,
+              std::string(split(properties.architecture, ':')[0]), attribute(kMultiprocessors),
+              properties.memory_bytes},
+             attribute(kSharedBytesPerBlock));
+  }
+
+  unsigned max_crowding(unsigned warps) const override {
+    constexpr unsigned kBarriersPerMultiprocessor = 16;
+    return std::min(kBarriersPerMultiprocessor,
+                    attribute(kThreadsPerMultiprocessor) / block_threads(warps));
+  }
+
+  unsigned max_cluster() const override { return 1; }
+  bool has_watchdog() const override { return false; }
+
+  bool launches_block() const override {
+    const auto is_set = [](const char* name) {
+      const std::string value = environment(name);
+      return !value.empty() && value != "0";
+    };
+    return is_set("HIP_LAUNCH_BLOCKING") || is_set("AMD_SERIALIZE_KERNEL");
+  }
+
+ private:
+  bool launches_cooperatively() const override { return attribute(kCooperativeLaunch) != 0; }
+  unsigned block_threads(unsigned warps) const override {
+    return work_items(warps, attribute(kWaveLanes));
+  }
+
+  std::unique_ptr<gpu::Context> open() const override {
+    const unsigned kilohertz = attribute(kWallClockKilohertz);
+    if (kilohertz == 0) {
+      refuse("{} doesn't tell the rate of its clock, which deadlines need. Use the device cpu.",
+             info().id);
+    }
+    return open_context(device(), kilohertz);
+  }
+};
+
+}  // namespace
+}  // namespace hip
+
+const std::vector<Backend*>& hip_backends() {
+  static const auto* const backends = gpu::make_backends<hip::HipBackend>(
+      hip::runtime(), "HIP sees no AMD GPU. Check HIP_VISIBLE_DEVICES, or use the device cpu.");
+  return *backends;
+}
+
+}  // namespace reside::detail
