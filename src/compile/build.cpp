@@ -14,12 +14,8 @@ namespace {
 std::unique_ptr<Compiler> compiler_for(const std::string& target, const Flavor& flavor) {
   if (target == "cpu") return find_cxx_compiler(flavor);
   if (target.starts_with("sm_")) return find_nvrtc(target, flavor);
-  if (target.starts_with("gfx"))
-    refuse(
-        "this version can't compile for AMD GPUs such as {}. Use cpu, or an NVIDIA target such as "
-        "sm_90.",
-        target);
-  refuse("unknown target \"{}\". Use cpu, or an NVIDIA target such as sm_90.", target);
+  if (target.starts_with("gfx")) return find_hiprtc(target, flavor);
+  refuse("unknown target \"{}\". Use cpu, or a GPU's, such as sm_90 or gfx942.", target);
 }
 
 /// Drops the temporary folder from the log's paths, and cuts a log that nobody would read to its
@@ -95,8 +91,11 @@ Built build(const Program& program, const Target& target, const Constants& const
 
   const Manifest& manifest = program.manifest();
   const Flavor flavor{manifest.floats ? manifest.floats == Manifest::Floats::ftz : is_c(manifest),
-                      program.debugging().debug, program.debugging().sanitize, target.check,
-                      program.debugging().trace};
+                      program.debugging().debug,
+                      program.debugging().sanitize,
+                      target.check,
+                      program.debugging().trace,
+                      is_c(manifest)};
   const std::unique_ptr<Compiler> compiler = compiler_for(target.name, flavor);
   std::vector<std::string> tasks = apparent_tasks(program);
   const std::string unit = translation_unit(manifest, target, settings, tasks);

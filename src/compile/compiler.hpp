@@ -18,6 +18,7 @@ struct Flavor {
   bool sanitize = false;
   bool check = false;
   bool trace = false;
+  bool c = false;
 };
 
 class Compiler {
@@ -32,6 +33,7 @@ class Compiler {
 /// Each throws an Error that says what to install.
 std::unique_ptr<Compiler> find_cxx_compiler(const Flavor& flavor);
 std::unique_ptr<Compiler> find_nvrtc(const std::string& architecture, const Flavor& flavor);
+std::unique_ptr<Compiler> find_hiprtc(const std::string& architecture, const Flavor& flavor);
 
 /// Throws an Error that says where it looked.
 std::filesystem::path find_toolkit_header(const std::string& name);

@@ -69,16 +69,28 @@ std::string c_inclusion(const Manifest& manifest) {
                      manifest.source);
 }
 
+/// hipRTC has no option that gives unmarked functions and variables to the device.
+std::string on_device(const std::string& inclusion, const Target& target) {
+  if (!target.name.starts_with("gfx")) return inclusion;
+  return fmt::format(
+      "#pragma clang attribute push(__attribute__((device)), apply_to = any(function, "
+      "variable(is_global)))\n{}\n#pragma clang attribute pop\n",
+      inclusion);
+}
+
 /// What the unit has before its table of tasks, and after its kernel. A C source comes last, where
 /// its macros can change nothing, unless a C compiler takes it.
 std::pair<std::string, std::string> inclusions(const Manifest& manifest, const Target& target) {
-  if (!is_c(manifest))
-    return {fmt::format("#include <reside/program.hpp>\n#include \"{}\"", manifest.source), ""};
+  if (!is_c(manifest)) {
+    return {"#include <reside/program.hpp>\n" +
+                on_device(fmt::format("#include \"{}\"", manifest.source), target),
+            ""};
+  }
   return {"#include <mesh/rt.h>",
           target.name == "cpu"
               ? ""
               : fmt::format("namespace mesh_c {{\n#include <reside/device/c_dialect.hpp>\n{}}}\n",
-                            c_inclusion(manifest))};
+                            on_device(c_inclusion(manifest), target))};
 }
 
 }  // namespace
@@ -132,7 +144,7 @@ using ResideTasks = reside::detail::TaskTable<
 {entries}>;
 RESIDE_EXPORTED const ResideTasks::Declarations reside_tasks = ResideTasks::describe("{names}");
 RESIDE_KERNEL({threads}, {crowding}) void reside_kernel(const reside::detail::Launch reside_launch) {{
-  reside::detail::serve<ResideTasks>(reside_launch);
+  if (reside::detail::arch::is_thread()) reside::detail::serve<ResideTasks>(reside_launch);
 }}
 {closing})unit",
       fmt::arg("warps", manifest.warps), fmt::arg("settings", setting_list),

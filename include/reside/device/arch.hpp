@@ -4,9 +4,20 @@
 #ifdef __CUDACC__
 #include <reside/device/arch/cuda.hpp>
 #include <reside/device/arch/cuda_atomics.hpp>
+#elif defined(__HIPCC_RTC__)
+#include <reside/device/arch/hip.hpp>
+#include <reside/device/arch/hip_atomics.hpp>
+#elif defined(__HIP__)
+#error "On AMD GPUs, Reside's device headers serve only programs, and no kernel of one's own."
 #else
 #include <reside/device/arch/cpu.hpp>
 #include <reside/device/arch/cpu_atomics.hpp>
+#endif
+
+#ifdef __HIPCC_RTC__
+#include <reside/device/arch/hip_lockstep.hpp>
+#else
+#include <reside/device/arch/no_lockstep.hpp>
 #endif
 
 // A program is compiled knowing whether it will be launched as a cluster.

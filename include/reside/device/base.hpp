@@ -1,7 +1,7 @@
 // The vocabulary that device code and the host share. It needs no standard header.
 #pragma once
 
-#ifdef __CUDACC__
+#if defined(__CUDACC__) || defined(__HIPCC_RTC__)
 #define RESIDE_DEVICE __device__ __forceinline__
 #define RESIDE_ANYWHERE __host__ __device__ __forceinline__
 #define RESIDE_COLD __device__ __noinline__ inline

@@ -1,5 +1,6 @@
-// Makes NVRTC, which knows only C++, take a C source. Both lie in a namespace, where the source's
-// names hide CUDA's. Nothing may be included after this but the C library's headers.
+// Makes NVRTC and hipRTC, which know only C++, take a C source. Both lie in a namespace, where the
+// source's names hide CUDA's and HIP's. Nothing may be included after this but the C library's
+// headers.
 #pragma once
 
 /// The host turns the compound literal (T){...} into mesh_rt_literal<T>{...}.
@@ -16,6 +17,7 @@ using mesh_rt_literal = T;
 #define _Alignof alignof
 #define _Noreturn
 #define _Static_assert static_assert
+#ifdef __CUDACC__
 #define __builtin_popcount(x) __popc(x)
 #define __builtin_popcountll(x) __popcll(x)
 #define __builtin_clz(x) __clz(x)
@@ -27,6 +29,7 @@ using mesh_rt_literal = T;
 #define __builtin_sqrtf sqrtf
 #define __builtin_fabsf fabsf
 #define __builtin_fmaf fmaf
+#endif
 
 // Words that C leaves to the programmer.
 #define catch mesh_c_catch

@@ -4,6 +4,12 @@
 
 #include <reside/device/assertion.hpp>
 
+#ifdef __HIPCC_RTC__
+// hipRTC has made these long long, which would choose other overloads than on the other devices.
+#define int64_t reside_int64_t
+#define uint64_t reside_uint64_t
+#endif
+
 using int8_t = signed char;
 using int16_t = short;
 using int32_t = int;
@@ -46,7 +52,9 @@ using uintmax_t = unsigned long;
   binary(copysign) binary(pow) binary(atan2) binary(hypot)
 // clang-format on
 
-#ifndef __CUDACC__
+#ifdef __HIPCC_RTC__
+#include <reside/device/arch/hip_math.hpp>
+#elif !defined(__CUDACC__)
 #include <reside/device/arch/cpu_libc.hpp>
 #include <reside/device/arch/cpu_math.hpp>
 #endif
