@@ -88,7 +88,7 @@ typedef struct mesh_shared {
 #define mesh_ctx_block_broadcast_f32(c, v, thread) mesh_rt_broadcast_f32(c, v, thread, MESH_RT_HERE)
 #define mesh_rt_warp_sum(v) mesh_rt_warp_sum_f32(v, MESH_RT_HERE)
 
-#if defined(__CUDACC__)
+#if defined(__CUDACC__) || defined(__HIPCC_RTC__)
 #define MESH_RT_FUNCTION extern "C" __device__ __forceinline__
 #elif defined(__cplusplus)
 #define MESH_RT_FUNCTION extern "C"

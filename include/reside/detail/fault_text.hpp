@@ -220,6 +220,19 @@ inline Fault recorded_fault(const Signals& signals, const FaultSetting& setting)
           b == 0 ? "had already returned" : joined("was in another collective, on line ", b),
           ".\n  All 32 lanes must reach each collective, so call it outside conditions and loops "
           "that depend on the thread.");
+    case Cause::split_wave:
+      return make(Fault::Kind::divergence, " left a collective incomplete", place, who,
+                  " came there, but thread ", a,
+                  " of the same wave was in another branch or had returned.\n  On an AMD GPU, call "
+                  "it outside conditions and loops that depend on the thread.",
+                  a / kLanes == fault.thread / kLanes
+                      ? ""
+                      : " With at most 16 warps, they may depend on the warp.");
+    case Cause::wave_at_lock:
+      return make(Fault::Kind::usage, " took a lock in several lanes at once", place, who,
+                  " came there with thread ", a,
+                  ", and on an AMD GPU the holder would wait for the other.\n  Use "
+                  "reside::with_lock, which gives each its turn.");
     case Cause::span_index:
       return make(Fault::Kind::access, " reached outside a span", place, who, " used index ",
                   static_cast<i64>(a), ", and the size is ", b, ".");

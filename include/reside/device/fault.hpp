@@ -105,7 +105,8 @@ RESIDE_DEVICE void depart() {
 }
 
 [[noreturn]] RESIDE_COLD void exit_node() {
-  if (NodeScope::fetch_add_acq_rel(&node_watch().left, 1) + 1 == arch::thread_count()) {
+  const u32 exiting = arch::exiting_threads();
+  if (NodeScope::fetch_add_acq_rel(&node_watch().left, exiting) + exiting == arch::thread_count()) {
     // The shared memory must stay the node's until its copies have landed, which takes
     // microseconds.
     constexpr u32 kTicksForCopies = 1 << 20;

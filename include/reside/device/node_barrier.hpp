@@ -42,9 +42,34 @@ RESIDE_COLD void meet_warp(u32 tag, Site site) {
   leave(doing, site);
 }
 
+RESIDE_DEVICE constexpr bool needs_node_barrier(Collective kind) {
+  switch (kind) {
+    case Collective::warp_sync:
+    case Collective::warp_reduce:
+    case Collective::warp_scan:
+    case Collective::warp_exclusive_scan:
+    case Collective::warp_broadcast:
+    case Collective::warp_sum_groups:
+    case Collective::warp_sum_into:
+    case Collective::sum_terms:
+    case Collective::ring_fetch: return false;
+    default: return true;
+  }
+}
+
+/// In lockstep, lanes that are not here can't come. The node's barrier needs the whole wave.
+RESIDE_DEVICE void expect_together(Collective kind, Site site) {
+  const u32 apart = arch::thread_apart(needs_node_barrier(kind));
+  if (RESIDE_UNLIKELY(apart != 0)) fail(Cause::split_wave, site, apart - 1);
+}
+
 RESIDE_DEVICE void gather_warp(Collective kind, usize bytes, Site site) {
   RESIDE_NOTE(call = {kind, bytes, site});
-  if (RESIDE_UNLIKELY(!arch::warp_is_whole())) meet_warp(call_tag(site, kind, bytes), site);
+  if constexpr (arch::kLockstep) {
+    expect_together(kind, site);
+  } else if (RESIDE_UNLIKELY(!arch::warp_is_whole())) {
+    meet_warp(call_tag(site, kind, bytes), site);
+  }
 }
 
 /// Begins a short collective. Where it is cheap, it checks all the same, to fault at once.

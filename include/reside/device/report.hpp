@@ -28,6 +28,8 @@ enum class Cause : u32 {
   ring_tile,  ///< detail: bytes, the address modulo 16, a slot's bytes
   ring_full,  ///< detail: the slots fetched, taken and released
   ring_empty,
+  split_wave,    ///< detail: a thread of the wave that was in another branch
+  wave_at_lock,  ///< detail: a thread of the wave that came to a lock at the same time
 };
 
 enum class Activity : u32 {
