@@ -49,10 +49,11 @@ template <class Mutex>
 void contend(reside::Grid& grid, Tally& tally, unsigned rounds) {
   Mutex& mutex = fresh_lock<Mutex>(grid);
   for (unsigned round = 0; round < rounds; ++round) {
-    const reside::Guard guard(grid.node(), mutex);
-    const uint32_t before = tally.second;
-    dawdle();
-    tally.first = tally.second = before + 1;
+    reside::with_lock(grid.node(), mutex, [&] {
+      const uint32_t before = tally.second;
+      dawdle();
+      tally.first = tally.second = before + 1;
+    });
   }
 }
 
@@ -63,17 +64,19 @@ unsigned share(reside::Grid& grid, Tally& tally, unsigned rounds) {
   unsigned most = 0;
   for (unsigned round = 0; round < rounds; ++round) {
     if ((grid.thread() + round) % 4 == 0) {
-      const reside::Guard guard(grid.node(), semaphore);
-      write(tally);
-      if (DeviceScope::load_relaxed(&tally.readers) != 0)
-        DeviceScope::add_relaxed(&tally.errors, 1U);
+      reside::with_lock(grid.node(), semaphore, [&] {
+        write(tally);
+        if (DeviceScope::load_relaxed(&tally.readers) != 0)
+          DeviceScope::add_relaxed(&tally.errors, 1U);
+      });
     } else {
-      const reside::Guard guard(grid.node(), semaphore, reside::AsReader{});
-      most = max(most, DeviceScope::fetch_add_relaxed(&tally.readers, 1U) + 1);
-      const uint32_t first = tally.first;
-      dawdle();
-      if (tally.second != first) DeviceScope::add_relaxed(&tally.errors, 1U);
-      DeviceScope::add_relaxed(&tally.readers, ~0U);
+      reside::with_lock(grid.node(), semaphore, reside::AsReader{}, [&] {
+        most = max(most, DeviceScope::fetch_add_relaxed(&tally.readers, 1U) + 1);
+        const uint32_t first = tally.first;
+        dawdle();
+        if (tally.second != first) DeviceScope::add_relaxed(&tally.errors, 1U);
+        DeviceScope::add_relaxed(&tally.readers, ~0U);
+      });
     }
   }
   return most;

@@ -2,8 +2,9 @@
 //
 // Each is valid as zeros: in device memory for Scope::device, and there or in shared memory for
 // Scope::node. All of them have this contract.
-// Callers: any thread by itself, also all lanes of a warp at once. None is recursive, and a holder
-// must not call a collective.
+// Callers: any thread by itself. All lanes of a warp may call with_lock at once; on an AMD GPU,
+// doing so with `lock` or a Guard is a fault. None is recursive, and a holder must not call a
+// collective.
 // Ordering: what a thread wrote before it released is visible to whoever acquires next.
 // Deadline: records a fault that names the holder, or the latest reader, and ends the task.
 #pragma once
@@ -32,6 +33,13 @@ RESIDE_DEVICE u32 holder_id(const Node& node) {
   return 1 + node.index() * kMaxThreads + node.thread();
 }
 
+/// In lockstep, the lane that got the lock would wait for those that wait for it.
+RESIDE_DEVICE void begin_lock(Node& node, Site site) {
+  const u32 beside = arch::thread_beside();
+  if (RESIDE_UNLIKELY(beside != 0)) fail(Cause::wave_at_lock, site, beside - 1);
+  Access::timer(node).yield(site);
+}
+
 /// Polls `ready`. A fault names the thread whose id `holder()` gives.
 template <class Backoff, class Holder, class Ready>
 RESIDE_DEVICE void await_lock(Node& node, Activity activity, Holder holder, Ready ready,
@@ -51,7 +59,7 @@ class SwapMutex {
   struct Key {};
 
   [[nodiscard]] RESIDE_DEVICE Key lock(Node& node, Site site = Site()) {
-    Access::timer(node).yield(site);
+    begin_lock(node, site);
     bool first = true;
     const auto take = [&] {
       // After a miss, look before trying again: loads don't queue up as swaps do.
@@ -84,7 +92,7 @@ class TurnMutex {
   };
 
   [[nodiscard]] RESIDE_DEVICE Key lock(Node& node, Site site = Site()) {
-    Access::timer(node).yield(site);
+    begin_lock(node, site);
     const u32 turn = Atomics::fetch_add_relaxed(&next_.word, 1U);
     u32* slot = &slots_[turn % Slots].word;
     const auto holder = [&] { return Atomics::load_relaxed(&ids_[current_turn(turn) % kIds]); };
@@ -168,7 +176,7 @@ class CountingSemaphore {
 
   template <class Ready>
   RESIDE_DEVICE void await(Node& node, Site site, Ready ready) {
-    Access::timer(node).yield(site);
+    begin_lock(node, site);
     await_lock<Backoff>(
         node, Activity::semaphore, [&] { return Atomics::load_relaxed(&holder_.word); }, ready,
         site);
@@ -221,5 +229,23 @@ class Guard {
   Lock& lock_;
   typename Lock::Key key_;
 };
+
+/// Calls `act()` under a Guard. Where the lanes of a warp can't wait for each other, they take
+/// turns, so any number of them may call this together on every device.
+template <class Lock, class Act>
+RESIDE_DEVICE void with_lock(Node& node, Lock& lock, Act act, Site site = Site()) {
+  detail::arch::in_turn([&] {
+    const Guard<Lock> guard(node, lock, site);
+    act();
+  });
+}
+
+template <class Lock, class Act>
+RESIDE_DEVICE void with_lock(Node& node, Lock& lock, AsReader reader, Act act, Site site = Site()) {
+  detail::arch::in_turn([&] {
+    const Guard<Lock> guard(node, lock, reader, site);
+    act();
+  });
+}
 
 }  // namespace reside
