@@ -38,9 +38,9 @@ class Hiprtc final : public Compiler {
                  "-fno-strict-aliasing",
                  // C allows these, and clang would refuse the first and drop code for the others.
                  "-Wno-c++11-narrowing", "-fno-finite-loops", "-fno-strict-return"} {
-    // Spills into the matrix registers aren't counted against the launch bounds, so that a node of
-    // 32 warps could come to need more registers than there are.
-    options_.insert(options_.end(), {"-mllvm", "-amdgpu-spill-vgpr-to-agpr=0"});
+    // A function that isn't inlined would spill into the matrix registers, which LLVM 19 doesn't
+    // count against the launch bounds. A node of 32 warps could then need more than there are.
+    options_.insert(options_.end(), {"-Xclang", "-target-feature", "-Xclang", "-mai-insts"});
     // The only mode in which clang's C++ lets a goto pass an initialiser, as C does.
     if (flavor.c) options_.insert(options_.end(), {"-Xclang", "-fms-compatibility"});
     if (flavor.ftz) options_.emplace_back("-DRESIDE_FTZ");

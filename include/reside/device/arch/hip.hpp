@@ -90,6 +90,11 @@ RESIDE_DEVICE T* in_device_memory(T* pointer) {
       reinterpret_cast<usize>(pointer));
 }
 
+template <class T>
+RESIDE_DEVICE T load_once(const T* at) {
+  return __builtin_bit_cast(T, __builtin_nontemporal_load(reinterpret_cast<const Bits<T>*>(at)));
+}
+
 RESIDE_DEVICE void copy_bytes(void* to, const void* from, usize bytes) {
   __builtin_memcpy(to, from, bytes);
 }
@@ -120,6 +125,9 @@ RESIDE_DEVICE void sync_warp() {
 }
 
 RESIDE_DEVICE bool warp_is_whole() { return ballot(true) == ~0U; }
+
+/// Lanes that leave a loop wait there for the rest anyway.
+RESIDE_DEVICE bool all_along(bool vote) { return vote; }
 
 /// A call returns with all the lanes that made it.
 struct Rejoin {};

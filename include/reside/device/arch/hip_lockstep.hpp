@@ -6,7 +6,7 @@
 
 namespace reside::detail::arch {
 
-constexpr bool kLockstep = true;
+RESIDE_DEVICE constexpr bool in_lockstep() { return true; }
 
 /// False for the idle half of a wave that holds one warp.
 RESIDE_DEVICE bool is_thread() { return wave_lane() < kWaveThreads; }

@@ -5,8 +5,7 @@
 
 namespace reside::detail::arch {
 
-constexpr bool kLockstep = false;
-
+RESIDE_DEVICE constexpr bool in_lockstep() { return false; }
 RESIDE_DEVICE bool is_thread() { return true; }
 RESIDE_DEVICE u32 thread_apart(bool /*in_wave*/) { return 0; }
 RESIDE_DEVICE u32 thread_beside() { return 0; }
