@@ -65,7 +65,7 @@ RESIDE_DEVICE void expect_together(Collective kind, Site site) {
 
 RESIDE_DEVICE void gather_warp(Collective kind, usize bytes, Site site) {
   RESIDE_NOTE(call = {kind, bytes, site});
-  if constexpr (arch::kLockstep) {
+  if constexpr (arch::in_lockstep()) {
     expect_together(kind, site);
   } else if (RESIDE_UNLIKELY(!arch::warp_is_whole())) {
     meet_warp(call_tag(site, kind, bytes), site);
