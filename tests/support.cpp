@@ -63,9 +63,13 @@ Finished run_command(std::vector<std::string> words) {
   return reside::detail::run_process(words, repository());
 }
 
+const char* gpu_kind() {
+  return fs::exists("/dev/kfd") && !fs::exists("/dev/nvidiactl") ? "hip" : "cuda";
+}
+
 void OnEachDevice::SetUp() {
-  if (on_gpu() && reside::Device::open().info().id == "cpu")
-    GTEST_SKIP() << reside::Device::list().notes.at(0);
+  if (on_gpu() && !reside::Device::open().info().id.starts_with(GetParam()))
+    GTEST_SKIP() << reside::Device::list().notes.at(on_amd() ? 1 : 0);
 }
 
 int main(int argc, char** argv) {

@@ -65,6 +65,7 @@ class OnEachDevice : public testing::TestWithParam<const char*> {
  protected:
   void SetUp() override;
   static bool on_gpu() { return std::string_view(GetParam()) != "cpu"; }
+  static bool on_amd() { return std::string_view(GetParam()) == "hip"; }
   static reside::Device device() { return reside::Device::open(GetParam()); }
 
   /// For sizes: a GPU can afford much more.
@@ -74,6 +75,9 @@ class OnEachDevice : public testing::TestWithParam<const char*> {
   }
 };
 
-#define DEVICE_SUITE(Suite)                                           \
-  INSTANTIATE_TEST_SUITE_P(On, Suite, testing::Values("cpu", "cuda"), \
+/// "hip" on a machine that has AMD's driver and not NVIDIA's, and otherwise "cuda".
+const char* gpu_kind();
+
+#define DEVICE_SUITE(Suite)                                               \
+  INSTANTIATE_TEST_SUITE_P(On, Suite, testing::Values("cpu", gpu_kind()), \
                            [](const auto& device) { return device.param; })

@@ -1,0 +1,139 @@
+// Every primitive, in functions whose machine code the tests read. Nothing runs it.
+#include <reside/program.hpp>
+
+using reside::Grid;
+using reside::Node;
+using reside::detail::DeviceScope;
+using reside::detail::u64;
+
+static_assert(reside::detail::kSame<uint64_t, unsigned long>);
+static_assert(reside::detail::kSame<decltype(min(1U, 2)), unsigned>);
+static_assert(reside::detail::kSame<decltype(max(size_t{1}, 2U)), size_t>);
+
+/// The tests know these accesses by their offsets. The read is the same in every lane, so the
+/// compiler would like to use the scalar cache.
+RESIDE_DEVICE void write_data(uint32_t* words, uint32_t value) {
+  reside::detail::arch::in_device_memory(words)[0x111] = value;
+}
+RESIDE_DEVICE uint32_t read_data(const uint32_t* words) {
+  return reside::detail::arch::in_device_memory(words)[0x133];
+}
+
+template <class Meet>
+RESIDE_DEVICE uint32_t across(uint32_t* words, Meet meet) {
+  write_data(words, 1);
+  meet();
+  return read_data(words);
+}
+
+template <class Barrier>
+RESIDE_DEVICE uint32_t across_barrier(Grid& grid, uint32_t* words) {
+  Barrier barrier(grid, *grid.scratch<typename Barrier::State>(1).data());
+  return across(words, [&] { barrier.sync(); });
+}
+
+template <class Lock, class... How>
+RESIDE_DEVICE void under(Grid& grid, uint32_t* words, How... how) {
+  reside::with_lock(grid.node(), *grid.scratch<Lock>(1).data(), how...,
+                    [&] { write_data(words, read_data(words) + 1); });
+}
+
+#define CASE(name, ...)                                                             \
+  extern "C" __attribute__((used, noinline)) void name(Grid& grid, uint32_t* words, \
+                                                       uint32_t& out) {             \
+    __VA_ARGS__;                                                                    \
+  }
+
+CASE(node_sync, out = across(words, [&] { grid.node().sync(); }))
+CASE(grid_sync, out = across(words, [&] { grid.sync(); }))
+CASE(flat_barrier, out = across_barrier<reside::FlatBarrier>(grid, words))
+CASE(sense_barrier, out = across_barrier<reside::SenseBarrier>(grid, words))
+CASE(atomic_tree_barrier, out = across_barrier<reside::AtomicTreeBarrier>(grid, words))
+CASE(flag_tree_barrier, out = across_barrier<reside::FlagTreeBarrier>(grid, words))
+CASE(event, reside::Event& done = *grid.scratch<reside::Event>(1).data();
+     out = across(words, [&] { done.signal(grid.node()), done.wait(grid.node(), 2); }))
+CASE(spin_mutex, under<reside::SpinMutex<>>(grid, words))
+CASE(backoff_mutex, under<reside::BackoffMutex<>>(grid, words))
+CASE(ticket_mutex, under<reside::TicketMutex<>>(grid, words))
+CASE(queue_mutex, under<reside::QueueMutex<>>(grid, words))
+CASE(spin_writer, under<reside::SpinSemaphore<4>>(grid, words))
+CASE(backoff_reader, under<reside::BackoffSemaphore<4>>(grid, words, reside::AsReader{}))
+
+/// What the node loop does at the end of one task and the start of the next.
+CASE(host_handover, u64* flags = grid.scratch<u64>(2).data();
+     out = across(words, [&] {
+       reside::detail::arch::Dataflow::fence(false);
+       reside::detail::arch::Dataflow::tell_host(flags, 1);
+       while (reside::detail::SystemScope::load_acquire(flags + 1) == 0) {
+       }
+     }))
+
+/// A barrier of two, with its fences or with a planted bug.
+template <bool Releases, bool Acquires>
+RESIDE_DEVICE uint32_t handshake(Grid& grid, uint32_t* words) {
+  uint32_t* count = grid.scratch<uint32_t>(1).data();
+  return across(words, [&] {
+    Releases ? DeviceScope::add_release(count, 1U) : DeviceScope::add_relaxed(count, 1U);
+    while ((Acquires ? DeviceScope::load_acquire(count) : DeviceScope::load_relaxed(count)) != 2) {
+    }
+  });
+}
+
+CASE(sound_handshake, out = handshake<true, true>(grid, words))
+CASE(planted_no_release, out = handshake<false, true>(grid, words))
+CASE(planted_no_acquire, out = handshake<true, false>(grid, words))
+
+CASE(guarded, const reside::Guard guard(grid.node(), *grid.scratch<reside::SpinMutex<>>(1).data());
+     write_data(words, 1))
+
+CASE(faults_in_loop, for (;;) assert(read_data(words) != out), grid.node().warp().sync())
+
+CASE(product_and_sum, const auto* x = reinterpret_cast<float*>(words);
+     out = reside::bit_cast<uint32_t>(x[0] * x[1] + x[2]))
+CASE(quotient, const auto* x = reinterpret_cast<float*>(words);
+     out = reside::bit_cast<uint32_t>(x[0] / x[1]))
+
+template <class... Cases>
+RESIDE_DEVICE void call_each(Grid& grid, uint32_t* words, Cases... cases) {
+  (cases(grid, words, words[0]), ...);
+}
+
+RESIDE_TASK(inspected)(Grid& grid, reside::Span<uint32_t> words) {
+  call_each(grid, words.data(), node_sync, grid_sync, flat_barrier, sense_barrier,
+            atomic_tree_barrier, flag_tree_barrier, event, spin_mutex, backoff_mutex, ticket_mutex,
+            queue_mutex, spin_writer, backoff_reader, host_handover, sound_handshake,
+            planted_no_release, planted_no_acquire, guarded, faults_in_loop, product_and_sum,
+            quotient);
+}
+
+/// The rest need only compile.
+template <class Scope, class T>
+T collectives(Scope&& scope, T value) {
+  value = scope.sum(value) + scope.min(value) + scope.max(value);
+  return scope.broadcast(scope.inclusive_sum(value) + scope.exclusive_sum(value), 1);
+}
+
+RESIDE_TASK(compiled)(Grid& grid, reside::Span<float> x, reside::Span<uint64_t> memory) {
+  const reside::Region region("all");
+  Node& node = grid.node();
+  const auto kept = reside::OnChip(node, 1024).keep(x);
+  float value = collectives(node, collectives(node.warp(), kept[grid.thread()]));
+  value += collectives(grid, static_cast<uint64_t>(value)) + node.warp().sum_groups(value, 4);
+  node.warp().sum_into(reside::Array{value, reside::inverse_sqrt(value)}, x);
+  node.wait_until([&] { return node.view().get<uint32_t>(0) != 0; });
+  reside::with_lock(node, node.shared<reside::TicketMutex<reside::Scope::node>>(1)[0],
+                    [&] { node.count(0); });
+
+  reside::Ring<2, 256> ring(node, node.shared<reside::Ring<2, 256>::State>(1)[0]);
+  ring.fetch(x);
+  value += reside::Half(ring.take<float>()[0]) + reside::Bf16(value);
+  reside::Channel<double, 2> channel(grid, memory, 1);
+  channel.send(0, value);
+
+  reside::ExactSum<double, 1> sum(grid);
+  sum.add({channel.receive(0, 0)});
+  sum.send();
+  x[0] = sum.receive()[0];
+  grid.arrive();
+  grid.wait();
+}
