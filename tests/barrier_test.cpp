@@ -61,7 +61,7 @@ TEST_P(Barriers, SmallGridsNeedNoCounter) {
   reside::Mesh mesh = load(kDefault, 7, 2);
   const std::string target = device().info().target;
   EXPECT_EQ(mesh.submit("is_cluster").wait().as<bool>(),
-            on_gpu() && std::stoi(target.substr(3)) >= 90);
+            on_gpu() && !on_amd() && std::stoi(target.substr(3)) >= 90);
   EXPECT_EQ(stale_reads(mesh, pick(101, 1'000'001)), 0);
   EXPECT_EQ(stale_reads(mesh, 100), 0);
 }

@@ -160,7 +160,7 @@ TEST_P(Check, TakesNoNoticeOfWhichNodeRanATask) {
 TEST_P(Check, FindsADifferenceBetweenDevices) {
   const auto program = inline_program(R"(
       RESIDE_TASK(half)(reside::Node&) {
-      #ifdef __CUDACC__
+      #if defined(__CUDACC__) || defined(__HIP__)
         return -0.5;
       #else
         return 0.5;

@@ -78,6 +78,12 @@ TEST_P(Faults, EndEndlessLoopsOfShortWaits) {
 
 TEST_P(Faults, NameACollectiveThatOnlySomeThreadsReach) {
   expect("warp_skips_sync", Kind::divergence, "thread 32 had already returned");
+  if (on_amd()) {
+    for (const char* task : {"lanes_skip_sync", "lanes_skip_sum"})
+      expect(task, Kind::divergence, "of the same wave was in another branch or had returned");
+    EXPECT_EQ(fault_of("lanes_skip_warp_sum").kind(), Kind::divergence);
+    return;
+  }
   expect("lanes_skip_sync", Kind::divergence, "of the same warp had already returned");
   // A GPU finds this one only at the deadline, which keeps a branch out of the fastest collectives.
   expect("lanes_skip_sum", on_gpu() ? Kind::deadline : Kind::divergence,

@@ -8,8 +8,8 @@ namespace {
 class Streaming : public OnEachDevice {
  protected:
   static reside::Mesh load(unsigned nodes = 1) {
-    return device().load(test_program("streaming", nodes, 2, "shared_bytes = 90000"), {},
-                         reside::Seconds(60));
+    const char* manifest = on_amd() ? "shared_bytes = 55296" : "shared_bytes = 90000";
+    return device().load(test_program("streaming", nodes, 2, manifest), {}, reside::Seconds(60));
   }
 
   static reside::Buffer<std::uint32_t> counting() {
@@ -20,6 +20,7 @@ class Streaming : public OnEachDevice {
 };
 
 TEST_P(Streaming, RingDeliversTilesWithEveryKindOfCopy) {
+  if (on_amd()) GTEST_SKIP() << "it needs more than 64 KiB of shared memory";
   reside::Mesh mesh = load(pick(1, 132));
   auto source = counting();
   EXPECT_EQ(mesh.submit("stream", source, pick(20, 2000)).wait().as<unsigned>(), 0);
@@ -28,6 +29,7 @@ TEST_P(Streaming, RingDeliversTilesWithEveryKindOfCopy) {
 }
 
 TEST_P(Streaming, RingMistakesAreFaults) {
+  if (on_amd()) GTEST_SKIP() << "it needs more than 64 KiB of shared memory";
   reside::Mesh mesh = load();
   unsigned mistake = 0;
   for (const char* cause : {"outside shared memory", "empty ring", "at 4 past a multiple of 16",
@@ -43,6 +45,7 @@ TEST_P(Streaming, RingMistakesAreFaults) {
 }
 
 TEST_P(Streaming, OnChipKeepsWhatFits) {
+  if (on_amd()) GTEST_SKIP() << "it needs more than 64 KiB of shared memory";
   EXPECT_EQ(load().submit("keep", counting()).wait().as<unsigned>(), 0);
 }
 

@@ -54,6 +54,7 @@ TEST_P(Turns, LoadAllocateAndFreeBesideABusyMesh) {
 }
 
 TEST_P(Turns, RunSideBySideWhereTheyFit) {
+  if (on_amd()) GTEST_SKIP() << "HIP runs one cooperative kernel at a time";
   reside::Mesh first = load();
   reside::Mesh second = load();
   const Ticket held = hold(first, "hold_all");
