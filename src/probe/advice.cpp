@@ -1,4 +1,4 @@
-// Conclusions from reports: the advice, and the changes between two.
+// The advice: a loop's time in each way, from a report's measured steps.
 #include <algorithm>
 #include <cmath>
 #include <span>
@@ -53,24 +53,35 @@ class Steps {
     }
   }
 
+  bool cover(double streamed, double state) const {
+    for (int i = 0; i < 3; ++i) {
+      if (weight(i, streamed, state) > 0 && (curves_[i].size() < 2 || !curves_[i].contains(0)))
+        return false;
+    }
+    return true;
+  }
+
   /// Throws an Error that says why if the report lacks the rows for it.
   double microseconds(double streamed, double state) const {
-    const double bytes = streamed + state;
-    const double place = bytes == 0 ? 0 : 2 * state / bytes;
+    if (!cover(streamed, state)) throw Error(gap_);
     double time = 0;
     for (int i = 0; i < 3; ++i) {
-      const double weight = 1 - std::abs(place - i);
-      if (weight <= 0) continue;
-      if (curves_[i].size() < 2 || !curves_[i].contains(0)) throw Error(gap_);
-      time += weight * read_off(curves_[i], bytes);
+      if (const double share = weight(i, streamed, state); share > 0)
+        time += share * read_off(curves_[i], streamed + state);
     }
     return time;
   }
 
  private:
+  static double weight(int curve, double streamed, double state) {
+    return 1 - std::abs((state == 0 ? 0 : 2 * state / (streamed + state)) - curve);
+  }
+
   Curve curves_[3];
   std::string gap_ = "the report has no steps of this kind";
 };
+
+bool in_vulkan(const ProbeReport& report) { return report.device.id.starts_with("vulkan"); }
 
 double predict(const ProbeReport& report, const Workload& workload, const std::string& way) {
   const auto streamed = static_cast<double>(workload.bytes_per_step);
@@ -84,38 +95,45 @@ double predict(const ProbeReport& report, const Workload& workload, const std::s
   constexpr std::array kLinks{"all", "neighbours", "sum"};
   const Steps steps(report, kLinks.at(static_cast<std::size_t>(workload.exchange)), way, workload);
   const double each = steps.microseconds(streamed, state);
-  // The first step also costs a round trip, and brings the state from memory.
-  const Steps alone(report, "host", resident ? "tasks" : way == "stream" ? way : "graph", workload);
-  return (count - 1) * each + std::max(each, alone.microseconds(streamed, state));
+  // The first step also costs a round trip, and brings the state from memory. Where the report
+  // lacks this way's round trip, another's stands in.
+  for (const char* start : {resident          ? "tasks"
+                            : way == "stream" ? "stream"
+                                              : "graph",
+                            "graph", "stream"}) {
+    const Steps alone(report, "host", start, workload);
+    if (alone.cover(streamed, state))
+      return (count - 1) * each + std::max(each, alone.microseconds(streamed, state));
+  }
+  return count * each;
 }
 
-std::string word_advice(const Advice::Prediction& chosen, const Advice::Prediction* rival) {
+std::string word_advice(const Advice::Prediction& chosen, const Advice::Prediction* rival,
+                        bool vulkan) {
   std::string text = chosen.way == "stream"  ? "use plain launches on a stream"
                      : chosen.way == "graph" ? "use a CUDA graph"
                      : chosen.way == "graph_pdl"
                          ? "use a CUDA graph with programmatic dependent launch"
                          : "use a resident kernel";
+  if (vulkan && chosen.way == "stream") text = "use a submit for each step";
+  if (vulkan && chosen.way == "graph") text = "use command buffers that are recorded ahead";
   if (rival == nullptr) return text + ": the report has no other way to compare it with";
   return fmt::format("{}: {} would take {:.2f} times as long", text,
                      rival->way == "resident" ? "a resident kernel" : "the best way with launches",
                      *rival->seconds / *chosen.seconds);
 }
 
-/// A change must exceed both rows' spreads together, and what two quiet runs differ by.
-ProbeChange::Kind judge(const ProbeRow& before, const ProbeRow& after) {
-  using enum ProbeChange::Kind;
-  if (before.status != after.status) return after.status == Status::ok ? better : worse;
-  constexpr double kLeastShare = 0.05;
-  const double noise = std::max(before.high - before.low + after.high - after.low,
-                                kLeastShare * std::max(before.median, after.median));
-  if (std::abs(after.median - before.median) <= noise) return same;
-  return (after.median > before.median) == (after.unit == "GB/s") ? better : worse;
-}
-
 }  // namespace
 
 Advice advise(const ProbeReport& report, const Workload& workload) {
   if (workload.steps == 0) refuse("a workload has one step at least");
+  const std::uint64_t memory = report.device.memory_bytes;
+  if (memory != 0 && (workload.bytes_per_step > memory ||
+                      workload.state_bytes > memory - workload.bytes_per_step)) {
+    refuse("a step of {} with a state of {} doesn't fit in the device's {}",
+           probing::bytes_text(workload.bytes_per_step), probing::bytes_text(workload.state_bytes),
+           probing::bytes_text(memory));
+  }
   Advice advice;
   for (const char* way : {"stream", "graph", "graph_pdl", "resident"}) {
     try {
@@ -128,7 +146,8 @@ Advice advise(const ProbeReport& report, const Workload& workload) {
   const std::span<const Advice::Prediction> all(advice.predictions);
   const double least = time(*std::ranges::min_element(all, {}, time));
   if (least == HUGE_VAL)
-    refuse("advice needs a report with the section phases, but {}", all.back().reason);
+    refuse("advice needs the steps that the section phases measures, but {}",
+           probing::printable(all.back().reason));
 
   // The ways are in the order of the work that they take, which a small gain doesn't repay.
   constexpr double kNotWorthIt = 1.05;
@@ -137,27 +156,8 @@ Advice advise(const ProbeReport& report, const Workload& workload) {
   const auto& rival =
       &chosen == &all.back() ? *std::ranges::min_element(all.first(3), {}, time) : all.back();
   advice.way = chosen.way;
-  advice.text = word_advice(chosen, rival.seconds ? &rival : nullptr);
+  advice.text = word_advice(chosen, rival.seconds ? &rival : nullptr, in_vulkan(report));
   return advice;
-}
-
-std::vector<ProbeChange> compare(const ProbeReport& before, const ProbeReport& after) {
-  std::map<probing::Identity, const ProbeRow*> unmatched;
-  for (const ProbeRow& row : before.rows) {
-    if (row.status != Status::skipped) unmatched[probing::identity(row)] = &row;
-  }
-  std::vector<ProbeChange> changes;
-  for (const ProbeRow& row : after.rows) {
-    if (row.status == Status::skipped) continue;
-    if (const auto old = unmatched.extract(probing::identity(row))) {
-      changes.push_back({judge(*old.mapped(), row), *old.mapped(), row});
-    } else {
-      changes.push_back({ProbeChange::Kind::added, std::nullopt, row});
-    }
-  }
-  for (const auto& [key, row] : unmatched)
-    changes.push_back({ProbeChange::Kind::removed, *row, std::nullopt});
-  return changes;
 }
 
 }  // namespace reside

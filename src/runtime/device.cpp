@@ -54,7 +54,12 @@ Survey survey() {
 Backend& find_backend(const std::string& id) {
   if (id == "auto") return *survey().best;
   if (id == "cpu") return detail::cpu_backend();
-  const auto* kind = std::ranges::find(kGpuKinds, detail::split(id, ':')[0], &GpuKind::name);
+  const std::string_view name = detail::split(id, ':')[0];
+  if (name == "vulkan")
+    refuse(
+        "Vulkan devices run no programs. Only the probe is offered there: reside probe --device {}",
+        id);
+  const auto* kind = std::ranges::find(kGpuKinds, name, &GpuKind::name);
   if (kind == kGpuKinds.end())
     refuse("unknown device \"{}\". Use auto, cpu, cuda[:N] or hip[:N].", id);
   const std::vector<Backend*>& gpus = kind->backends();
