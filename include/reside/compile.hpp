@@ -95,7 +95,7 @@ class Program {
   /// Empty for a program from memory.
   const std::filesystem::path& folder() const { return folder_; }
 
-  /// Compiles into the cache, for "cpu" or a GPU architecture such as "sm_90". It needs no GPU.
+  /// Compiles into the cache, for "cpu" or a GPU's "sm_90", "gfx942" and so on. It needs no GPU.
   Interface build(std::string_view target, const Constants& constants = {}) const;
 
  private:

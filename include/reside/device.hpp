@@ -10,7 +10,7 @@ class Backend;
 }
 
 struct DeviceInfo {
-  std::string id;  ///< "cpu" or "cuda:N".
+  std::string id;  ///< "cpu", "cuda:N" or "hip:N".
   std::string name;
   std::string target;            ///< What programs are compiled for: "cpu", or such as "sm_90".
   unsigned multiprocessors = 0;  ///< On the CPU, the cores that this process may use.
@@ -20,13 +20,13 @@ struct DeviceInfo {
 
 struct DeviceList {
   std::vector<DeviceInfo> devices;  ///< GPUs first.
-  std::vector<std::string> notes;   ///< Why a kind of device is missing or can't run programs.
+  std::vector<std::string> notes;   ///< Why a kind of device is missing, or what it lacks.
 };
 
 /// A cheap handle that can be copied. Meshes and buffers may outlive it.
 class Device {
  public:
-  /// "cpu", "cuda", "cuda:N", or "auto" for the first GPU that can run programs, or else the CPU.
+  /// "cpu", "cuda[:N]", "hip[:N]", or "auto": the first GPU that can run programs, or else the CPU.
   static Device open(std::string_view id = "auto");
   static DeviceList list();
 

@@ -38,8 +38,11 @@ Function::Places Function::reach(std::size_t from, const Patterns& steps) const 
     pending.pop_back();
     const std::string& text = instructions_[at];
     std::vector<std::size_t> following;
-    if (!matches(text, "s_branch|s_setpc|s_endpgm")) following.push_back(at + 1);
-    if (matches(text, "branch")) following.push_back(labels_.at(text.substr(text.find('L'))));
+    if (!matches(text, "s_branch|s_setpc") && at + 1 < instructions_.size())
+      following.push_back(at + 1);
+    // A branch past code that never returns may name the next function, and no label.
+    const auto label = labels_.find(text.substr(text.find(' ') + 1));
+    if (label != labels_.end()) following.push_back(label->second);
     for (const std::size_t next : following) {
       const State state{next, passed + (matches(instructions_.at(next), steps[passed]) ? 1 : 0)};
       if (state.second == steps.size() || !seen.insert(state).second) continue;

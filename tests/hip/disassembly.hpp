@@ -16,7 +16,8 @@ class Function {
 
   Places find(const std::string& pattern) const;
 
-  /// Where the branches can lead from `from`, without having passed all of `steps` in order.
+  /// Where the branches can lead from `from`, without having passed all of `steps` in order. As for
+  /// the compiler, a path goes on after a call and after s_endpgm.
   Places reach(std::size_t from, const Patterns& steps = {"(none)"}) const;
 
   /// Whether an instruction that matches `pattern` is among those.

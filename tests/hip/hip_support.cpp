@@ -15,6 +15,6 @@ void WithHiprtc::SetUp() {
 }
 
 void WithHiprtc::lack(const std::string& reason) {
-  if (reside::detail::environment("RESIDE_TEST_NEED_AMD") == "1") FAIL() << reason;
+  if (reside::detail::environment("RESIDE_REQUIRE_HIP") == "1") FAIL() << reason;
   GTEST_SKIP() << reason;
 }

@@ -7,7 +7,7 @@
 /// Where scripts/install-hiprtc puts ROCm's libraries.
 fs::path installed_rocm();
 
-/// A test that skips without hipRTC, or fails if RESIDE_TEST_NEED_AMD is 1.
+/// A test that skips without hipRTC, or fails if RESIDE_REQUIRE_HIP is 1.
 class WithHiprtc : public testing::Test {
  protected:
   void SetUp() override;

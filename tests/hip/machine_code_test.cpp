@@ -208,10 +208,10 @@ TEST_P(AmdCode, ALaneThatFaultsEndsItsWaveWithoutWaitingForALoop) {
   const Disassembly code = primitives();
   const Function& loop = code.functions.at("faults_in_loop");
   EXPECT_FALSE(loop.find("s_swappc").empty());
-  for (const std::size_t call : loop.find("s_swappc")) EXPECT_TRUE(loop.leads_to(call, kDataRead));
-  const Function& exit = code.functions.at("_ZN6reside6detail9exit_nodeEv");
-  EXPECT_FALSE(exit.leads_to(0, "s_setpc"));
-  EXPECT_TRUE(exit.leads_to(0, "s_endpgm"));
+  for (const std::size_t call : loop.find("s_swappc")) {
+    EXPECT_TRUE(loop.leads_to(call, kDataRead)) << "the call lies behind the loop";
+    EXPECT_FALSE(loop.leads_to(call, kDataRead, {"s_endpgm"}));
+  }
 }
 
 TEST_P(AmdCode, ArithmeticIsNotFusedOrApproximated) {
@@ -221,9 +221,10 @@ TEST_P(AmdCode, ArithmeticIsNotFusedOrApproximated) {
   EXPECT_EQ(code.functions.at("quotient").find("v_div_fixup_f32").size(), 1);
 }
 
-TEST_P(AmdCode, TheWidestNodeFitsWithItsTrace) {
+TEST_P(AmdCode, TheWidestNodeFitsWithEveryPrimitiveAndItsTrace) {
   const Disassembly code = primitives([](reside::Program& program) {
     program.manifest().warps = 32;
+    program.manifest().constants["the_rest"] = true;
     program.debugging().trace = true;
   });
   expect_sound(code);

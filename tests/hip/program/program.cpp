@@ -106,7 +106,9 @@ RESIDE_TASK(inspected)(Grid& grid, reside::Span<uint32_t> words) {
             quotient);
 }
 
-/// The rest need only compile.
+/// The rest need only compile, which takes a while.
+RESIDE_CONSTANT(bool, the_rest, false);
+
 template <class Scope, class T>
 T collectives(Scope&& scope, T value) {
   value = scope.sum(value) + scope.min(value) + scope.max(value);
@@ -114,12 +116,14 @@ T collectives(Scope&& scope, T value) {
 }
 
 RESIDE_TASK(compiled)(Grid& grid, reside::Span<float> x, reside::Span<uint64_t> memory) {
+  if (!the_rest) return;
   const reside::Region region("all");
   Node& node = grid.node();
   const auto kept = reside::OnChip(node, 1024).keep(x);
   float value = collectives(node, collectives(node.warp(), kept[grid.thread()]));
   value += collectives(grid, static_cast<uint64_t>(value)) + node.warp().sum_groups(value, 4);
   node.warp().sum_into(reside::Array{value, reside::inverse_sqrt(value)}, x);
+  value += node.warp().sum_spread(node.warp().sum_each_group<2>(reside::load_once(x.data())));
   node.wait_until([&] { return node.view().get<uint32_t>(0) != 0; });
   reside::with_lock(node, node.shared<reside::TicketMutex<reside::Scope::node>>(1)[0],
                     [&] { node.count(0); });
@@ -127,7 +131,7 @@ RESIDE_TASK(compiled)(Grid& grid, reside::Span<float> x, reside::Span<uint64_t> 
   reside::Ring<2, 256> ring(node, node.shared<reside::Ring<2, 256>::State>(1)[0]);
   ring.fetch(x);
   value += reside::Half(ring.take<float>()[0]) + reside::Bf16(value);
-  reside::Channel<double, 2> channel(grid, memory, 1);
+  reside::ClusterChannel<double> channel(grid, memory, node.shared<uint64_t>(8, 2048), 1);
   channel.send(0, value);
 
   reside::ExactSum<double, 1> sum(grid);
