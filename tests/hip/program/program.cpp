@@ -38,10 +38,10 @@ RESIDE_DEVICE void under(Grid& grid, uint32_t* words, How... how) {
                     [&] { write_data(words, read_data(words) + 1); });
 }
 
-#define CASE(name, ...)                                                             \
-  extern "C" __attribute__((used, noinline)) void name(Grid& grid, uint32_t* words, \
-                                                       uint32_t& out) {             \
-    __VA_ARGS__;                                                                    \
+#define CASE(name, ...)                                                               \
+  extern "C" __attribute__((used, noinline)) void name(                               \
+      [[maybe_unused]] Grid& grid, uint32_t* words, [[maybe_unused]] uint32_t& out) { \
+    __VA_ARGS__;                                                                      \
   }
 
 CASE(node_sync, out = across(words, [&] { grid.node().sync(); }))
