@@ -108,7 +108,8 @@ RESIDE_DEVICE void depart() {
 // each. NVIDIA's assembler takes every call to return, so only an exit that it can see behind the
 // call keeps the callee's registers from adding to those of the caller's loop.
 RESIDE_COLD void exit_node() {
-  if (NodeScope::fetch_add_acq_rel(&node_watch().left, 1) + 1 == arch::thread_count()) {
+  const u32 exiting = arch::exiting_threads();
+  if (NodeScope::fetch_add_acq_rel(&node_watch().left, exiting) + exiting == arch::thread_count()) {
     // The shared memory must stay the node's until its copies have landed, which takes
     // microseconds.
     constexpr u32 kTicksForCopies = 1 << 20;
