@@ -2,7 +2,7 @@
 # Extra CMake options go in CMAKE_OPTIONS.
 JOBS ?= $(shell nproc)
 
-.PHONY: all demo test test-tsan lint format clean
+.PHONY: all demo test test-package test-tsan lint format clean
 
 all:
 	scripts/install-packages build
@@ -19,17 +19,25 @@ test:
 	scripts/install-packages build test
 	cmake --preset test $(CMAKE_OPTIONS)
 	cmake --build --preset test -j $(JOBS)
-	ctest --preset test
+	ctest --preset test -j $(JOBS)
+
+test-package:
+	scripts/install-packages build python
+	cmake --preset default $(CMAKE_OPTIONS)
+	cmake --build --preset default -j $(JOBS) --target reside_cli reside-cg
+	scripts/test-package build
 
 test-tsan:
 	scripts/install-packages build test
 	cmake --preset tsan $(CMAKE_OPTIONS)
 	cmake --build --preset tsan -j $(JOBS)
-	ctest --preset tsan
+	ctest --preset tsan -j $(JOBS)
 
 lint:
-	scripts/install-packages build test lint
-	cmake --preset test $(CMAKE_OPTIONS)
+	scripts/install-packages build test python lint
+	python3 -m venv build/lint/venv
+	build/lint/venv/bin/pip install --quiet nanobind
+	cmake --preset lint
 	scripts/lint $(JOBS)
 
 format:

@@ -6,7 +6,6 @@ find_package(nanobind CONFIG REQUIRED)
 nanobind_add_module(_native NOMINSIZE NB_SUPPRESS_WARNINGS
   native/arguments.cpp native/arrays.cpp native/devices.cpp native/interpreter.cpp native/mesh.cpp
   native/module.cpp native/programs.cpp native/solver.cpp native/tools.cpp native/values.cpp)
-set_target_properties(_native PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
 target_compile_definitions(_native PRIVATE RESIDE_VERSION="${PROJECT_VERSION}")
 target_include_directories(_native PRIVATE ../src)
 target_link_libraries(_native PRIVATE cg reside::probe)

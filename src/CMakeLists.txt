@@ -10,6 +10,7 @@ add_library(reside STATIC
   compile/cache.cpp
   compile/compound_literals.cpp
   compile/cxx_compiler.cpp
+  compile/hiprtc.cpp
   compile/includes.cpp
   compile/interface.cpp
   compile/manifest.cpp

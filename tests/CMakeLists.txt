@@ -49,4 +49,5 @@ foreach(model barrier channel queue queue_mutex)
   set_tests_properties(Models.${model} PROPERTIES SKIP_RETURN_CODE 77)
 endforeach()
 
+add_subdirectory(hip)
 add_subdirectory(vulkan)

@@ -105,6 +105,11 @@ TEST(ProbePhases, CompileAsPlainKernels) {
 
 class Probes : public OnEachDevice {
  protected:
+  void SetUp() override {
+    if (on_amd()) GTEST_SKIP() << "on an AMD GPU, the probe runs through Vulkan";
+    OnEachDevice::SetUp();
+  }
+
   static ProbeOptions small(std::vector<std::string> sections) {
     return {.device = GetParam(),
             .sections = std::move(sections),

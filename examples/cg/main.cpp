@@ -51,7 +51,7 @@ bool parse(int argc, char** argv, Request& request) {
   add_count(app, "--poisson", request.poisson,
             "Generate the five-point Poisson matrix of an N x N grid instead")
       ->excludes(matrix);
-  app.add_option("--device", request.device, "auto (the default), cpu, cuda or cuda:N")
+  app.add_option("--device", request.device, "auto (the default), cpu, cuda[:N] or hip[:N]")
       ->type_name("D");
   add_count(app, "--nodes", request.options.nodes,
             "How many nodes to use (default: to suit the matrix)");

@@ -123,8 +123,7 @@ Solution Solver::solve(std::vector<double> b, const std::optional<Limits>& given
   arguments.emplace_back(state.last_round);
   arguments.emplace_back(std::inner_product(b.begin(), b.end(), b.begin(), 0.0));
   arguments.emplace_back(limits.tolerance);
-  arguments.emplace_back(
-      limits.max_iterations.value_or(std::max<std::size_t>(10 * n, 1000)));
+  arguments.emplace_back(limits.max_iterations.value_or(std::max<std::size_t>(10 * n, 1000)));
 
   const Clock::time_point ready = Clock::now();
   const reside::Ticket ticket = state.mesh.submit(reside::TaskOptions{}, "solve",

@@ -55,7 +55,8 @@ class OpenSolver {
     }
     // After an interruption or a fault it is destroyed, which ends its task.
     std::unique_ptr<cg::Solver> solver = std::move(solver_);
-    const cg::Solution solution = solver->solve({b.data(), b.data() + b.size()}, cg::Limits{tolerance, max_iterations});
+    const cg::Solution solution =
+        solver->solve({b.data(), b.data() + b.size()}, cg::Limits{tolerance, max_iterations});
     solver_ = std::move(solver);
     std::ranges::copy(solution.x, b.data());
     switch (solution.ending) {

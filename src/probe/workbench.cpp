@@ -64,6 +64,8 @@ std::string form_text(Form form) {
 Workbench::Workbench(const std::string& device, Program::Files files)
     : device_(Device::open(device)), files_(std::move(files)) {
   const DeviceInfo& info = device_.info();
+  if (info.id.starts_with("hip"))
+    detail::refuse("on an AMD GPU, the probe runs through Vulkan. Use --device vulkan.");
   detail::require_compiler(info.target);
   facts_ = {info.id, info.name, info.multiprocessors, info.memory_bytes};
   capacity_ = info.id == "cpu" ? describe_cpu(facts_) : describe_gpu(facts_);

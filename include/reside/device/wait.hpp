@@ -63,12 +63,14 @@ RESIDE_DEVICE u32 poll(AnyTimer& timer, Ready ready, Describe describe, Site sit
   TraceSpan span;
   for (u32 polls = 0;;) {
     bool done = false;
+    bool leaves = false;
     RESIDE_NO_UNROLL
     do {
       if (polls != 0) arch::pause();
       if (!Together || !done) done = ready();
       if (!done) span.begin_wait(describe, site);
-    } while ((++polls % kPollsPerCheck != 0) & !(Together ? arch::all_along(done) : done));
+      leaves = Together ? arch::all_along(done) : done;
+    } while ((++polls % kPollsPerCheck != 0) & !leaves);
     if (done) {
       RESIDE_NOTE(wait_edges += 1);
       return polls;
