@@ -132,15 +132,9 @@ RESIDE_TASK(run)(reside::Grid& grid, Span<const Bf16> weights, Span<float> x, un
   const reside::Warp warp = node.warp();
   Shared& shared = node.shared<Shared>(1)[0];
   const unsigned first = first_quad(node.index());
-  for (const unsigned i : node.range(4 * kOwnQuads)) shared.residual[i] = x[4 * first + i];
-  Vector vector(grid, grid.scratch<uint64_t>(reside::channel_words<Quad>(grid.nodes(), kOwnQuads)),
-                kOwnQuads);
-  if (node.index() >= kOwners) return;
-  for (const unsigned quad : node.range(kOwnQuads))
-    vector.send(quad, rounded(&shared.residual[size_t{4} * quad]));
 
   Ring ring(node, shared.ring);
-  uint64_t unfetched = uint64_t{steps} * tiles;
+  uint64_t unfetched = node.index() < kOwners ? uint64_t{steps} * tiles : 0;
   unsigned ahead = 0;
   const auto fetch = [&] {
     if (unfetched == 0) return;
@@ -151,6 +145,13 @@ RESIDE_TASK(run)(reside::Grid& grid, Span<const Bf16> weights, Span<float> x, un
   };
   RESIDE_NO_UNROLL
   for (unsigned slot = 0; slot < slots; ++slot) fetch();
+
+  for (const unsigned i : node.range(4 * kOwnQuads)) shared.residual[i] = x[4 * first + i];
+  Vector vector(grid, grid.scratch<uint64_t>(reside::channel_words<Quad>(grid.nodes(), kOwnQuads)),
+                kOwnQuads);
+  if (node.index() >= kOwners) return;
+  for (const unsigned quad : node.range(kOwnQuads))
+    vector.send(quad, rounded(&shared.residual[size_t{4} * quad]));
 
   Worker worker(vector, node.thread() % (32 * kWorkers));
   for (unsigned step = 0, turn = 0; step < steps; ++step) {

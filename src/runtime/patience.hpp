@@ -8,27 +8,31 @@
 namespace reside::detail {
 
 /// Spins while an answer is likely, then yields, and then sleeps for a small share of the time so
-/// far.
+/// far. Even the shortest sleep takes about 80 us, so it sleeps only once that is 1% of the wait.
 class Patience {
  public:
   using Clock = std::chrono::steady_clock;
 
   Seconds elapsed() const { return Clock::now() - start_; }
 
-  /// Returns whether the wait has become a long one.
+  /// Returns whether it is time to ask why the wait is so long: about once a millisecond.
   bool rest() const {
+    constexpr Seconds kLong(1e-3);
     const Seconds waited = elapsed();
     if (waited < Seconds(20e-6)) return false;
-    if (waited < Seconds(1e-3)) {
+    if (waited < Seconds(8e-3)) {
       std::this_thread::yield();
-      return false;
+    } else {
+      std::this_thread::sleep_for(std::min(waited / 256, kLong));
     }
-    std::this_thread::sleep_for(std::min(waited / 64, Seconds(1e-3)));
+    if (waited < asked_ + kLong) return false;
+    asked_ = waited;
     return true;
   }
 
  private:
   Clock::time_point start_ = Clock::now();
+  mutable Seconds asked_{};
 };
 
 }  // namespace reside::detail
