@@ -24,6 +24,7 @@ constexpr unsigned kOwnQuads = tiles * rows / 4;
 constexpr unsigned kWorkers = (kRowQuads + 32 * quads - 1) / (32 * quads);  // Warps.
 constexpr unsigned kOwners = (kRowQuads + kOwnQuads - 1) / kOwnQuads;       // Nodes.
 constexpr float kEpsilon = 1e-6F;
+constexpr bool kLeavesBusIdle = tiles == 1 && size_t{rows} * size * sizeof(Bf16) <= 32768;
 static_assert(size % 8 == 0 && rows % 4 == 0 && kOwnQuads <= kRowQuads);
 
 using Ring = reside::Ring<slots, rows * size * sizeof(Bf16)>;
@@ -136,15 +137,16 @@ RESIDE_TASK(run)(reside::Grid& grid, Span<const Bf16> weights, Span<float> x, un
   Ring ring(node, shared.ring);
   uint64_t unfetched = node.index() < kOwners ? uint64_t{steps} * tiles : 0;
   unsigned ahead = 0;
-  const auto fetch = [&] {
+  const auto fetch = [&](bool late) {
     if (unfetched == 0) return;
     const size_t row = size_t{ahead / tiles} * size + (4 * first + ahead % tiles * rows);
-    ring.fetch(Span(weights.data() + row * size, size_t{rows} * size));
+    const Span tile(weights.data() + row * size, size_t{rows} * size);
+    late ? ring.fetch_late(tile) : ring.fetch(tile);
     ahead = ahead + 1 == layers * tiles ? 0 : ahead + 1;
     --unfetched;
   };
   RESIDE_NO_UNROLL
-  for (unsigned slot = 0; slot < slots; ++slot) fetch();
+  for (unsigned slot = 0; slot < slots; ++slot) fetch(false);
 
   for (const unsigned i : node.range(4 * kOwnQuads)) shared.residual[i] = x[4 * first + i];
   Vector vector(grid, grid.scratch<uint64_t>(reside::channel_words<Quad>(grid.nodes(), kOwnQuads)),
@@ -167,7 +169,7 @@ RESIDE_TASK(run)(reside::Grid& grid, Span<const Bf16> weights, Span<float> x, un
       node.sync();
       if (warp.index() == kWorkers)
         finish(warp, shared.sums[turn], &shared.residual[size_t{tile} * rows], vector, outlet);
-      fetch();
+      fetch(kLeavesBusIdle);
     }
   }
   node.sync();

@@ -29,7 +29,7 @@ unsigned stream_with(reside::Node& node, Span<const uint32_t> source, unsigned t
       wrong += found[k] != expected.data() - source.data() + static_cast<int64_t>(k) ? 1 : 0;
     ring.release();
     node.sync();
-    ring.fetch(tile(i + kSlots));
+    i % 7 < 4 ? ring.fetch(tile(i + kSlots)) : ring.fetch_late(tile(i + kSlots));
   }
   return wrong;
 }

@@ -62,20 +62,15 @@ class RingOf {
   /// copies, so it is best given no other.
   template <class T>
   RESIDE_DEVICE void fetch(Span<T> tile, Site site = Site()) {
-    collect_released();
-    const usize bytes = tile.size() * sizeof(T);
-    const auto* from = reinterpret_cast<const u8*>(tile.data());
-    if (RESIDE_UNLIKELY(fetched_ + taken_ + released_ == Slots))
-      fail(Cause::ring_full, site, fetched_, taken_, released_);
-    if (node_.warp().index() == node_.warps() - 1) {
-      const usize misalignment = reinterpret_cast<usize>(from) % 16;
-      if (RESIDE_UNLIKELY((bytes > SlotBytes) | (bytes % 16 != 0) | (misalignment != 0) |
-                          arch::is_shared(from, node_resources().shared_bytes)))
-        fail(Cause::ring_tile, site, bytes, misalignment, SlotBytes);
-      copy(from, static_cast<u32>(bytes), site);
-    }
-    ++fetched_;
-    back_.advance();
+    start<false>(tile, site);
+  }
+
+  /// The same for a loop that fetches one small tile a step, right after it has sent to other
+  /// nodes. Their values travel in the first half of a step, and a copy would hold them up. So the
+  /// last warp waits for that long, going by the time between these calls.
+  template <class T>
+  RESIDE_DEVICE void fetch_late(Span<T> tile, Site site = Site()) {
+    start<true>(tile, site);
   }
 
   /// Waits for the oldest tile that has not been taken. It stays valid until `release`.
@@ -127,11 +122,51 @@ class RingOf {
     poll(Access::timer(node_), landed, [] { return Doing{Activity::ring}; }, site);
   }
 
-  RESIDE_DEVICE void copy(const u8* from, u32 bytes, Site site) {
-    gather_warp(Collective::ring_fetch, 0, site);
+  template <bool Late, class T>
+  RESIDE_DEVICE void start(Span<T> tile, Site site) {
+    collect_released();
+    const usize bytes = tile.size() * sizeof(T);
+    const auto* from = reinterpret_cast<const u8*>(tile.data());
+    if (RESIDE_UNLIKELY(fetched_ + taken_ + released_ == Slots))
+      fail(Cause::ring_full, site, fetched_, taken_, released_);
+    if (node_.warp().index() == node_.warps() - 1) {
+      const usize misalignment = reinterpret_cast<usize>(from) % 16;
+      if (RESIDE_UNLIKELY((bytes > SlotBytes) | (bytes % 16 != 0) | (misalignment != 0) |
+                          arch::is_shared(from, node_resources().shared_bytes)))
+        fail(Cause::ring_tile, site, bytes, misalignment, SlotBytes);
+      gather_warp(Collective::ring_fetch, 0, site);
+      if (node_.warp().lane() == 0) state_.sizes[back_.slot] = static_cast<u32>(bytes);
+      Copier::fence();
+      if constexpr (Late) {
+        copy_late(from, static_cast<u32>(bytes));
+      } else {
+        copy_in_pieces(from, static_cast<u32>(bytes), site);
+      }
+    }
+    ++fetched_;
+    back_.advance();
+  }
+
+  RESIDE_DEVICE void copy_late(const u8* from, u32 bytes) {
+    // The estimate rises slowly, so that one slow step doesn't slow the next.
+    constexpr u32 kRise = 256;
+    constexpr u32 kLongestStep = 4096;
+    const u32 now = arch::ticks();
+    step_ticks_ = lesser(now - last_fetch_, lesser(step_ticks_ + kRise, kLongestStep));
+    last_fetch_ = now;
+    Copier* const copiers = &state_.copiers[back_.slot * kPieces];
+    u8* const to = state_.slots[back_.slot].bytes;
+    RESIDE_UNROLL
+    for (u32 piece = 1; piece < kPieces; ++piece)
+      copiers[piece].start(to, from, 0, node_.warp().lane());
+    const u32 spent = arch::ticks() - now;
+    const u32 hold = step_ticks_ * 7 / 16;  // The fence took the rest of the half.
+    arch::delay(hold - lesser(spent, hold));
+    copiers[0].start(to, from, bytes, node_.warp().lane());
+  }
+
+  RESIDE_DEVICE void copy_in_pieces(const u8* from, u32 bytes, Site site) {
     const u32 lane = node_.warp().lane();
-    if (lane == 0) state_.sizes[back_.slot] = bytes;
-    Copier::fence();
     RESIDE_NO_UNROLL
     for (u32 piece = 0; piece < kPieces; ++piece) {
       const u32 own = back_.slot * kPieces + piece;
@@ -154,6 +189,8 @@ class RingOf {
   u32 taken_ = 0;
   u32 released_ = 0;
   u32 released_at_ = 0;  ///< The barriers that the node had passed.
+  u32 last_fetch_ = 0;
+  u32 step_ticks_ = 0;
 };
 
 }  // namespace detail
