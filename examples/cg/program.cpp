@@ -153,9 +153,10 @@ RESIDE_TASK(solve)(reside::Grid& grid, Span<const unsigned> parts, Span<const un
       rz *= beta;
       // The operators don't short-circuit, as each branch would stall the warp.
       const bool reached = !recompute & (sums[3] <= goal);
-      const bool broken = !(sums[0] > 0) | isinf(sums[0]);
-      update(reached | broken ? 0 : n, alpha, beta);
-      iterations += reached | broken ? 0 : 1;
+      const bool infinite = isinf(sums[0]);
+      const bool broken = !(sums[0] > 0) | infinite;
+      update((reached | broken) ? 0 : n, alpha, beta);
+      iterations += (reached | broken) ? 0 : 1;
       const bool ends =
           reached | broken | (iterations == max_iterations) | !(beta >= kSmallestBeta);
       if (!(ends | (!recompute & (iterations % 256 >= 254)))) continue;
