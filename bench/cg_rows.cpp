@@ -11,10 +11,10 @@
 namespace bench {
 namespace {
 
-using Peer = GraphRun<double> (*)(const SparseSystem&, unsigned);
+using SolvingPeer = GraphRun<double> (*)(const SparseSystem&, unsigned);
 
 Figures compare(const reside::Device& device, const cg::Matrix& matrix, const std::string& name,
-                Peer peer) {
+                SolvingPeer peer) {
   SparseSystem system{matrix.starts, matrix.columns, matrix.values, {}, matrix.row_sums()};
   for (unsigned row = 0; row < matrix.rows(); ++row)
     system.inverse_diagonal.push_back(1 / matrix.at(row, row));
@@ -43,7 +43,8 @@ Figures compare(const reside::Device& device, const cg::Matrix& matrix, const st
 }
 
 /// Geometric means.
-Figures compare_files(const reside::Device& device, const std::filesystem::path& data, Peer peer) {
+Figures compare_files(const reside::Device& device, const std::filesystem::path& data,
+                      SolvingPeer peer) {
   std::set<std::filesystem::path> files;
   if (!data.empty() && is_directory(data / "spd")) {
     for (const auto& entry : std::filesystem::directory_iterator(data / "spd"))
