@@ -125,6 +125,9 @@ Solution Solver::solve(std::vector<double> b, const std::optional<Limits>& given
   arguments.emplace_back(limits.tolerance);
   arguments.emplace_back(limits.max_iterations.value_or(std::max<std::size_t>(10 * n, 1000)));
 
+  state.mesh.view().set(kIterationsAt, std::uint64_t{0});
+  state.mesh.view().set(kResidualAt, 1.0);
+
   const Clock::time_point ready = Clock::now();
   const reside::Ticket ticket = state.mesh.submit(reside::TaskOptions{}, "solve",
                                                   std::span<const reside::Argument>(arguments));
