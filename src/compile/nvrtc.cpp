@@ -1,9 +1,7 @@
 // Compiles a program for an NVIDIA GPU, as machine code, with NVRTC.
 #include "compile/nvrtc.hpp"
 
-#include "compile/compiler.hpp"
-#include "support/files.hpp"
-#include "support/library.hpp"
+#include "compile/rtc.hpp"
 
 namespace reside::detail {
 namespace {
@@ -43,21 +41,12 @@ Library open_nvrtc() {
   return library;
 }
 
-/// The functions that we call, declared here so that building needs no toolkit. 0 is success.
 struct NvrtcApi {
   Library library = open_nvrtc();
   int (*version)(int*, int*) = library["nvrtcVersion"];
   int (*count_architectures)(int*) = library["nvrtcGetNumSupportedArchs"];
   int (*get_architectures)(int*) = library["nvrtcGetSupportedArchs"];
-  const char* (*error_text)(int) = library["nvrtcGetErrorString"];
-  int (*create)(void**, const char*, const char*, int, const char* const*,
-                const char* const*) = library["nvrtcCreateProgram"];
-  int (*destroy)(void**) = library["nvrtcDestroyProgram"];
-  int (*compile)(void*, int, const char* const*) = library["nvrtcCompileProgram"];
-  int (*log_size)(void*, std::size_t*) = library["nvrtcGetProgramLogSize"];
-  int (*get_log)(void*, char*) = library["nvrtcGetProgramLog"];
-  int (*image_size)(void*, std::size_t*) = library["nvrtcGetCUBINSize"];
-  int (*get_image)(void*, char*) = library["nvrtcGetCUBIN"];
+  Rtc rtc{library, "NVRTC", "CUBIN"};
 };
 
 class Nvrtc final : public Compiler {
@@ -78,9 +67,9 @@ class Nvrtc final : public Compiler {
     if (flavor.debug) options_.emplace_back("--generate-line-info");
     open_builtins();
     int count = 0;
-    check(api_.count_architectures(&count));
+    api_.rtc.check(api_.count_architectures(&count));
     std::vector<int> numbers(count);
-    check(api_.get_architectures(numbers.data()));
+    api_.rtc.check(api_.get_architectures(numbers.data()));
     // The first with scoped atomics, and lanes that make their own progress.
     constexpr int kOldest = 70;
     std::vector<std::string> known;
@@ -93,62 +82,26 @@ class Nvrtc final : public Compiler {
   }
 
   std::string identity() const override {
-    return fmt::format("NVRTC {} {} {}", version(), file_identity(path()),
+    return fmt::format("NVRTC {} {} {}", version(), file_identity(api_.rtc.path()),
                        fmt::join(options_, " "));
   }
 
   Compiled compile(const Staged& staged) const override {
-    std::vector<std::string> options = options_;
-    std::vector<std::filesystem::path> folders{staged.sources, staged.headers, staged.libc};
-    folders.insert(folders.end(), staged.more_headers.begin(), staged.more_headers.end());
-    for (const std::filesystem::path& folder : folders) {
-      if (!folder.empty()) options.push_back("--include-path=" + folder.string());
-    }
-    std::vector<const char*> pointers;
-    pointers.reserve(options.size());
-    for (const std::string& option : options) pointers.push_back(option.c_str());
-
-    void* program = nullptr;
-    check(api_.create(&program, read_file(staged.unit, std::size_t{1} << 30).c_str(),
-                      staged.unit.c_str(), 0, nullptr, nullptr));
-    const std::unique_ptr<void*, int (*)(void**)> owner(&program, api_.destroy);
-    const int status = api_.compile(program, static_cast<int>(pointers.size()), pointers.data());
-    if (status == 0) return {fetch(program, api_.image_size, api_.get_image), ""};
-    std::string log = fetch(program, api_.log_size, api_.get_log);
-    std::erase(log, '\0');
-    return {"", log.empty() ? api_.error_text(status) : log};
+    return api_.rtc.compile(staged, staged.unit, options_);
   }
 
  private:
   std::string version() const {
     int major = 0;
     int minor = 0;
-    check(api_.version(&major, &minor));
+    api_.rtc.check(api_.version(&major, &minor));
     return fmt::format("{}.{}", major, minor);
-  }
-
-  std::filesystem::path path() const {
-    Dl_info library{};
-    dladdr(reinterpret_cast<void*>(api_.version), &library);
-    return library.dli_fname;
   }
 
   /// NVRTC opens its other half by name, which fails in a folder that the loader doesn't search.
   void open_builtins() const {
-    const Library builtins({path().replace_filename("libnvrtc-builtins.so." + version()).string()});
-  }
-
-  void check(int status) const {
-    if (status != 0) refuse("NVRTC failed: {}", api_.error_text(status));
-  }
-
-  std::string fetch(void* program, int (*get_size)(void*, std::size_t*),
-                    int (*get)(void*, char*)) const {
-    std::size_t size = 0;
-    check(get_size(program, &size));
-    std::string bytes(size, '\0');
-    check(get(program, bytes.data()));
-    return bytes;
+    const Library builtins(
+        {api_.rtc.path().replace_filename("libnvrtc-builtins.so." + version()).string()});
   }
 
   NvrtcApi api_;

@@ -24,7 +24,7 @@ struct Staged {
   std::filesystem::path headers;
   std::filesystem::path libc;                         ///< The C library's headers, for the unit.
   std::filesystem::path original_folder;              ///< Where the names in a log can be opened.
-  std::vector<std::filesystem::path> more_headers{};  ///< Only NVRTC looks there.
+  std::vector<std::filesystem::path> more_headers{};  ///< Only compilers for GPUs look there.
 };
 
 /// Writes out the very bytes that the cache key covers, so that an edit during the compile can't
