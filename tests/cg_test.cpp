@@ -27,6 +27,8 @@ class ConjugateGradients : public OnEachDevice {
 
 TEST_P(ConjugateGradients, SolvesThePublicMatricesLikeTheReference) {
   if (public_data().empty()) GTEST_SKIP() << "the public matrices are absent";
+  cg::Options alone;  // On the CPU, nodes that wait for each other on busy cores take much longer.
+  alone.nodes = 1;
   // The counts are SciPy's, for the same preconditioner, right-hand side and tolerance.
   for (const auto& [name, iterations] : std::map<std::string, double>{{"bcsstk01", 47},
                                                                       {"mesh2em5", 53},
@@ -39,7 +41,7 @@ TEST_P(ConjugateGradients, SolvesThePublicMatricesLikeTheReference) {
     const cg::Matrix matrix =
         cg::symmetric_matrix(cg::read_matrix_market(public_data() / "spd" / (name + ".mtx")), name);
     const std::vector<double> b = matrix.row_sums();
-    const cg::Solution solution = cg::solve(device(), matrix, b, {});
+    const cg::Solution solution = cg::solve(device(), matrix, b, on_gpu() ? cg::Options{} : alone);
     EXPECT_EQ(solution.ending, cg::Ending::converged) << name;
     EXPECT_NEAR(static_cast<double>(solution.iterations), iterations,
                 std::max(2.0, 0.02 * iterations))
@@ -47,8 +49,6 @@ TEST_P(ConjugateGradients, SolvesThePublicMatricesLikeTheReference) {
     EXPECT_LE(matrix.residual(b, solution.x), 1e-8) << name;
     EXPECT_NEAR(solution.relative_residual, matrix.residual(b, solution.x), 1e-11) << name;
     if (!on_gpu()) continue;
-    cg::Options alone;  // Nodes that wait for each other on busy cores would take much longer.
-    alone.nodes = 1;
     EXPECT_EQ(bits_of(cg::solve(reside::Device::open("cpu"), matrix, b, alone).x),
               bits_of(solution.x))
         << name;
