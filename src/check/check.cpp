@@ -5,15 +5,6 @@
 
 namespace reside {
 namespace detail {
-
-/// What one trial varies.
-struct Variation {
-  Finding::Kind finds;
-  std::string schedule;
-  std::string label;
-  std::shared_ptr<Examination> examination;  ///< Null on the GPU.
-};
-
 namespace {
 
 using Order = Examination::Order;
@@ -30,6 +21,14 @@ constexpr std::array<u8, 3> kOtherFills{0x00, 0xff, 0x7f};
 /// Not a std::exception, so that the caller's own handlers let it pass.
 struct Found {
   Finding finding;
+};
+
+/// What one trial varies.
+struct Variation {
+  Finding::Kind finds;
+  std::string schedule;
+  std::string label;
+  std::shared_ptr<Examination> examination;  ///< Null on the GPU.
 };
 
 Variation on_schedule(unsigned number, u64 first_seed) {

@@ -3,6 +3,7 @@
 #include "backend/cuda/driver.hpp"
 
 namespace reside::probing {
+namespace {
 
 using namespace detail::cuda;
 using detail::refuse;
@@ -23,8 +24,6 @@ struct Gpu {
   int number = 0;
   Handle context = nullptr;
 };
-
-namespace {
 
 void require_programmatic_edges(const Gpu& gpu) {
   if (gpu.attribute(kCapabilityMajor) < 9)
