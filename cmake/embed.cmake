@@ -25,4 +25,6 @@ function(reside_embed target function root)
     DEPENDS ${inputs} "${CMAKE_CURRENT_FUNCTION_LIST_FILE}"
     VERBATIM)
   target_sources(${target} PRIVATE "${output}")
+  # So that editing an embedded file recompiles nothing else.
+  set_source_files_properties("${output}" PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 endfunction()
