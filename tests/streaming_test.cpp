@@ -17,16 +17,22 @@ class Streaming : public OnEachDevice {
     std::iota(words.begin(), words.end(), 0);
     return device().upload(words);
   }
+
+  static void expect_tiles(const char* task) {
+    if (on_amd()) GTEST_SKIP() << "it needs more than 64 KiB of shared memory";
+    reside::Mesh mesh = load(pick(1, 132));
+    auto source = counting();
+    EXPECT_EQ(mesh.submit(task, source, pick(20, 2000)).wait().as<unsigned>(), 0);
+    source.upload(std::vector<std::uint32_t>(1000));
+    EXPECT_GT(mesh.submit(task, source, 20).wait().as<unsigned>(), 0);
+  }
 };
 
-TEST_P(Streaming, RingDeliversTilesWithEveryKindOfCopy) {
-  if (on_amd()) GTEST_SKIP() << "it needs more than 64 KiB of shared memory";
-  reside::Mesh mesh = load(pick(1, 132));
-  auto source = counting();
-  EXPECT_EQ(mesh.submit("stream", source, pick(20, 2000)).wait().as<unsigned>(), 0);
-  source.upload(std::vector<std::uint32_t>(1000));
-  EXPECT_GT(mesh.submit("stream", source, 20).wait().as<unsigned>(), 0);
-}
+TEST_P(Streaming, RingDeliversTiles) { expect_tiles("stream"); }
+
+TEST_P(Streaming, RingDeliversTilesWithCopiesByLane) { expect_tiles("stream_by_lanes"); }
+
+TEST_P(Streaming, RingsOfEveryKindTakeTurnsInOneMemory) { expect_tiles("stream_every_way"); }
 
 TEST_P(Streaming, RingMistakesAreFaults) {
   if (on_amd()) GTEST_SKIP() << "it needs more than 64 KiB of shared memory";

@@ -5,6 +5,7 @@
 #include <gtest/gtest.h>
 
 #include <bit>
+#include <cstdlib>
 #include <filesystem>
 #include <optional>
 #include <reside/reside.hpp>
@@ -68,10 +69,10 @@ class OnEachDevice : public testing::TestWithParam<const char*> {
   static bool on_amd() { return std::string_view(GetParam()) == "hip"; }
   static reside::Device device() { return reside::Device::open(GetParam()); }
 
-  /// For sizes: a GPU can afford much more.
+  /// For sizes: a GPU can afford much more, except under a sanitizer.
   template <class T>
   static T pick(const T& cpu, const T& gpu) {
-    return on_gpu() ? gpu : cpu;
+    return on_gpu() && std::getenv("RESIDE_TEST_BRIEF") == nullptr ? gpu : cpu;
   }
 };
 

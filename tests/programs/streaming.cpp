@@ -35,11 +35,24 @@ unsigned stream_with(reside::Node& node, Span<const uint32_t> source, unsigned t
 }
 
 RESIDE_TASK(stream)(reside::Grid& grid, Span<const uint32_t> source, unsigned tiles) {
+  return grid.sum(stream_with<arch::Copier>(grid.node(), source, tiles));
+}
+
+#if defined(__CUDA_ARCH__) && __CUDA_ARCH__ >= 800
+using LaneCopier = arch::LaneCopier;
+#else
+using LaneCopier = arch::PlainCopier;
+#endif
+
+RESIDE_TASK(stream_by_lanes)(reside::Grid& grid, Span<const uint32_t> source, unsigned tiles) {
+  return grid.sum(stream_with<LaneCopier>(grid.node(), source, tiles));
+}
+
+/// Each ring takes over the memory of the one before.
+RESIDE_TASK(stream_every_way)(reside::Grid& grid, Span<const uint32_t> source, unsigned tiles) {
   unsigned wrong = stream_with<arch::Copier>(grid.node(), source, tiles);
   wrong += stream_with<arch::PlainCopier>(grid.node(), source, tiles);
-#if defined(__CUDA_ARCH__) && __CUDA_ARCH__ >= 900
-  wrong += stream_with<arch::LaneCopier>(grid.node(), source, tiles);
-#endif
+  wrong += stream_with<LaneCopier>(grid.node(), source, tiles);
   return grid.sum(wrong);
 }
 
