@@ -5,7 +5,7 @@
 #include <random>
 
 #include "chain/chain.hpp"
-#include "common/small.hpp"
+#include "common/timed.hpp"
 #include "graph_peers.hpp"
 #include "heat/plate.hpp"
 #include "rows.hpp"

@@ -6,9 +6,8 @@ class Dataflow : public OnEachDevice {
  protected:
   template <class... Arguments>
   unsigned wrong_values(const char* task, Arguments... arguments) const {
-    reside::Mesh mesh = device().load(
-        test_program("dataflow", nodes_, 2, "scratch_bytes = 256\nshared_bytes = 4096"), {},
-        reside::Seconds(60));
+    reside::Mesh mesh = device().load(test_program("dataflow", nodes_, 2, "scratch_bytes = 256"),
+                                      {}, reside::Seconds(60));
     // Words that look like an early round must not be taken for values.
     const auto memory = device().upload(std::vector<std::uint64_t>(40'000, 0x0000000100000001));
     unsigned wrong = 0;
@@ -29,14 +28,12 @@ TEST_P(Dataflow, ChannelSurvivesTheWrapOfItsRounds) {
 TEST_P(Dataflow, ChannelCarriesAllToAll) {
   EXPECT_EQ(wrong_values("all_to_all", pick(100, 20'000)), 0);
 }
-TEST_P(Dataflow, ClusterChannelWorksInAClusterAndOutsideOne) {
+TEST_P(Dataflow, InletsServeEveryRoundInAClusterAndOutsideOne) {
   for (const unsigned nodes : {5, pick(1, 11)}) {
     nodes_ = nodes;
-    EXPECT_EQ(wrong_values("in_cluster", 257, 1, pick(20, 50'000)), 0) << nodes;
-    EXPECT_EQ(wrong_values("in_cluster", 257, 0xfffffff7, 20), 0) << nodes;
+    EXPECT_EQ(wrong_values("inlets", 1, pick(20, 50'000)), 0) << nodes;
+    EXPECT_EQ(wrong_values("inlets", 0xfffffff7, 20), 0) << nodes;
   }
-  EXPECT_THAT(message_of<reside::Fault>([&] { wrong_values("in_cluster", 256, 1, 1); }),
-              HasSubstr("It has 256 words, and needs 257"));
 }
 TEST_P(Dataflow, ChannelGoesOnAfterAnEarlierTask) {
   reside::Mesh mesh = device().load(test_program("dataflow", pick(5, 61), 2));

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <bit>
 
-#include "../common/small.hpp"
+#include "../common/divide_up.hpp"
 
 namespace cg {
 namespace {

@@ -59,7 +59,8 @@ struct Share {
   Span<const double> values;
 };
 
-template <class Halo>
+using Halo = reside::Channel<double>;
+
 class Product {
  public:
   Product(reside::Grid& grid, Halo& halo, const Share& share)
@@ -112,7 +113,7 @@ class Product {
 
  private:
   static constexpr unsigned kListens = listens > 0 ? listens : 1;
-  using Inlets = Array<typename Halo::Inlet, kListens>;
+  using Inlets = Array<Halo::Inlet, kListens>;
 
   reside::Node& node() const { return grid_.node(); }
   reside::Warp warp() const { return node().warp(); }
@@ -201,7 +202,7 @@ class Product {
     if (listens == 0) return;
     Inlets batch = inlets_;
     for (unsigned first = listener(); first < awaited();) {
-      const auto values = halo_.receive(batch);
+      const auto values = halo_.receive_paced(batch);
       RESIDE_UNROLL
       for (unsigned k = 0; k < kListens; ++k)
         if (batched(first, k) < ghosts()) s[share_.rows + batched(first, k)] = values[k];
@@ -220,9 +221,9 @@ class Product {
     unsigned row;
     bool heads;
     bool wanted;
-    typename Halo::Outlet outlet;
+    Halo::Outlet outlet;
   } held_[group] = {};
-  typename Halo::Outlet sum_outlet_{};
+  Halo::Outlet sum_outlet_{};
   Inlets inlets_{};
 };
 

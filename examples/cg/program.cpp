@@ -11,21 +11,9 @@ using cg::Sums;
 using reside::Array;
 using reside::Span;
 
-RESIDE_CONSTANT(bool, near, false);    // Whether the nodes are few enough to be a cluster.
 RESIDE_CONSTANT(unsigned, kept, 0);    // How many of the five vectors are in shared memory.
 RESIDE_CONSTANT(unsigned, batch, 1);   // Rows whose loads go out together.
 RESIDE_CONSTANT(bool, batches, true);  // Whether a thread may have more rows than that.
-
-template <bool Near>
-auto open_halo(reside::Grid& grid, Span<uint64_t> memory, size_t on_chip_words, unsigned width,
-               unsigned last_round) {
-  if constexpr (Near) {
-    return reside::ClusterChannel<double>(grid, memory, grid.node().shared<uint64_t>(on_chip_words),
-                                          width);
-  } else {
-    return reside::Channel<double>(grid, memory, width, reside::After{last_round});
-  }
-}
 
 /// The tables are those of protocol.hpp, as words. `inverse_diagonal` and `all_b` have each node's
 /// vector, and `work` has five times as much, with room for the slots behind each. bb is b'b.
@@ -53,8 +41,7 @@ RESIDE_TASK(solve)(reside::Grid& grid, Span<const unsigned> parts, Span<const un
                   table(cg::Ghost{}, ghosts, from.ghost, to.ghost),
                   columns.subspan(first_entry, entries),
                   values.subspan(first_entry, entries)};
-  const size_t on_chip_words = near ? reside::channel_words<double>(1, halo_width) : 0;
-  auto halo = open_halo<near>(grid, halo_memory, on_chip_words, halo_width, last_round);
+  cg::Halo halo(grid, halo_memory, halo_width, reside::After{last_round});
   // Nobody would wait for such a node, so the others could overrun it.
   if (slots != 0 && share.rows == 0) return 0U;
 
@@ -62,7 +49,7 @@ RESIDE_TASK(solve)(reside::Grid& grid, Span<const unsigned> parts, Span<const un
   const size_t room = n + cg::kSums * slots;
   const size_t first = cg::kVectors * (from.element + size_t{cg::kSums} * slots * node.index());
   const auto vector = [&](size_t k) {
-    return (k < kept ? node.shared<double>(room, 8 * (on_chip_words + k * room))
+    return (k < kept ? node.shared<double>(room, 8 * k * room)
                      : work.subspan(first + k * room, room))
         .data();
   };
@@ -73,7 +60,7 @@ RESIDE_TASK(solve)(reside::Grid& grid, Span<const unsigned> parts, Span<const un
   double* const x = vector(4);
   const double* const b = all_b.subspan(from.element, n).data();
   if (streams) {
-    reside::OnChip chip(node, 8 * (on_chip_words + kept * room));
+    reside::OnChip chip(node, 8 * kept * room);
     share.slices = chip.keep(share.slices);
     share.columns = chip.keep(share.columns);
     share.values = chip.keep(share.values);

@@ -1,10 +1,9 @@
 #include "shape.hpp"
 
 #include <algorithm>
-#include <reside/device/channel_words.hpp>
 
+#include "../common/divide_up.hpp"
 #include "../common/refuse.hpp"
-#include "../common/small.hpp"
 
 namespace cg {
 
@@ -56,14 +55,12 @@ reside::Mesh load(const reside::Device& device, const Slicing& slicing, const Pl
   const unsigned warps = narrow    ? 1
                          : streams ? kStreamingWarps
                                    : std::max(groups, nodes == 1 ? 2U : 6U);
-  const bool near = !narrow && slicing.slots != 0 && nodes > 1 && nodes <= kClusterNodes;
 
   // Loads pass through what shared memory leaves, so the program gets no more than it will use.
   const std::size_t room = narrow ? 0 : info.shared_bytes;
   const std::size_t vector_bytes = sizeof(double) * (plan.most_elements + kSums * slicing.slots);
-  std::size_t used = near ? 8 * reside::channel_words<double>(1, plan.halo_width) : 0;
-  const std::size_t kept = std::min<std::size_t>((room - used) / vector_bytes, kVectors);
-  used += kept * vector_bytes;
+  const std::size_t kept = std::min<std::size_t>(room / vector_bytes, kVectors);
+  std::size_t used = kept * vector_bytes;
   const std::size_t entries = std::size_t{32} * plan.most_lines;
   for (const std::size_t bytes : {plan.most_slices * sizeof(Slice), 4 * entries, 8 * entries})
     used += streams && used + bytes <= room ? bytes : 0;
@@ -85,7 +82,6 @@ reside::Mesh load(const reside::Device& device, const Slicing& slicing, const Pl
                       {"streams", streams},
                       {"huge", 12 * plan.values.size() > kCachedBytes},
                       {"listens", nodes == 1 ? 0 : listens},
-                      {"near", near},
                       {"kept", kept},
                       {"batch", batch},
                       {"batches", narrow || plan.most_elements > batch * threads}},

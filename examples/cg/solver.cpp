@@ -6,7 +6,7 @@
 #include <reside/device/channel_words.hpp>
 
 #include "../common/refuse.hpp"
-#include "../common/small.hpp"
+#include "../common/timed.hpp"
 #include "shape.hpp"
 
 namespace cg {

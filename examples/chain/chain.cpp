@@ -5,8 +5,8 @@
 #include <random>
 #include <reside/device/channel_words.hpp>
 
+#include "../common/divide_up.hpp"
 #include "../common/refuse.hpp"
-#include "../common/small.hpp"
 
 namespace chain {
 

@@ -1,6 +1,6 @@
 // example-chain: runs random layers once each, and compares the result with a plain loop's.
 #include "../common/command.hpp"
-#include "../common/small.hpp"
+#include "../common/timed.hpp"
 #include "chain.hpp"
 
 namespace {

@@ -3,8 +3,9 @@
 #include <cmath>
 
 #include "../common/command.hpp"
+#include "../common/divide_up.hpp"
 #include "../common/output_file.hpp"
-#include "../common/small.hpp"
+#include "../common/timed.hpp"
 #include "plate.hpp"
 
 #define STB_IMAGE_WRITE_IMPLEMENTATION

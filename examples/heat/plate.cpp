@@ -2,8 +2,8 @@
 
 #include <reside/device/channel_words.hpp>
 
+#include "../common/divide_up.hpp"
 #include "../common/refuse.hpp"
-#include "../common/small.hpp"
 #include "layout.hpp"
 
 namespace heat {

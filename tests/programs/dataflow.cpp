@@ -47,11 +47,10 @@ RESIDE_TASK(neighbours)(reside::Grid& grid, Span<uint64_t> memory, unsigned firs
 
 /// Every thread hears one of another node, through an inlet that it makes once.
 template <class T>
-unsigned wrong_in_cluster(reside::Grid& grid, Span<uint64_t> memory, size_t on_chip_words,
-                          unsigned first_round, unsigned rounds) {
+unsigned wrong_at_inlets(reside::Grid& grid, Span<uint64_t> memory, unsigned first_round,
+                         unsigned rounds) {
   reside::Node& node = grid.node();
-  NearWrap<reside::ClusterChannel<T>> channel(grid, memory, node.shared<uint64_t>(on_chip_words, 8),
-                                              node.threads());
+  NearWrap<reside::Channel<T>> channel(grid, memory, node.threads());
   channel.skip_to(first_round);
   const unsigned from = node.thread() % grid.nodes();
   const auto outlet = channel.outlet(node.thread());
@@ -68,12 +67,10 @@ unsigned wrong_in_cluster(reside::Grid& grid, Span<uint64_t> memory, size_t on_c
   return wrong;
 }
 
-RESIDE_TASK(in_cluster)(reside::Grid& grid, Span<uint64_t> memory, unsigned on_chip_words,
-                        unsigned first_round, unsigned rounds) {
-  const unsigned wrong =
-      wrong_in_cluster<uint64_t>(grid, memory, on_chip_words, first_round, rounds);
-  return grid.sum(wrong +
-                  wrong_in_cluster<uint32_t>(grid, memory, on_chip_words, first_round, rounds));
+RESIDE_TASK(inlets)(reside::Grid& grid, Span<uint64_t> memory, unsigned first_round,
+                    unsigned rounds) {
+  const unsigned wrong = wrong_at_inlets<uint64_t>(grid, memory, first_round, rounds);
+  return grid.sum(wrong + wrong_at_inlets<uint32_t>(grid, memory, first_round, rounds));
 }
 
 /// Goes on after an earlier task's rounds. Returns the last one, or 0 for a wrong value.

@@ -12,38 +12,23 @@ struct After {
   unsigned round;
 };
 
-namespace detail {
+/// Each node has `width` elements that it sends and any node may receive, round after round. Every
+/// 32 bits of a value share a word with the round's number, so a value is its own flag.
+///
+/// Callers: every thread of the grid constructs it and calls `next`. Any thread sends or receives,
+/// though a warp in which only some lanes receive is slow to meet at its next collective.
+/// Two rounds are kept: before an element is sent in round r + 2, its receivers must have taken
+/// round r. That holds if its sender has received round r + 1 from each of them, or from their
+/// nodes with a node barrier in each round. A value that was overwritten is a fault, never wrong.
+/// Ordering: none beyond the value itself.
+/// Deadline: records a fault that names the sender, the element and the round, and ends the task.
+template <class T>
+class Channel {
+  using u32 = detail::u32;
+  using u64 = detail::u64;
+  using usize = detail::usize;
+  using Words = detail::arch::Dataflow;
 
-/// A channel's words in device memory: a half for each parity of the round, node by node.
-struct WordsInMemory : arch::Dataflow {
-  static RESIDE_DEVICE u32 holders(const Grid& grid) { return grid.nodes(); }
-  static RESIDE_DEVICE Range<usize> to_clear(Grid& grid, usize words) { return grid.range(words); }
-  static RESIDE_DEVICE u32 stride(u32 width) { return width; }
-  static RESIDE_DEVICE u32 own_index(u32 node, u32 width, u32 element) {
-    return node * width + element;
-  }
-  static RESIDE_DEVICE const u64* find(const u64* half, u32 index, u32 parts) {
-    return half + usize{index} * parts;
-  }
-};
-
-/// The same in each sender's shared memory, which the other nodes of its cluster read.
-struct WordsInCluster : arch::ClusterWords {
-  static constexpr u32 kStride = 1 << 16;
-
-  static RESIDE_DEVICE u32 holders(const Grid& /*grid*/) { return 1; }
-  static RESIDE_DEVICE Range<usize> to_clear(Grid& grid, usize words) {
-    return grid.node().range(words);
-  }
-  static RESIDE_DEVICE u32 stride(u32 /*width*/) { return kStride; }
-  static RESIDE_DEVICE u32 own_index(u32 /*node*/, u32 /*width*/, u32 element) { return element; }
-  static RESIDE_DEVICE u32 find(u64* half, u32 index, u32 parts) {
-    return locate(index / kStride, half + usize{index % kStride} * parts);
-  }
-};
-
-template <class T, class Words>
-class ChannelOf {
   static_assert(sizeof(T) % 4 == 0, "a channel's value has a multiple of 4 bytes");
   static constexpr u32 kParts = sizeof(T) / 4;
   /// Words then move in pairs, for which the memory may have to start a word later.
@@ -53,57 +38,60 @@ class ChannelOf {
   /// An element that was checked once, for a loop that sends or receives it in every round. It
   /// serves only the channel that made it.
   class Outlet {
-    friend ChannelOf;
+    friend Channel;
     u32 index_;
   };
   class Inlet {
-    friend ChannelOf;
+    friend Channel;
     u32 index_;
   };
 
   /// `memory` has channel_words<T>(nodes, width) words, and may hold anything. Clearing it takes
   /// two grid barriers, here and each time that the round's number would wrap.
   template <class Word>
-  RESIDE_DEVICE ChannelOf(Grid& grid, Span<Word> memory, unsigned width, Site site = Site())
-      : ChannelOf(grid, memory, width, After{~0U}, site) {}
+  RESIDE_DEVICE Channel(Grid& grid, Span<Word> memory, unsigned width, Site site = Site())
+      : Channel(grid, memory, width, After{~0U}, site) {}
 
   /// With no barrier. The earlier channel had the same type, width and nodes.
   template <class Word>
-  RESIDE_DEVICE ChannelOf(Grid& grid, Span<Word> memory, unsigned width, After earlier,
-                          Site site = Site())
+  RESIDE_DEVICE Channel(Grid& grid, Span<Word> memory, unsigned width, After earlier,
+                        Site site = Site())
       : grid_(grid), memory_(reinterpret_cast<u64*>(memory.data())), width_(width) {
-    static_assert(kUnsigned<Word> && sizeof(Word) == 8, "a channel's memory is a span of uint64_t");
-    const usize needed = channel_words<T>(Words::holders(grid), width);
-    if (memory.size() < needed) fail(Cause::channel_size, site, memory.size(), needed);
+    static_assert(detail::kUnsigned<Word> && sizeof(Word) == 8,
+                  "a channel's memory is a span of uint64_t");
+    const usize needed = channel_words<T>(grid.nodes(), width);
+    if (memory.size() < needed)
+      detail::fail(detail::Cause::channel_size, site, memory.size(), needed);
     constexpr u64 kMostElements = u64{1} << 31;
     if (u64{grid.nodes()} * width > kMostElements)
-      fail(Cause::bad_argument, site, width, kMostElements / grid.nodes() + 1);
+      detail::fail(detail::Cause::bad_argument, site, width, kMostElements / grid.nodes() + 1);
     if constexpr (kPairs) memory_ += reinterpret_cast<usize>(memory_) / 8 % 2;
     now_ = memory_;
     round_ = earlier.round + 1;
     if (round_ == 0) restart(site);
   }
 
-  ChannelOf(const ChannelOf&) = delete;
-  ChannelOf& operator=(const ChannelOf&) = delete;
+  Channel(const Channel&) = delete;
+  Channel& operator=(const Channel&) = delete;
 
   RESIDE_DEVICE unsigned round() const { return round_; }
 
   RESIDE_DEVICE Outlet outlet(unsigned element, Site site = Site()) const {
-    if (RESIDE_UNLIKELY(element >= width_)) fail(Cause::bad_argument, site, element, width_);
+    if (RESIDE_UNLIKELY(element >= width_))
+      detail::fail(detail::Cause::bad_argument, site, element, width_);
     Outlet made;
-    made.index_ = Words::own_index(grid_.node().index(), width_, element);
+    made.index_ = grid_.node().index() * width_ + element;
     return made;
   }
 
   RESIDE_DEVICE Inlet inlet(unsigned node, unsigned element, Site site = Site()) const {
     const unsigned nodes = grid_.nodes();
     if (RESIDE_UNLIKELY((node >= nodes) | (element >= width_))) {
-      fail(Cause::bad_argument, site, node >= nodes ? node : element,
-           node >= nodes ? nodes : width_);
+      detail::fail(detail::Cause::bad_argument, site, node >= nodes ? node : element,
+                   node >= nodes ? nodes : width_);
     }
     Inlet made;
-    made.index_ = node * Words::stride(width_) + element;
+    made.index_ = node * width_ + element;
     return made;
   }
 
@@ -113,7 +101,7 @@ class ChannelOf {
   }
 
   RESIDE_DEVICE void send(Outlet outlet, T value) {
-    const auto parts = bit_cast<Array<u32, kParts>>(value);
+    const auto parts = detail::bit_cast<Array<u32, kParts>>(value);
     const auto word = [&](u32 i) { return u64{round_} << 32 | parts[i]; };
     u64* at = now_ + usize{outlet.index_} * kParts;
     RESIDE_UNROLL
@@ -151,7 +139,7 @@ class ChannelOf {
   }
 
   /// The same after a delay that it learns, for a round in which all nodes send at about the same
-  /// time and each receives from many. Early polls would slow the writes that they wait for.
+  /// time. Early polls would slow the writes that they wait for.
   template <unsigned N>
   RESIDE_DEVICE Array<T, N> receive_paced(Array<Inlet, N> inlets, Site site = Site()) {
     return take<true>(inlets, site);
@@ -162,19 +150,18 @@ class ChannelOf {
     constexpr u32 kRoundsPerCheck = 64;
     now_ = memory_ + (now_ == memory_ ? half_words() : 0);
     if (RESIDE_UNLIKELY(++round_ % kRoundsPerCheck == 0)) {
-      Access::timer(grid_.node()).yield(site);
+      detail::Access::timer(grid_.node()).yield(site);
       if (round_ == 0) restart(site);
     }
   }
 
  protected:
-  Grid& grid_;
   u32 round_;
 
  private:
   static RESIDE_DEVICE u32 round_of(u64 word) { return static_cast<u32>(word >> 32); }
 
-  RESIDE_DEVICE usize half_words() const { return usize{Words::holders(grid_) * width_} * kParts; }
+  RESIDE_DEVICE usize half_words() const { return usize{grid_.nodes() * width_} * kParts; }
 
   template <bool Paced, unsigned N>
   RESIDE_DEVICE Array<T, N> take(Array<Inlet, N> inlets, Site site) {
@@ -183,7 +170,7 @@ class ChannelOf {
       u32 differences = 0;
       RESIDE_UNROLL
       for (u32 i = 0; i < N * kParts; i += kPairs ? 2 : 1) {
-        const auto word = Words::find(now_ + i % kParts, inlets[i / kParts].index_, kParts);
+        const u64* word = now_ + i % kParts + usize{inlets[i / kParts].index_} * kParts;
         if constexpr (kPairs) {
           Words::load_pair(word, seen[i], seen[i + 1]);
         } else {
@@ -203,87 +190,35 @@ class ChannelOf {
         round = round_of(seen[i]);
         index = inlets[i / kParts].index_;
       }
-      const u32 node = index / Words::stride(width_);
-      if (round > round_) fail(Cause::channel_overrun, site, node, round_, round);
-      return Doing{Activity::channel, round_, node, 1, index % Words::stride(width_)};
+      const u32 node = index / width_;
+      if (round > round_) detail::fail(detail::Cause::channel_overrun, site, node, round_, round);
+      return detail::Doing{detail::Activity::channel, round_, node, 1, index % width_};
     };
-    Timer& timer = Access::timer(grid_.node());
+    detail::Timer& timer = detail::Access::timer(grid_.node());
     if constexpr (Paced) {
       pace_.wait<true>(timer, arrived, describe, site);
     } else {
-      poll<true>(timer, arrived, describe, site);
+      detail::poll<true>(timer, arrived, describe, site);
     }
     Array<u32, N * kParts> parts;
     RESIDE_UNROLL
     for (u32 i = 0; i < N * kParts; ++i) parts[i] = static_cast<u32>(seen[i]);
-    return bit_cast<Array<T, N>>(parts);
+    return detail::bit_cast<Array<T, N>>(parts);
   }
 
   RESIDE_DEVICE void restart(Site site) {
     grid_.sync(site);
-    for (const usize i : Words::to_clear(grid_, 2 * half_words())) memory_[i] = 0;
+    for (const usize i : grid_.range(2 * half_words())) memory_[i] = 0;
     grid_.sync(site);
     round_ = 1;
     now_ = memory_;
   }
 
+  Grid& grid_;
   u64* memory_;
   u64* now_;  ///< This round's half.
   u32 width_;
-  Pace pace_;
-};
-
-}  // namespace detail
-
-/// Each node has `width` elements that it sends and any node may receive, round after round. Every
-/// 32 bits of a value share a word with the round's number, so a value is its own flag.
-///
-/// Callers: every thread of the grid constructs it and calls `next`. Any thread sends or receives,
-/// though a warp in which only some lanes receive is slow to meet at its next collective.
-/// Two rounds are kept: before an element is sent in round r + 2, its receivers must have taken
-/// round r. That holds if its sender has received round r + 1 from each of them, or from their
-/// nodes with a node barrier in each round. A value that was overwritten is a fault, never wrong.
-/// Ordering: none beyond the value itself.
-/// Deadline: records a fault that names the sender, the element and the round, and ends the task.
-template <class T>
-using Channel = detail::ChannelOf<T, detail::WordsInMemory>;
-
-/// A Channel that goes through shared memory where a program's grid is one cluster. `on_chip` is
-/// the same place in each node's shared memory, with channel_words<T>(1, width) words.
-/// Callers: every thread also destroys it, which is a grid collective.
-template <class T>
-class ClusterChannel
-    : public detail::ChannelOf<
-          T, typename detail::Choose<detail::arch::kClusterMail, detail::WordsInCluster,
-                                     detail::WordsInMemory>::Type> {
- public:
-  template <class Word>
-  RESIDE_DEVICE ClusterChannel(Grid& grid, Span<Word> memory, Span<Word> on_chip, unsigned width,
-                               Site site = Site())
-      : ClusterChannel::ChannelOf(grid, chosen(grid, memory, on_chip, width, site), width, site),
-        site_(site) {}
-
-  /// Other nodes may still be reading this one's shared memory.
-  RESIDE_DEVICE ~ClusterChannel() { this->grid_.sync(site_); }
-
- private:
-  /// It checks both, so that a mistake shows on every device.
-  template <class Word>
-  static RESIDE_DEVICE Span<Word> chosen(Grid& grid, Span<Word> memory, Span<Word> on_chip,
-                                         unsigned width, Site site) {
-    const detail::usize needed = channel_words<T>(grid.nodes(), width);
-    if (memory.size() < needed)
-      detail::fail(detail::Cause::channel_size, site, memory.size(), needed);
-    const bool shared =
-        detail::arch::is_shared(on_chip.data(), detail::node_resources().shared_bytes);
-    if (!shared || on_chip.size() < channel_words<T>(1, width)) {
-      detail::fail(detail::Cause::channel_size, site, shared ? on_chip.size() : 0,
-                   channel_words<T>(1, width));
-    }
-    return detail::arch::kClusterMail ? on_chip : memory;
-  }
-
-  Site site_;
+  detail::Pace pace_;
 };
 
 }  // namespace reside

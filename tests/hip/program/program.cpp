@@ -131,7 +131,7 @@ RESIDE_TASK(compiled)(Grid& grid, reside::Span<float> x, reside::Span<uint64_t> 
   reside::Ring<2, 256> ring(node, node.shared<reside::Ring<2, 256>::State>(1)[0]);
   ring.fetch(x);
   value += reside::Half(ring.take<float>()[0]) + reside::Bf16(value);
-  reside::ClusterChannel<double> channel(grid, memory, node.shared<uint64_t>(8, 2048), 1);
+  reside::Channel<double> channel(grid, memory, 1);
   channel.send(0, value);
 
   reside::ExactSum<double, 1> sum(grid);

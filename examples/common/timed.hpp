@@ -1,4 +1,4 @@
-// Two helpers for the host side of the examples.
+// Timing on the host.
 #pragma once
 
 #include <reside/ticket.hpp>
@@ -10,10 +10,6 @@ reside::Seconds timed(const Action& action) {
   const auto start = std::chrono::steady_clock::now();
   action();
   return std::chrono::steady_clock::now() - start;
-}
-
-constexpr unsigned divide_up(std::size_t amount, std::size_t parts) {
-  return static_cast<unsigned>((amount + parts - 1) / parts);
 }
 
 }  // namespace examples
