@@ -58,6 +58,8 @@ TEST_P(Barriers, TreesHandleUnevenGroups) {
 
 TEST_P(Barriers, SmallGridsNeedNoCounter) {
   check_uneven(kDefault, 1, 100);
+  reside::Mesh alone = load(kDefault, 1, 3);
+  EXPECT_EQ(stale_reads(alone, 101), 0);
   reside::Mesh mesh = load(kDefault, 7, 2);
   const std::string target = device().info().target;
   EXPECT_EQ(mesh.submit("is_cluster").wait().as<bool>(),

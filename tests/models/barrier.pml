@@ -1,17 +1,18 @@
-/* FlatCounter (counter_barrier.hpp) and the two-level form of DefaultBarrier (default_barrier.hpp).
+/* DefaultBarrier (default_barrier.hpp), with one level and with two.
  *
  * Launches follow each other without end on the same counters, with no reset. Each has any number
  * of nodes from 1 to NODES and any number of phases from 1 to PHASES, so the counters wrap.
  *
  * Checks: nobody passes a phase before all have arrived in it; no deadlock; a launch leaves every
  * counter at the start of a phase.
- * Leaves out: fences (Spin is sequentially consistent), the threads within a node, the cluster's
- * hardware barrier, and deadlines.
+ * Leaves out: fences (Spin is sequentially consistent), the threads within a node and their gate,
+ * the cluster's hardware barrier, and deadlines.
  *
  * BUG=1  A node reads its phase after its first arrival.
  * BUG=2  The wait compares phases by order, which fails at the wrap.
  * BUG=3  Weights assume that every group is full.
  * BUG=4  The first of a group adds to the root, not the last.
+ * BUG=5  A node takes both sets of roots to be in the same phase.
  */
 
 #ifndef BUG
@@ -48,10 +49,10 @@
 #error "a counter serves at most UNIT members"
 #endif
 
-#define FLAT 0
-#define GROUP(g) (1 + (g))
-#define ROOT(copy) (GROUP(groups_of(NODES)) + (copy))
-#define COUNTERS ROOT(COPIES)
+#define GROUP(g) (g)
+#define ROOT_OF(set, copy) (GROUP(groups_of(NODES)) + (set) * COPIES + (copy))
+#define ROOT(copy) ROOT_OF(passed % 2, copy)
+#define COUNTERS ROOT_OF(2, 0)
 
 byte counter[COUNTERS];
 byte nodes, phases;
@@ -62,7 +63,9 @@ byte arrived[PHASES];
 
 #define groups groups_of(nodes)
 #define group (rank % groups)
-#define watched (nodes <= MOST_FLAT -> FLAT : ROOT(rank % COPIES))
+#define own_copy (nodes <= MOST_FLAT -> 0 : rank % COPIES)
+#define watched ROOT(own_copy)
+#define own_phase phase[passed % 2]
 
 #if BUG == 2
 #define has_left(phase) (counter[watched] / UNIT > (phase) / UNIT)
@@ -80,7 +83,7 @@ inline arrive() {
   arrived[passed]++;
   if
   :: nodes <= MOST_FLAT ->
-     counter[FLAT] = plus(counter[FLAT], arrival_weight(rank, nodes))
+     counter[ROOT(0)] = plus(counter[ROOT(0)], arrival_weight(rank, nodes))
   :: else ->
      before = counter[GROUP(group)];
      counter[GROUP(group)] = plus(before, arrival_weight(rank / groups, members));
@@ -102,24 +105,25 @@ inline add_to_root() {
 
 inline pass() {
   assert(arrived[passed] == nodes);
-  passed++;
-  /* Forgetting the last phase merges states that behave alike. */
-  phase = (passed < phases -> plus(phase, UNIT) : 0)
+  /* Forgetting a set's last phase merges states that behave alike. */
+  own_phase = (passed + 2 < phases -> plus(own_phase, UNIT) : 0);
+  passed++
 }
 
 proctype node(byte rank) {
-  byte phase, passed, copies_left;
+  byte phase[2], passed, copies_left;
   bool waits;
 
 #if BUG == 1
   d_step { arrive(); waits = true }
 #endif
   /* Faster nodes may have arrived already, so the lower part of `phase` can be anything. */
-  phase = counter[watched];
+  phase[0] = counter[ROOT_OF(0, own_copy)];
+  phase[1] = (phases > 1 -> counter[ROOT_OF(BUG != 5, own_copy)] : 0);
   do
   :: d_step { !waits && passed < phases; arrive(); waits = true }
   :: d_step { copies_left > 0; add_to_root() }
-  :: d_step { waits && copies_left == 0 && has_left(phase); pass(); waits = false }
+  :: d_step { waits && copies_left == 0 && has_left(own_phase); pass(); waits = false }
   :: passed == phases -> break
   od
 }

@@ -58,25 +58,17 @@ RESIDE_TASK(stress)(reside::Grid& grid, reside::Span<uint32_t> buffer, unsigned 
 
 RESIDE_TASK(is_cluster)(reside::Grid& grid) { return grid.is_cluster(); }
 
-detail::BarrierCounters& default_counters() {
-  auto* gather = reinterpret_cast<unsigned char*>(detail::grid_local().gather);
-  return reinterpret_cast<detail::GridState*>(gather + sizeof(detail::GatherSlots) -
-                                              sizeof(detail::GridState))
-      ->barrier;
-}
-
 /// Puts every counter 16 phases from its wrap. `reopen` must follow.
 RESIDE_TASK(approach_wrap)(reside::Grid& grid) {
   constexpr uint32_t kNearWrap = 0 - 16 * detail::kPhaseUnit;
   const auto scratch = grid.scratch<uint32_t>(grid.param() / 4);
   for (const size_t i : grid.range(scratch.size())) scratch[i] = kNearWrap;
-  auto* counters = reinterpret_cast<uint32_t*>(&default_counters());
+  auto* counters = reinterpret_cast<uint32_t*>(&detail::grid_local().state->barrier);
   for (const size_t i : grid.range(sizeof(detail::BarrierCounters) / 4)) {
     detail::DeviceScope::store_relaxed(counters + i, kNearWrap);
   }
 }
 
 RESIDE_TASK(reopen)(reside::Grid& grid) {
-  if (grid.node().leader() && !grid.is_cluster())
-    detail::grid_local().barrier.open(default_counters());
+  if (grid.node().leader()) detail::grid_local().barrier.read_phases();
 }

@@ -253,6 +253,12 @@ inline Fault recorded_fault(const Signals& signals, const FaultSetting& setting)
                   "\n  On node ", fault.node,
                   ", each arrive must be followed by one wait, before any other use of that "
                   "barrier and before the task ends.");
+    case Cause::uneven_barriers:
+      return make(
+          Fault::Kind::divergence, " left a collective incomplete\n  The warps of node ",
+          fault.node,
+          " passed different numbers of grid barriers.\n  Every thread must reach each one. "
+          "`reside check` names the lines.");
     case Cause::not_a_member:
       return make(Fault::Kind::usage, " made a barrier over the wrong nodes", place, "\n  Node ",
                   fault.node, " named ", b, " nodes from node ", a,

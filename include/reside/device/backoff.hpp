@@ -9,13 +9,15 @@ struct NoBackoff {
   RESIDE_DEVICE void operator()() const {}
 };
 
-/// Sleeps twice as long each time, up to a cap.
-template <u32 CapNs>
+/// Sleeps twice as long each time, up to KneeNs. From there to CapNs, a sleep grows by only 1/64 of
+/// the time that passes, so the end of the wait is still seen promptly.
+template <u32 KneeNs, u32 CapNs = KneeNs>
 class ExponentialBackoff {
  public:
   RESIDE_DEVICE void operator()() {
     arch::sleep_ns(nanoseconds_);
-    nanoseconds_ = lesser(2 * nanoseconds_, CapNs);
+    const bool slowly = KneeNs < CapNs && nanoseconds_ >= KneeNs;
+    nanoseconds_ = lesser(nanoseconds_ + (slowly ? nanoseconds_ / 64 : nanoseconds_), CapNs);
   }
 
  private:

@@ -1,4 +1,4 @@
-// Barriers that count arrivals. They run between two node barriers.
+// Barriers that count arrivals.
 //
 // The arrivals of a phase add exactly 2^16 to a counter, because the first member adds more than
 // the rest. So the upper half is the phase, a member can read it at any time before it arrives,
@@ -17,13 +17,11 @@ RESIDE_DEVICE u32 arrival_weight(u32 rank, u32 count) {
 }
 RESIDE_DEVICE bool same_phase(u32 a, u32 b) { return (a ^ b) < kPhaseUnit; }
 
-/// Waits until the counter has left the phase that `phase` is in.
-template <class AnyTimer, class Describe>
-RESIDE_DEVICE void await_phase(const u32* counter, u32 phase, Pace& pace, AnyTimer& timer,
-                               Describe describe, Site site) {
-  pace.wait(
-      timer, [&] { return !same_phase(DeviceScope::load_acquire(counter), phase); }, describe,
-      site);
+/// Whether the counter has left the phase that `phase` is in. It acquires only then.
+RESIDE_DEVICE bool has_left(const u32* counter, u32 phase) {
+  const bool left = !same_phase(DeviceScope::load_begin_acquire(counter), phase);
+  DeviceScope::finish_acquire(left);
+  return left;
 }
 
 /// Every member adds to one counter and polls it.
@@ -43,7 +41,7 @@ struct FlatCounter {
 
   template <class AnyTimer, class Describe>
   RESIDE_DEVICE void wait(u32 /*thread*/, AnyTimer& timer, Describe describe, Site site) {
-    await_phase(counter, phase, pace, timer, describe, site);
+    pace.wait(timer, [&] { return has_left(counter, phase); }, describe, site);
     phase += kPhaseUnit;
   }
 

@@ -1,6 +1,7 @@
 // The barrier behind Grid::sync, which picks its algorithm by the grid's shape.
 #pragma once
 
+#include <reside/device/arch/gate.hpp>
 #include <reside/device/counter_barrier.hpp>
 
 namespace reside::detail {
@@ -25,65 +26,84 @@ RESIDE_DEVICE bool arrive_last(u32* counter, u32 weight) {
   return !same_phase(before, before + weight);
 }
 
-struct Arrival {
+/// A thread reads it before a node barrier, after which thread 0 may end the task and change it.
+struct alignas(16) Arrival {
   u32* word;
   u32 weight;
+  u32 parity;  ///< Of the barrier's number in this launch.
 };
 
 /// - One node needs nothing beyond its own barrier.
 /// - A cluster's nodes arrive at a hardware barrier in each other's shared memory.
-/// - Up to kMostFlat nodes share one counter.
+/// - Up to kMostFlat nodes share one root counter.
 /// - More would queue up at that line, so they count themselves in groups, and the last of each
 ///   group adds to several copies of a root.
+///
+/// A task's barriers take two sets of roots in turn. `barriers` is how many it has passed.
 class DefaultBarrier {
  public:
   /// Callers: thread 0.
   RESIDE_DEVICE void open(BarrierCounters& state) {
     const u32 node = arch::node_index();
     const u32 nodes = arch::node_count();
-    if (arch::grid_is_cluster()) {
-      cluster_.init(nodes);
-      phase_ = 0;
-      return;
+    if (arch::grid_is_cluster()) cluster_.init(nodes);
+    gate_.init(1);
+    const bool flat = nodes <= kMostFlat;
+    const GroupPlace place(node, nodes, kGroupSize);
+    group_weight_ = place.weight_of_group;
+    for (u32 which = 0; which < 2; ++which) {
+      Set& set = sets_[which];
+      set.roots = state.roots.pages()[which].copies;
+      set.watched = &set.roots[flat ? 0 : node % kBarrierCopies].word;
+      set.arrival = flat ? Arrival{&set.roots[0].word, arrival_weight(node, nodes), which}
+                         : Arrival{&state.groups[place.group].word, place.weight_in_group, which};
     }
-    if (nodes <= kMostFlat) {
-      arrival_ = {&state.flat.word, arrival_weight(node, nodes)};
-      watched_ = &state.flat.word;
-    } else {
-      const GroupPlace place(node, nodes, kGroupSize);
-      arrival_ = {&state.groups[place.group].word, place.weight_in_group};
-      watched_ = &state.roots[node % kBarrierCopies].word;
-      roots_ = state.roots;
-      group_weight_ = place.weight_of_group;
-    }
-    phase_ = DeviceScope::load_acquire(watched_);
+    if (!arch::grid_is_cluster()) read_phases();
   }
 
-  /// Callers: thread 0, at the end of a task that has passed this many barriers.
-  RESIDE_DEVICE void advance(u32 barriers) { phase_ += barriers * kPhaseUnit; }
+  RESIDE_DEVICE void read_phases() {
+    for (Set& set : sets_) set.phase = DeviceScope::load_relaxed(set.watched);
+  }
 
-  RESIDE_DEVICE Arrival arrival() const { return arrival_; }
+  /// Callers: thread 0, at the end of a task, once its warp has left the last barrier.
+  RESIDE_DEVICE void advance(u32 barriers) {
+    for (Set& set : sets_) set.arrival.parity ^= barriers % 2;
+    sets_[0].phase += (barriers - barriers / 2) * kPhaseUnit;
+    sets_[1].phase += barriers / 2 * kPhaseUnit;
+  }
+
+  RESIDE_DEVICE Arrival arrival(u32 barriers) const { return sets_[barriers % 2].arrival; }
 
   /// Callers: every thread, after a node barrier.
-  RESIDE_DEVICE void arrive(Arrival arrival, u32 thread) {
+  RESIDE_DEVICE void arrive(u32 barriers, Arrival arrival, u32 thread) {
     const u32 nodes = arch::node_count();
     const bool cluster = arch::grid_is_cluster();
     if ((thread == 0) & !cluster & (nodes > 1) & (nodes <= kMostFlat))
       DeviceScope::add_release(arrival.word, arrival.weight);
     if (cluster && thread < nodes) cluster_.arrive_release_at(thread);
     if (nodes > kMostFlat && thread == 0 && arrive_last(arrival.word, arrival.weight)) {
-      arch::add_release_to_each<kBarrierCopies>(roots_, group_weight_);
+      arch::add_release_to_each<kBarrierCopies>(sets_[barriers % 2].roots, group_weight_);
     }
   }
 
-  /// Callers: the polling lanes. `barriers` is how many this task has passed.
+  /// Callers: every thread. Without a gate, only the polling lanes wait here.
   template <class Describe>
-  RESIDE_DEVICE void wait(u32 barriers, Pace& pace, Timer& timer, Describe describe, Site site) {
-    const u32 phase = phase_ + barriers * kPhaseUnit;
+  RESIDE_DEVICE void wait(u32 barriers, Arrival arrival, u32 thread, Pace& pace, Timer& timer,
+                          Describe describe, Site site) {
     if (arch::grid_is_cluster()) {
-      poll(timer, [&] { return cluster_.test_acquire(phase / kPhaseUnit % 2); }, describe, site);
-    } else if (arch::node_count() > 1) {
-      await_phase(watched_, phase, pace, timer, describe, site);
+      poll(timer, [&] { return cluster_.ended_in_cluster(arrival.parity); }, describe, site);
+    } else if ((thread < arch::kPollingLanes) & (arch::node_count() > 1)) {
+      const Set& set = sets_[barriers % 2];
+      const u32* const watched = set.watched;
+      const u32 phase = set.phase + barriers / 2 * kPhaseUnit;
+      const auto passed = [&] {
+        const bool left = has_left(watched, phase);
+        gate_.arrive_if(left & (thread == 0) & (warps_per_node() > 1));
+        return left;
+      };
+      pace.wait(timer, passed, describe, site);
+    } else if (arch::kHasGate && arch::node_count() > 1) {
+      poll_hopefully(timer, [&] { return gate_.ended(arrival.parity); }, describe, site);
     }
   }
 
@@ -92,11 +112,16 @@ class DefaultBarrier {
   static constexpr u32 kGroupSize = 128;
   static_assert(kMaxNodes <= kMaxBarrierGroups * kGroupSize);
 
+  struct Set {
+    Arrival arrival;
+    const u32* watched;
+    BarrierRoots::Root* roots;
+    u32 phase;  ///< At the start of the task.
+  };
+
   arch::ClusterBarrier cluster_;
-  Arrival arrival_;
-  const u32* watched_;
-  u32 phase_;  ///< At the start of the task.
-  Line* roots_;
+  arch::Gate gate_;
+  Set sets_[2];
   u32 group_weight_;
 };
 

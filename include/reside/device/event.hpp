@@ -23,13 +23,14 @@ class Event {
     if (node.thread() < detail::arch::kPollingLanes) {
       unsigned seen = 0;
       const auto reached = [&] {
-        seen = detail::DeviceScope::load_acquire(&count_.word);
+        seen = detail::DeviceScope::load_begin_acquire(&count_.word);
         return static_cast<int>(seen - total) >= 0;
       };
       const auto describe = [&] {
         return detail::Doing{detail::Activity::event, total, 0, node.nodes(), seen};
       };
       detail::poll(detail::Access::timer(node), reached, describe, site);
+      detail::DeviceScope::finish_acquire();
     }
     node.sync(site);
   }

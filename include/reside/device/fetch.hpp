@@ -70,7 +70,7 @@ class Fetcher {
       Sample sample(lane_, [&](u32 word) { return place_of(word, reads); });
       u32 looks = 1;
       while ((step = react(sample, reads, unblocked)) == Step::await_change)
-        looks += sample.await_change();
+        looks += sample.await_change(!polls_host);
       if (polls_host) adapt_delay(looks);
     }
     sync_pollers();

@@ -11,17 +11,24 @@ namespace detail {
 
 struct GridLocal {
   DefaultBarrier barrier;
-  GatherSlots* gather;
+  GridState* state;
 };
 
 RESIDE_DEVICE GridLocal& grid_local() { return arch::node_local<GridLocal, kGridLocal>(); }
+
+/// Differs between grids that run at the same time, as each has its own state. It has 40 bits.
+RESIDE_DEVICE u64 grid_id() {
+  constexpr u32 kShift = 17;
+  static_assert(sizeof(GridState) >= 1U << kShift);
+  return reinterpret_cast<usize>(grid_local().state) >> kShift;
+}
 
 /// Callers: every thread of every node, at the start of a launch.
 RESIDE_DEVICE void open_grid(GridState& state, u32 thread) {
   if (thread < kLanes) open_sums(state.sum, thread);
   if (thread == 0) {
     grid_local().barrier.open(state.barrier);
-    grid_local().gather = &state.gather;
+    grid_local().state = &state;
   }
   if (arch::grid_is_cluster()) arch::sync_cluster();
   arch::sync_node();
@@ -73,7 +80,8 @@ class Grid : public detail::TaskContext, public detail::NamedCollectives<Grid> {
     arrived_ = false;
     const detail::Doing doing = next_step(detail::Activity::grid_barrier, site);
     detail::gather_warp(detail::Collective::grid_wait, 0, site);
-    await_nodes(doing, site);
+    await_nodes(local_->barrier.arrival(barriers_), doing, site);
+    node_.barrier_.rejoin(site);
   }
 
   /// Whether the nodes are one cluster, so that the barrier runs in the cluster's hardware.
@@ -155,8 +163,16 @@ class Grid : public detail::TaskContext, public detail::NamedCollectives<Grid> {
 
   RESIDE_DEVICE void retire() const {
     expect_arrived(false, Site("", 0));
-    if (node_.leader()) local_->barrier.advance(barriers_);
     node_.retire();
+    if (barriers_ == 0) return;
+    if constexpr (detail::arch::kHasGate) {
+      detail::arch::sync_warp();
+      // With one node barrier each, a warp's node.sync() would pass for the others' sync().
+      const unsigned weight = node_.leader() ? 1 - node_.warps() : 1;
+      if (lane() == 0)
+        detail::NodeScope::add_relaxed(&detail::node_watch().uneven, weight * barriers_);
+    }
+    if (node_.leader()) local_->barrier.advance(barriers_);
   }
 
   RESIDE_DEVICE unsigned lane() const { return node_.warp().lane(); }
@@ -174,31 +190,32 @@ class Grid : public detail::TaskContext, public detail::NamedCollectives<Grid> {
 
   RESIDE_DEVICE void barrier(detail::Activity activity, Site site) {
     const detail::Doing doing = next_step(activity, site);
-    announce(site);
-    await_nodes(doing, site);
+    await_nodes(announce(site), doing, site);
+    if constexpr (!detail::arch::kHasGate) node_.barrier_.rejoin(site);
   }
 
-  RESIDE_DEVICE void announce(Site site) {
+  RESIDE_DEVICE detail::Arrival announce(Site site) {
+    const detail::Arrival arrival = local_->barrier.arrival(barriers_);
     detail::gather_warp(detail::Collective::grid_barrier, 0, site);
-    const detail::Arrival arrival = local_->barrier.arrival();  // Loaded while the barrier waits.
-    node_.barrier_.sync([&] { local_->barrier.arrive(arrival, node_.thread()); }, site);
+    node_.barrier_.sync([&] { local_->barrier.arrive(barriers_, arrival, node_.thread()); }, site);
+    return arrival;
   }
 
-  RESIDE_DEVICE void await_nodes(detail::Doing doing, Site site) {
-    if (node_.thread() < detail::arch::kPollingLanes)
-      local_->barrier.wait(
-          barriers_, barrier_pace_, node_.barrier_.timer(), [&] { return doing; }, site);
-    ++barriers_;
-    node_.barrier_.rejoin(site);
+  RESIDE_DEVICE void await_nodes(detail::Arrival arrival, detail::Doing doing, Site site) {
+    local_->barrier.wait(
+        barriers_++, arrival, node_.thread(), barrier_pace_, node_.barrier_.timer(),
+        [&] { return doing; }, site);
   }
 
   template <class T>
   RESIDE_DEVICE const T* gather(T value, bool writes, unsigned slot, Site site) {
     static_assert(sizeof(T) <= detail::kMaxCollectiveBytes,
                   "a collective's value has at most 32 bytes");
-    T* values = reinterpret_cast<T*>(local_->gather->bytes[barriers_ % 2]);
+    T* values = reinterpret_cast<T*>(local_->state->gather.bytes[barriers_ % 2]);
     if (writes) values[slot] = value;
     barrier(detail::Activity::grid_collective, site);
+    // The callers shuffle next, so they must notice a lane that has left.
+    if constexpr (detail::arch::kHasGate) node_.barrier_.rejoin(site);
     return values;
   }
 

@@ -29,11 +29,16 @@ RESIDE_DEVICE void open_sums(SumState& state, u32 lane) {
   if (lane < kMaxSums) local.windows[lane] = window_below(1074 / kDigitBits);
   if (lane == 0) {
     local.state = &state;
+    local.sets = state.sets.pages();
     local.letters = 0;
     local.used = false;
   }
   if constexpr (arch::kClusterMail) {
-    if (lane < 2) cluster_mail()[lane].open();
+    // Not one by each of two lanes: synccheck makes room for as many as the code has instructions.
+    if (lane == 0) {
+      cluster_mail()[0].open();
+      cluster_mail()[1].open();
+    }
   }
 }
 
@@ -57,7 +62,7 @@ class Trip {
         lane_(lane),
         slot_(active() ? lane : lane % kSumWords),
         number_(arch::kClusterMail ? local.letters : local.history.trips),
-        word_(&local.state->sectors[number_ % 2][slot_ / 4].words[slot_ % 4]) {}
+        word_(&local.sets[number_ % 2].sectors[slot_ / 4].words[slot_ % 4]) {}
 
   /// Adds this lane's word to those of the other nodes.
   RESIDE_DEVICE void send(i64 word) {

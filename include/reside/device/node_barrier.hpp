@@ -33,7 +33,7 @@ RESIDE_COLD Trouble meet_warp(u32 tag, Site site) {
   const u32 round = NodeScope::fetch_add_relaxed(met, 1) / kLanes;
   Lookout lookout;
   // Lanes that spin would take the warp's turns from the lanes that they wait for.
-  poll_with<ExponentialBackoff<2048>>(
+  poll_with<ExponentialBackoff<2048, 65536>>(
       lookout, [&] { return NodeScope::load_relaxed(met) / kLanes != round; },
       [&] { return meeting(site); }, site);
   if (lookout.trouble.kind != Trouble::none) return lookout.trouble;
@@ -131,12 +131,7 @@ class NodeBarrier {
     arch::sync_node();
     const u32 absent = arch::peek(exchange().absent);
     auto result = read();
-    flip();
-    if (RESIDE_UNLIKELY((absent != 0) | (--reminder_.barriers_left == 0))) {
-      const Attended attended = attend(absent, reminder_);
-      leave_if(attended.trouble, Doing{}, site);
-      reminder_ = attended.reminder;
-    }
+    attend_to(absent, site);
     return result;
   }
 
@@ -159,7 +154,9 @@ class NodeBarrier {
   /// The barrier, and then `act()` on every thread, even if one turns out to be absent.
   template <class Act>
   RESIDE_DEVICE void sync(Act act, Site site) {
-    sync_and_read([&] { return act(), Nothing{}; }, site);
+    arch::sync_node();
+    act();
+    attend_to(arch::peek(exchange().absent), site);
   }
 
   RESIDE_DEVICE void rejoin(Site site) {
@@ -184,6 +181,15 @@ class NodeBarrier {
     ++passed_;
   }
 
+  RESIDE_DEVICE void attend_to(u32 absent, Site site) {
+    flip();
+    if (RESIDE_UNLIKELY((absent != 0) | (--reminder_.barriers_left == 0))) {
+      const Attended attended = attend(absent, reminder_);
+      leave_if(attended.trouble, Doing{}, site);
+      reminder_ = attended.reminder;
+    }
+  }
+
   Pinned<Array<Exchange, 2>> exchanges_;
   u32 offset_ = 0;
   u32 passed_ = 0;
@@ -202,7 +208,9 @@ RESIDE_DEVICE void end_task(u32 thread) {
     if (RESIDE_UNLIKELY(late)) look_around(Doing{}, Site("", 0));
   }
   arch::sync_node();
-  if (arch::peek(watch.leaving) == 0) return;
+  const u32 leaving = arch::peek(watch.leaving);
+  if ((leaving | watch.uneven) == 0) return;
+  if (leaving == 0) fail(Cause::uneven_barriers, Site("", 0));
   exit_node();
   arch::exit_thread();
 }

@@ -47,17 +47,24 @@ class Sample {
     }
   }
 
-  /// Returns how many looks it took.
-  RESIDE_DEVICE u32 await_change() {
+  /// Returns how many looks it took. The looks of very many idle nodes would slow every fence of
+  /// the busy ones, so after a while those that `may_doze` do.
+  RESIDE_DEVICE u32 await_change(bool may_doze) {
+    constexpr u32 kMostAwake = 256;
+    constexpr u32 kLooksAwake = 128;
+    constexpr u32 kDozeNs = 4096;
+    const bool dozes = may_doze && arch::node_count() > kMostAwake;
     u32 looks = 0;
     for (bool changed = false; !changed; changed = any_poller(changed), ++looks) {
       arch::pause();
+      if (dozes && looks >= kLooksAwake) arch::sleep_ns(kDozeNs);
       for (u32 i = 0; i < kEach; ++i) {
-        const u64 word = SystemScope::load_acquire(places_[i]);
+        const u64 word = SystemScope::load_begin_acquire(places_[i]);
         changed |= word != words_[i];
         words_[i] = word;
       }
     }
+    SystemScope::finish_acquire();
     return looks;
   }
 

@@ -17,6 +17,7 @@ enum class Cause : u32 {
   scratch_region,  ///< detail: offset, bytes, size
   bad_argument,    ///< detail: value, limit
   unpaired_barrier,
+  uneven_barriers,
   not_a_member,     ///< detail: first, count, nodes
   channel_overrun,  ///< detail: sender, the round wanted, the round found
   channel_size,     ///< detail: words given, words needed
@@ -132,11 +133,12 @@ struct Watch {
   u64 ticket;
   u64 start_ns;
   u64 deadline_ns;
-  u32 last_look;   ///< When the node last read the alarm, in units of 2^kLookShift ns.
-  u32 leaving;     ///< One of its threads has left.
-  u32 reported;    ///< Its report says where.
-  u32 released;    ///< Its report names the collective that was left incomplete.
-  u32 failed;      ///< It recorded a fault and carried on, so its task must not succeed.
+  u32 last_look;  ///< When the node last read the alarm, in units of 2^kLookShift ns.
+  u32 leaving;    ///< One of its threads has left.
+  u32 uneven;    ///< At a task's end, not 0 if its warps passed different numbers of grid barriers.
+  u32 reported;  ///< Its report says where.
+  u32 released;  ///< Its report names the collective that was left incomplete.
+  u32 failed;    ///< It recorded a fault and carried on, so its task must not succeed.
   u32 failed_at;   ///< When, like `last_look`.
   u32 conditions;  ///< How many of its threads are in wait_until.
   u32 wrote_host;  ///< Its task may have written to host memory, which takes a slower fence.

@@ -18,10 +18,6 @@ struct Index {
   Site site;
 };
 
-[[noreturn]] RESIDE_DEVICE void fail_index(usize index, usize size, Site site) {
-  fail(Cause::span_index, site, index, size);
-}
-
 }  // namespace detail
 
 /// Elements in device or shared memory. An index outside it is a fault that ends the task.
@@ -43,13 +39,15 @@ class Span {
 
   RESIDE_DEVICE T& operator[](detail::Index index) const {
     RESIDE_NOTE(access = index.site);
-    if (index.value >= size_) detail::fail_index(index.value, size_, index.site);
+    if (index.value >= size_)
+      detail::fail(detail::Cause::span_index, index.site, index.value, size_);
     return data_[index.value];
   }
 
   RESIDE_DEVICE Span subspan(detail::usize first, detail::usize count, Site site = Site()) const {
     if (first > size_ || count > size_ - first)
-      detail::fail_index(first > size_ ? first : first + count - 1, size_, site);
+      detail::fail(detail::Cause::span_index, site, first > size_ ? first : first + count - 1,
+                   size_);
     return {data_ + first, count};
   }
 

@@ -22,6 +22,7 @@ RESIDE_DEVICE constexpr u32 window_below(u32 top) { return top > 4 ? top - 4 : 0
 /// A node's share of the sums' state. Every node holds the same history and windows.
 struct SumLocal {
   SumState* state;
+  Alternating<SumSectors>::Page* sets;
   SumHistory history;
   u32 windows[kMaxSums];
   u32 letters;  ///< The trips of this launch through a cluster's shared memory.

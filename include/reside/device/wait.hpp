@@ -80,27 +80,45 @@ RESIDE_DEVICE u32 poll(AnyTimer& timer, Ready ready, Describe describe, Site sit
   }
 }
 
+/// For a wait whose first poll is meant to succeed. That one is quicker to leave than a loop.
+template <class AnyTimer, class Ready, class Describe>
+RESIDE_DEVICE u32 poll_hopefully(AnyTimer& timer, Ready ready, Describe describe, Site site) {
+  return RESIDE_UNLIKELY(!ready()) ? 1 + poll(timer, ready, describe, site) : 1;
+}
+
 /// Learns how long to hold back the first poll of a recurring wait. Polls on a line slow the writes
-/// to it, and a poll that just misses costs a whole trip to L2.
-struct Pace {
+/// to it, and a poll that just misses costs a whole trip to L2. Most such waits use two places in
+/// turn, one nearer than the other, so each has its own delay.
+class Pace {
+ public:
   template <bool Together = false, class AnyTimer, class Ready, class Describe>
   RESIDE_DEVICE void wait(AnyTimer& timer, Ready ready, Describe describe, Site site) {
     TraceSpan span;
     span.begin_wait(describe, site);
-    const u32 held = delay;
-    arch::delay(held);
-    // Only a near miss lengthens the delay. A long wait means uneven work, where the last node to
-    // arrive would pay for any delay in full.
-    const bool near_miss = poll<Together>(timer, ready, describe, site) == 2;
-    delay = near_miss ? lesser(held + kLonger, kLongest) : held - lesser(held, kShorter);
+    // Learning comes here, where there is time. Only a near miss lengthens a delay. A long wait
+    // means uneven work, where the last node to arrive would pay for any delay in full.
+    const u32 learnt =
+        polls_ == 2 ? lesser(delay_ + kLonger, kLongest) : delay_ - lesser(delay_, kShorter);
+    delay_ = next_delay_;
+    next_delay_ = learnt;
+    arch::delay(delay_);
+    if constexpr (Together) {
+      polls_ = poll<true>(timer, ready, describe, site);
+    } else {
+      polls_ = poll_hopefully(timer, ready, describe, site);
+    }
   }
 
-  // It settles where one wait in nine just misses. Aiming much lower makes nodes wait out each
+ private:
+  // It settles where one wait in 17 just misses. Aiming much lower makes nodes wait out each
   // other's delays, which then all grow; the cap bounds that harm.
   static constexpr u32 kShorter = 2;
-  static constexpr u32 kLonger = 16;
+  static constexpr u32 kLonger = 32;
   static constexpr u32 kLongest = 1280;
-  u32 delay = 0;
+
+  u32 delay_ = 0;
+  u32 polls_ = 0;
+  u32 next_delay_ = 0;
 };
 
 }  // namespace reside::detail

@@ -112,7 +112,7 @@ class Warp : public detail::NamedCollectives<Warp> {
   template <class T, unsigned N>
   RESIDE_DEVICE void sum_into(Array<T, N> values, Span<T> out, Site site = Site()) const {
     static_assert(N <= detail::kLanes, "sum_into takes at most 32 items");
-    if (out.size() < N) detail::fail_index(N - 1, out.size(), site);
+    if (out.size() < N) detail::fail(detail::Cause::span_index, site, N - 1, out.size());
     detail::gather_warp(detail::Collective::warp_sum_into, sizeof(T), site);
     const detail::LaneSum<T> own = detail::split_sums<detail::kLanes / 2>(values, lane());
     if (own.item < N) out.data()[own.item] = detail::settle<Sum, true>(own.sum);

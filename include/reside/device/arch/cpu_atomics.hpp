@@ -13,6 +13,7 @@ struct Atomics {
   RESIDE_UNWATCHED static T load_acquire(const T* at) {
     return __atomic_load_n(touched(at, sizeof(*at)), __ATOMIC_ACQUIRE);
   }
+  static T load_begin_acquire(const T* at) { return load_acquire(at); }
   RESIDE_UNWATCHED static void store_relaxed(T* at, T value) {
     __atomic_store_n(touched(at, sizeof(*at)), value, __ATOMIC_RELAXED);
   }
@@ -40,13 +41,17 @@ struct Atomics {
   RESIDE_UNWATCHED static T exchange_release(T* at, T value) {
     return __atomic_exchange_n(touched(at, sizeof(*at)), value, __ATOMIC_RELEASE);
   }
+  RESIDE_UNWATCHED static T fetch_or_begin_acquire(T* at, T value) {
+    return __atomic_fetch_or(touched(at, sizeof(*at)), value, __ATOMIC_ACQUIRE);
+  }
 };
 
 template <class... T>
 struct AtomicsFor : Atomics<T>... {
-  RESIDE_UNWATCHED static u32 fetch_or_acquire(u32* at, u32 value) {
-    return __atomic_fetch_or(touched(at, sizeof(*at)), value, __ATOMIC_ACQUIRE);
+  static u32 fetch_or_acquire(u32* at, u32 value) {
+    return Atomics<u32>::fetch_or_begin_acquire(at, value);
   }
+  static void finish_acquire(bool /*needed*/ = true) {}
   RESIDE_UNWATCHED static u32 compare_exchange_acquire(u32* at, u32 expected, u32 value) {
     __atomic_compare_exchange_n(touched(at, sizeof(*at)), &expected, value, false, __ATOMIC_ACQUIRE,
                                 __ATOMIC_RELAXED);
@@ -61,6 +66,7 @@ struct AtomicsFor : Atomics<T>... {
 
   using Atomics<T>::load_relaxed...;
   using Atomics<T>::load_acquire...;
+  using Atomics<T>::load_begin_acquire...;
   using Atomics<T>::store_relaxed...;
   using Atomics<T>::store_release...;
   using Atomics<T>::add_relaxed...;
@@ -70,6 +76,7 @@ struct AtomicsFor : Atomics<T>... {
   using Atomics<T>::fetch_add_acq_rel...;
   using Atomics<T>::exchange_relaxed...;
   using Atomics<T>::exchange_release...;
+  using Atomics<T>::fetch_or_begin_acquire...;
 };
 
 struct NodeScope : AtomicsFor<u32> {};

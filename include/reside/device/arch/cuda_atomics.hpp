@@ -5,6 +5,22 @@
 
 namespace reside::detail::arch {
 
+// An acquire empties L1, also for the other nodes of the multiprocessor. So it comes in two parts:
+// `begin_acquire` accesses the word, and `finish_acquire` follows only if its value calls for that.
+#if __CUDA_ARCH__ >= 900 && __CUDACC_VER_MAJOR__ * 100 + __CUDACC_VER_MINOR__ >= 1208
+#define RESIDE_PTX_BEGIN "relaxed"
+#define RESIDE_PTX_FINISH_ACQUIRE(scope)                                         \
+  static RESIDE_DEVICE void finish_acquire(bool needed = true) {                 \
+    asm volatile("{ .reg .pred p; setp.ne.u32 p, %0, 0; @p fence.acquire." scope \
+                 "; }" ::"r"(needed ? 1U : 0U)                                   \
+                 : "memory");                                                    \
+  }
+#else
+#define RESIDE_PTX_BEGIN "acquire"
+#define RESIDE_PTX_FINISH_ACQUIRE(scope) \
+  static RESIDE_DEVICE void finish_acquire(bool /*needed*/ = true) {}
+#endif
+
 // NOLINTBEGIN(bugprone-macro-parentheses): the arguments are types and pieces of instructions.
 #define RESIDE_PTX_LOAD(name, op, T, reg)                                       \
   static RESIDE_DEVICE T name(const T* at) {                                    \
@@ -22,10 +38,11 @@ namespace reside::detail::arch {
     asm volatile(op " %0, [%1], %2;" : "=" reg(old) : "l"(address(at)), reg(value) : "memory"); \
     return old;                                                                                 \
   }
-#define RESIDE_PTX_ACCESSES(scope, T, bits, reg)                         \
-  RESIDE_PTX_LOAD(load_relaxed, "ld.relaxed." scope ".b" bits, T, reg)   \
-  RESIDE_PTX_LOAD(load_acquire, "ld.acquire." scope ".b" bits, T, reg)   \
-  RESIDE_PTX_STORE(store_relaxed, "st.relaxed." scope ".b" bits, T, reg) \
+#define RESIDE_PTX_ACCESSES(scope, T, bits, reg)                                          \
+  RESIDE_PTX_LOAD(load_relaxed, "ld.relaxed." scope ".b" bits, T, reg)                    \
+  RESIDE_PTX_LOAD(load_acquire, "ld.acquire." scope ".b" bits, T, reg)                    \
+  RESIDE_PTX_LOAD(load_begin_acquire, "ld." RESIDE_PTX_BEGIN "." scope ".b" bits, T, reg) \
+  RESIDE_PTX_STORE(store_relaxed, "st.relaxed." scope ".b" bits, T, reg)                  \
   RESIDE_PTX_STORE(store_release, "st.release." scope ".b" bits, T, reg)
 #define RESIDE_PTX_UPDATES(scope, T, bits, reg)                                     \
   RESIDE_PTX_STORE(add_relaxed, "red.add.relaxed." scope ".u" bits, T, reg)         \
@@ -62,6 +79,8 @@ struct NodeScope {
   static RESIDE_DEVICE u32 load_acquire(u32* at) { return fetch_add_acquire(at, 0); }
   static RESIDE_DEVICE void store_relaxed(u32* at, u32 value) { exchange_relaxed(at, value); }
   static RESIDE_DEVICE void store_release(u32* at, u32 value) { exchange_release(at, value); }
+  RESIDE_PTX_UPDATE(fetch_or_begin_acquire, "atom.or.acquire.cta.b32", u32, "r")
+  static RESIDE_DEVICE void finish_acquire(bool /*needed*/ = true) {}
 };
 
 /// Atomic with respect to all threads of the device.
@@ -71,6 +90,9 @@ struct DeviceScope : InGlobalMemory {
   RESIDE_PTX_UPDATES("gpu.global", u32, "32", "r")
   RESIDE_PTX_UPDATES("gpu.global", u64, "64", "l")
   RESIDE_PTX_LOCKING("gpu.global")
+
+  RESIDE_PTX_UPDATE(fetch_or_begin_acquire, "atom.or." RESIDE_PTX_BEGIN ".gpu.global.b64", u64, "l")
+  RESIDE_PTX_FINISH_ACQUIRE("gpu")
   static RESIDE_DEVICE u64 compare_exchange_acq_rel(u64* at, u64 expected, u64 value) {
     u64 old;
     asm volatile("atom.cas.acq_rel.gpu.global.b64 %0, [%1], %2, %3;"
@@ -86,6 +108,7 @@ struct SystemScope : InGlobalMemory {
   RESIDE_PTX_ACCESSES("sys.global", u32, "32", "r")
   RESIDE_PTX_ACCESSES("sys.global", u64, "64", "l")
   RESIDE_PTX_ACCESSES("sys.global", unsigned short, "16", "h")
+  RESIDE_PTX_FINISH_ACQUIRE("sys")
   static RESIDE_DEVICE u8 load_relaxed(const u8* at) {
     return *static_cast<const volatile u8*>(at);
   }
@@ -152,6 +175,8 @@ struct Dataflow {
   }
 };
 
+#undef RESIDE_PTX_BEGIN
+#undef RESIDE_PTX_FINISH_ACQUIRE
 #undef RESIDE_PTX_LOAD
 #undef RESIDE_PTX_STORE
 #undef RESIDE_PTX_UPDATE

@@ -1,7 +1,7 @@
 // Thread-block clusters, from compute capability 9.0.
 #pragma once
 
-#include <reside/device/arch/cuda.hpp>
+#include <reside/device/arch/cuda_signal.hpp>
 
 #define RESIDE_CLUSTER_SHAPE __cluster_dims__(RESIDE_CLUSTER)
 
@@ -30,67 +30,13 @@ RESIDE_DEVICE u32 at_node(u32 address, u32 node) {
   return remote;
 }
 
-/// As Dataflow, for words that a node stores in its shared memory and any node loads.
-struct ClusterWords {
-  static RESIDE_DEVICE u32 locate(u32 node, u64* own) { return at_node(local_address(own), node); }
-
-  static RESIDE_DEVICE void store(u64* at, u64 value) {
-    asm volatile("st.relaxed.cluster.shared::cta.b64 [%0], %1;" ::"r"(local_address(at)), "l"(value)
-                 : "memory");
-  }
-  static RESIDE_DEVICE void store_pair(u64* at, u64 first, u64 second) {
-    asm volatile("st.relaxed.cluster.shared::cta.v2.b64 [%0], {%1, %2};" ::"r"(local_address(at)),
-                 "l"(first), "l"(second)
-                 : "memory");
-  }
-  static RESIDE_DEVICE u64 load(u32 at) {
-    u64 value = 0;
-    asm volatile("ld.relaxed.cluster.shared::cluster.b64 %0, [%1];"
-                 : "=l"(value)
-                 : "r"(at)
-                 : "memory");
-    return value;
-  }
-  static RESIDE_DEVICE void load_pair(u32 at, u64& first, u64& second) {
-    asm volatile("ld.relaxed.cluster.shared::cluster.v2.b64 {%0, %1}, [%2];"
-                 : "=l"(first), "=l"(second)
-                 : "r"(at)
-                 : "memory");
-  }
-};
-
-/// A hardware barrier object in a node's shared memory, at which other nodes can arrive.
-class ClusterBarrier {
- public:
-  RESIDE_DEVICE void init(u32 arrivals) {
-    asm volatile("mbarrier.init.shared::cta.b64 [%0], %1;" ::"r"(address()), "r"(arrivals)
-                 : "memory");
-  }
-
+/// A Signal at which other nodes can arrive.
+struct ClusterBarrier : Signal {
   RESIDE_DEVICE void arrive_release_at(u32 node) {
     asm volatile("mbarrier.arrive.release.cluster.shared::cluster.b64 _, [%0];" ::"r"(
                      at_node(address(), node))
                  : "memory");
   }
-
-  /// Whether the phase of this parity is complete. It blocks for a short time at most.
-  RESIDE_DEVICE bool test_acquire(u32 parity) {
-    u32 done = 0;
-    asm volatile(
-        "{ .reg .pred p;\n"
-        "mbarrier.try_wait.parity.acquire.cluster.shared::cta.b64 p, [%1], %2;\n"
-        "selp.u32 %0, 1, 0, p; }"
-        : "=r"(done)
-        : "r"(address()), "r"(parity)
-        : "memory");
-    return done != 0;
-  }
-
- protected:
-  RESIDE_DEVICE u32 address() { return static_cast<u32>(__cvta_generic_to_shared(&state_)); }
-
- private:
-  u64 state_;
 };
 
 /// Only a program knows when it is compiled that its grid is a cluster, and of what size.
@@ -103,7 +49,7 @@ constexpr u32 kMailNodes = 1;
 #endif
 
 /// A word from each lane of one warp of every node, written straight into shared memory.
-class ClusterMail : ClusterBarrier {
+class ClusterMail : Signal {
  public:
   /// Callers: one thread, before a sync_cluster.
   RESIDE_DEVICE void open() {
@@ -129,7 +75,7 @@ class ClusterMail : ClusterBarrier {
     }
   }
 
-  RESIDE_DEVICE bool complete(u32 parity) { return test_acquire(parity); }
+  RESIDE_DEVICE bool complete(u32 parity) { return ended_in_cluster(parity); }
 
   RESIDE_DEVICE i64 total(u32 lane) const {
     i64 sum = 0;

@@ -2,26 +2,15 @@
 // ring.hpp states what a copier does.
 #pragma once
 
-#include <reside/device/arch/cuda.hpp>
+#include <reside/device/arch/cuda_signal.hpp>
 
 namespace reside::detail::arch {
 
-/// A hardware barrier object, whose phase ends when a copy has landed.
+/// Its phase ends when a copy has landed.
 template <u32 Arrivals>
-class CopySignal {
- public:
-  RESIDE_DEVICE void open() {
-    asm volatile("mbarrier.init.shared.b64 [%0], %1;" ::"r"(address()), "n"(Arrivals) : "memory");
-  }
-  RESIDE_DEVICE void close() {
-    asm volatile("mbarrier.inval.shared.b64 [%0];" ::"r"(address()) : "memory");
-  }
-
- protected:
-  RESIDE_DEVICE u32 address() { return local_address(&state_); }
-
- private:
-  u64 state_;
+struct CopySignal : Signal {
+  RESIDE_DEVICE void open() { init(Arrivals); }
+  RESIDE_DEVICE bool landed(u32 parity) { return ended(parity); }
 };
 
 /// Each lane copies 16 bytes at a time.
@@ -35,19 +24,7 @@ struct LaneCopier : CopySignal<kLanes + 1> {
                    : "memory");
     }
     asm volatile("cp.async.mbarrier.arrive.noinc.shared.b64 [%0];" ::"r"(address()) : "memory");
-    if (lane == 0) asm volatile("mbarrier.arrive.shared.b64 _, [%0];" ::"r"(address()) : "memory");
-  }
-
-  RESIDE_DEVICE bool landed(u32 parity) {
-    u32 done = 0;
-    asm volatile(
-        "{ .reg .pred p;\n"
-        "mbarrier.test_wait.parity.shared.b64 p, [%1], %2;\n"
-        "selp.u32 %0, 1, 0, p; }"
-        : "=r"(done)
-        : "r"(address()), "r"(parity)
-        : "memory");
-    return done != 0;
+    arrive_if(lane == 0);
   }
 };
 
@@ -72,18 +49,6 @@ struct BulkCopier : CopySignal<1> {
         " [%0], [%1], %2, [%3], policy; }" ::"r"(local_address(to)),
         "l"(__cvta_generic_to_global(from)), "r"(bytes), "r"(address())
         : "memory");
-  }
-
-  RESIDE_DEVICE bool landed(u32 parity) {
-    u32 done = 0;
-    asm volatile(
-        "{ .reg .pred p;\n"
-        "mbarrier.try_wait.parity.shared.b64 p, [%1], %2;\n"
-        "selp.u32 %0, 1, 0, p; }"
-        : "=r"(done)
-        : "r"(address()), "r"(parity)
-        : "memory");
-    return done != 0;
   }
 };
 using Copier = BulkCopier;

@@ -48,6 +48,11 @@ struct Accesses {
     return acquired(load_relaxed(at));
   }
   template <class T>
+  static RESIDE_DEVICE T load_begin_acquire(const T* at) {
+    return load_acquire(at);
+  }
+  static RESIDE_DEVICE void finish_acquire(bool /*needed*/ = true) {}
+  template <class T>
   static RESIDE_DEVICE void store_relaxed(T* at, Operand<T> value) {
     __hip_atomic_store(address(at), value, __ATOMIC_RELAXED, Scope);
   }
@@ -95,8 +100,12 @@ struct Updates : Accesses<Scope> {
     release();
     return exchange_relaxed(at, value);
   }
-  static RESIDE_DEVICE u32 fetch_or_acquire(u32* at, u32 value) {
+  template <class T>
+  static RESIDE_DEVICE T fetch_or_begin_acquire(T* at, Operand<T> value) {
     return acquired(__hip_atomic_fetch_or(address(at), value, __ATOMIC_RELAXED, Scope));
+  }
+  static RESIDE_DEVICE u32 fetch_or_acquire(u32* at, u32 value) {
+    return fetch_or_begin_acquire(at, value);
   }
   template <class T>
   static RESIDE_DEVICE T compare_exchange_acquire(T* at, Operand<T> expected, Operand<T> value) {

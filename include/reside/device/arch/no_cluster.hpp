@@ -10,14 +10,10 @@ namespace reside::detail::arch {
 RESIDE_DEVICE bool grid_is_cluster() { return false; }
 RESIDE_DEVICE void sync_cluster() {}
 
-struct ClusterWords {
-  static RESIDE_DEVICE u32 locate(u32 /*node*/, u64* /*own*/) { return 0; }
-};
-
 struct ClusterBarrier {
   RESIDE_DEVICE void init(u32 /*arrivals*/) {}
   RESIDE_DEVICE void arrive_release_at(u32 /*node*/) {}
-  RESIDE_DEVICE bool test_acquire(u32 /*parity*/) { return false; }
+  RESIDE_DEVICE bool ended_in_cluster(u32 /*parity*/) { return false; }
 };
 
 constexpr bool kClusterMail = false;
