@@ -102,9 +102,10 @@ __global__ void neighbours_kernel(Thread self) {
 
 __device__ cuda::binary_semaphore<cuda::thread_scope_device> semaphore(1);
 
+template <unsigned Gap>
 __global__ void semaphore_kernel(Thread self) {
   if (threadIdx.x != 0) return;
-  mutex_loop(placed(self), [](auto section) {
+  mutex_loop<Gap>(placed(self), [](auto section) {
     semaphore.acquire();
     section();
     semaphore.release();
@@ -120,9 +121,10 @@ void (*kernel_of(Peer peer))(Thread) {
     case Peer::atomic_sum_f32: return atomic_sum_kernel<float>;
     case Peer::atomic_sum_f64: return atomic_sum_kernel<double>;
     case Peer::grid_sync_neighbours: return neighbours_kernel;
+    case Peer::binary_semaphore_with_gaps: return semaphore_kernel<kLockGap>;
     case Peer::binary_semaphore: break;
   }
-  return semaphore_kernel;
+  return semaphore_kernel<0>;
 }
 
 }  // namespace

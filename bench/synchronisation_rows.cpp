@@ -33,14 +33,10 @@ double verified_microseconds(const Run& run, const Problem& problem, const char*
 }
 
 Row row(const char* name, Ours ours, Peer peer, Problem (*make)(Shape), Layout layout) {
-  constexpr std::array kPeerNames{"grid.sync",
-                                  "atomic tree barrier with backoff",
-                                  "CUB BlockReduce and a broadcast",
-                                  "CUB BlockScan",
-                                  "atomicAdd and grid.sync",
-                                  "atomicAdd and grid.sync",
-                                  "grid.sync",
-                                  "cuda::binary_semaphore"};
+  constexpr std::array kPeerNames{
+      "grid.sync",     "atomic tree barrier with backoff", "CUB BlockReduce and a broadcast",
+      "CUB BlockScan", "atomicAdd and grid.sync",          "atomicAdd and grid.sync",
+      "grid.sync",     "cuda::binary_semaphore",           "cuda::binary_semaphore"};
   const auto measure = [=](const reside::Device& device) {
     const unsigned nodes = layout.nodes_per_multiprocessor == 0
                                ? 8
@@ -91,10 +87,13 @@ std::vector<Row> synchronisation_rows() {
       row("grid_sum_f64", Ours::grid_sum_f64, Peer::atomic_sum_f64, grid_sum_problem, kFull),
       row("neighbour_exchange", Ours::channel, Peer::grid_sync_neighbours, neighbour_problem,
           kFull),
-      row("mutex", Ours::queue_mutex, Peer::binary_semaphore, mutex_problem, kContended),
+      row("mutex", Ours::mutex, Peer::binary_semaphore, mutex_problem, kContended),
+      row("mutex_handover", Ours::mutex_with_gaps, Peer::binary_semaphore_with_gaps, mutex_problem,
+          kContended),
       row("barrier_cluster", Ours::barrier, Peer::grid_sync, exchange_problem, {0, 256, 20'000}),
       row("barrier_4_each", Ours::barrier, Peer::grid_sync, exchange_problem, {4, 256, 10'000}),
       row("barrier_8_each", Ours::barrier, Peer::grid_sync, exchange_problem, {8, 64, 10'000}),
+      row("mutex_queue", Ours::queue_mutex, Peer::binary_semaphore, mutex_problem, kContended),
       row("mutex_spin", Ours::spin_mutex, Peer::binary_semaphore, mutex_problem, kContended),
       row("mutex_backoff", Ours::backoff_mutex, Peer::binary_semaphore, mutex_problem, kContended),
       row("mutex_ticket", Ours::ticket_mutex, Peer::binary_semaphore, mutex_problem, kContended),

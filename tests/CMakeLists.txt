@@ -44,7 +44,7 @@ if(RESIDE_HAVE_NVCC)
   set_tests_properties(Examples.OwnKernel Examples.Streams PROPERTIES SKIP_RETURN_CODE 77)
 endif()
 
-foreach(model barrier channel queue queue_mutex)
+foreach(model barrier channel mutex queue queue_mutex)
   add_test(NAME Models.${model} COMMAND bash "${CMAKE_CURRENT_SOURCE_DIR}/models/check.sh" ${model})
   set_tests_properties(Models.${model} PROPERTIES SKIP_RETURN_CODE 77)
 endforeach()

@@ -112,6 +112,10 @@ TEST_P(Faults, LetATaskGoOnAfterAStrayViewAccess) {
   EXPECT_EQ(mesh.view().get<std::uint32_t>(8), 7);
 }
 
+TEST_P(Faults, NoticeANodeBarrierInPlaceOfTheGrids) {
+  EXPECT_EQ(fault_of("mix_barriers").kind(), Kind::divergence);
+}
+
 TEST_P(Faults, NameAMisusedPrimitive) {
   expect("bad_source", Kind::usage, "gave 5000, which must be below 64");
   expect("arrive_twice", Kind::usage, "each arrive must be followed by one wait");
@@ -125,7 +129,7 @@ TEST_P(Faults, QuoteAFailedAssertion) {
 }
 
 TEST_P(Faults, NameWhoHoldsALock) {
-  for (int kind = 0; kind < 4; ++kind) {
+  for (int kind = 0; kind < 5; ++kind) {
     expect("keep_lock", Kind::deadline,
            "Thread 2 of node 0 waited for thread 5 of node 1, which took it last; node 1 had "
            "already returned",

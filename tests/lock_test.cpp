@@ -37,15 +37,23 @@ class Locks : public OnEachDevice {
 TEST_P(Locks, MutexesExclude) {
   for (const bool per_node : {false, true}) {
     reside::Mesh mesh = load(per_node);
-    for (int kind = 0; kind < 4; ++kind)
+    for (int kind = 0; kind < 5; ++kind)
       EXPECT_TRUE(tallies_are_right(mesh, "mutex", kind, per_node, 1)) << kind << " " << per_node;
   }
+}
+
+TEST_P(Locks, AMutexThatIsTakenAgainSeesWhoCameBetween) {
+  reside::Mesh mesh = load(false);
+  const unsigned rounds = pick(100, 2000);
+  const auto tally = device().allocate<Tally>(1);
+  mesh.submit("bursts", tally, rounds).wait();
+  EXPECT_EQ(tally.download()[0].first, mesh.nodes() * rounds);
 }
 
 TEST_P(Locks, TurnsWrap) {
   for (const bool per_node : {false, true}) {
     reside::Mesh mesh = load(per_node, 0xffffffe0);
-    for (int kind = 0; kind < 2; ++kind)
+    for (int kind = 0; kind < 3; ++kind)
       EXPECT_TRUE(tallies_are_right(mesh, "mutex", kind, per_node, 1)) << kind << " " << per_node;
   }
 }
@@ -64,14 +72,22 @@ TEST_P(Locks, SemaphoresAdmitReadersUpToTheirSizeOrOneWriter) {
 }
 
 TEST_P(Locks, ALoopThatNeverHasToWaitLetsOthersRun) {
-  EXPECT_EQ(load(false).submit("hand_over", device().allocate<std::uint32_t>(1)).wait().as<int>(),
-            1);
+  reside::Mesh mesh = load(false);
+  for (const bool fair : {true, false})
+    EXPECT_EQ(mesh.submit("hand_over", fair, device().allocate<std::uint32_t>(1)).wait().as<int>(),
+              1);
+}
+
+TEST_P(Locks, AnotherNodeMayUnlock) {
+  const auto count = device().allocate<std::uint32_t>(1);
+  EXPECT_EQ(load(false).submit("pass_key", count, 100).wait().as<int>(), 0);
+  EXPECT_EQ(count.download()[0], 100);
 }
 
 TEST_P(Locks, PlantedOpenDoorIsCaught) {
   for (const bool per_node : {false, true}) {
     reside::Mesh mesh = load(per_node);
-    EXPECT_FALSE(tallies_are_right(mesh, "mutex", 4, per_node, 1));
+    EXPECT_FALSE(tallies_are_right(mesh, "mutex", 5, per_node, 1));
     EXPECT_FALSE(tallies_are_right(mesh, "semaphore", 3, per_node, 4));
   }
 }

@@ -24,7 +24,9 @@ __device__ Results results;
 __device__ unsigned words[2 * kMaxThreads];
 __device__ unsigned long long channel_words[2 * kMaxThreads];
 __device__ reside::AtomicTreeBarrier::State tree_state;
-__device__ reside::QueueMutex<> mutex;
+__device__ reside::Mutex<> mutex;
+__device__ reside::Event started;
+__device__ unsigned counted;
 
 __global__ void everything(reside::GridHandle handle, unsigned first_phase) {
   reside::KernelGrid grid(handle);
@@ -57,6 +59,17 @@ __global__ void everything(reside::GridHandle handle, unsigned first_phase) {
   const double tiny_sum = grid.sum_over(1000, [](int i) { return i * 0x1p-900; });
   grid.sync();
   if (grid.leader()) results = {errors[0], errors[1], errors[2], results.locked, sum, tiny_sum};
+}
+
+/// Two launches of it wait for each other, so that they run side by side.
+__global__ void count_under_lock(reside::GridHandle handle, unsigned rounds) {
+  reside::KernelGrid grid(handle);
+  started.signal(grid.node());
+  started.wait(grid.node(), 2);
+  for (unsigned round = 0; grid.leader() && round < rounds; ++round) {
+    reside::with_lock(grid.node(), mutex, [] { ++counted; });
+    dawdle();
+  }
 }
 
 __global__ void skip_barrier(reside::GridHandle handle, unsigned skipper) {
@@ -110,6 +123,23 @@ TEST_F(OwnKernel, FillsTheDevice) {
   reside::Launcher launcher;
   for (const unsigned threads : {32, 256, 32})
     check(launcher, reside::Launcher::max_blocks(everything, threads), threads);
+}
+
+TEST_F(OwnKernel, TwoGridsShareAMutex) {
+  constexpr unsigned kRounds = 20'000;
+  cudaStream_t streams[2] = {};
+  for (cudaStream_t& stream : streams)
+    ASSERT_EQ(cudaStreamCreateWithFlags(&stream, cudaStreamNonBlocking), cudaSuccess);
+  {
+    reside::Launcher launchers[2] = {reside::Launcher(streams[0]), reside::Launcher(streams[1])};
+    for (reside::Launcher& launcher : launchers)
+      launcher.launch(count_under_lock, {1, 32}, kRounds);
+    for (reside::Launcher& launcher : launchers) launcher.wait();
+  }
+  for (cudaStream_t stream : streams) EXPECT_EQ(cudaStreamDestroy(stream), cudaSuccess);
+  unsigned count = 0;
+  ASSERT_EQ(cudaMemcpyFromSymbol(&count, counted, sizeof(count)), cudaSuccess);
+  EXPECT_EQ(count, 2 * kRounds);
 }
 
 TEST_F(OwnKernel, FaultNamesTheMissingBlockAndLeavesTheLauncherUsable) {

@@ -16,11 +16,11 @@ void run_barrier(reside::Grid& grid, bench::Thread self) {
   bench::exchange_loop(self, [&] { barrier.sync(); });
 }
 
-template <class Mutex>
+template <class Mutex, unsigned Gap = 0>
 void run_mutex(reside::Grid& grid, bench::Thread self) {
   Mutex& mutex = grid.scratch<Mutex>(1)[0];
   if (!grid.node().leader()) return;
-  bench::mutex_loop(self, [&](auto section) {
+  bench::mutex_loop<Gap>(self, [&](auto section) {
     const reside::Guard guard(grid.node(), mutex);
     section();
   });
@@ -58,6 +58,9 @@ void run(reside::Grid& grid, bench::Thread self) {
   if constexpr (Which == Ours::grid_sum_f64)
     bench::sum_loop<double>(self, [&](double x, unsigned) { return grid.sum(x); });
   if constexpr (Which == Ours::channel) run_channel(grid, self);
+  if constexpr (Which == Ours::mutex) run_mutex<reside::Mutex<>>(grid, self);
+  if constexpr (Which == Ours::mutex_with_gaps)
+    run_mutex<reside::Mutex<>, bench::kLockGap>(grid, self);
   if constexpr (Which == Ours::spin_mutex) run_mutex<reside::SpinMutex<>>(grid, self);
   if constexpr (Which == Ours::backoff_mutex) run_mutex<reside::BackoffMutex<>>(grid, self);
   if constexpr (Which == Ours::ticket_mutex) run_mutex<reside::TicketMutex<>>(grid, self);

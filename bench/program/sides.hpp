@@ -14,6 +14,8 @@ enum class Ours {
   grid_sum_f32,
   grid_sum_f64,
   channel,
+  mutex,
+  mutex_with_gaps,
   spin_mutex,
   backoff_mutex,
   ticket_mutex,
@@ -28,8 +30,12 @@ enum class Peer {
   atomic_sum_f32,
   atomic_sum_f64,
   grid_sync_neighbours,
-  binary_semaphore
+  binary_semaphore,
+  binary_semaphore_with_gaps
 };
+
+/// In ticks: long enough that the lock changes hands each time.
+constexpr unsigned kLockGap = 4000;
 
 /// A thread reads the word of the thread half the grid and this many further on.
 constexpr unsigned kExchangeOffset = 77;

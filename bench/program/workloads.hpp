@@ -70,10 +70,13 @@ RESIDE_DEVICE void neighbour_loop(Thread self, Trade trade) {
 }
 
 /// `locked(section)` runs the section under the lock. A lock that lets two in loses an addition.
-template <class Locked>
+template <unsigned Gap, class Locked>
 RESIDE_DEVICE void mutex_loop(Thread self, Locked locked) {
   const unsigned amount = self.input[2 * self.index];
-  for (unsigned step = 0; step < self.steps; ++step) locked([&] { self.output[0] += amount; });
+  for (unsigned step = 0; step < self.steps; ++step) {
+    locked([&] { self.output[0] += amount; });
+    if constexpr (Gap != 0) reside::detail::arch::delay(Gap);
+  }
 }
 
 }  // namespace bench

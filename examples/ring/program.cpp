@@ -19,7 +19,7 @@ RESIDE_TASK(spread)(reside::Grid& grid, unsigned steps) {
 }
 
 // Variables at global scope are in device memory, and start as zeros.
-reside::QueueMutex<> mutex;
+reside::Mutex<> mutex;
 reside::Event deposited;
 unsigned balance;
 

@@ -27,6 +27,7 @@ const std::vector<Family>& families() {
       {"atomic_tree_barrier", atomic_tree_barrier, {"atomicTreeBarrUniq*"}},
       {"flag_tree_barrier", flag_tree_barrier, {"lfTreeBarrUniq*"}},
       {"cuda_grid_sync", cuda_grid_sync, {"atomicTreeBarrUniq*CCG"}},
+      {"mutex", mutex, {}},
       {"spin_mutex", spin_mutex, {"spinMutex*"}},
       {"backoff_mutex", backoff_mutex, {"spinMutexEBO*"}},
       {"ticket_mutex", ticket_mutex, {"faMutex*"}},

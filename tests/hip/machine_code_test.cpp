@@ -173,7 +173,7 @@ TEST_P(AmdCode, BarriersReleaseAndAcquire) {
 
 TEST_P(AmdCode, LocksReleaseAndAcquireWithinEachLanesTurn) {
   const Disassembly code = primitives();
-  for (const char* name : {"spin_mutex", "backoff_mutex", "ticket_mutex", "queue_mutex",
+  for (const char* name : {"mutex", "spin_mutex", "backoff_mutex", "ticket_mutex", "queue_mutex",
                            "spin_writer", "backoff_reader"}) {
     const Function& function = code.functions.at(name);
     EXPECT_EQ(early_writes(function, release_of(model().device, false)), 0) << name;

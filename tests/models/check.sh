@@ -1,12 +1,12 @@
 #!/usr/bin/env bash
 # Verifies one Spin model exhaustively, then checks that Spin finds each of its planted bugs.
-# Usage: check.sh barrier|queue|queue_mutex|channel
+# Usage: check.sh barrier|channel|mutex|queue|queue_mutex
 # Exits with 0 if all is as expected, 1 if not, 2 on misuse, and 77 (skipped) without Spin.
 set -euo pipefail
 
 model=${1:-}
-if [[ $# -ne 1 || ! $model =~ ^(barrier|queue|queue_mutex|channel)$ ]]; then
-  echo "usage: $0 barrier|queue|queue_mutex|channel" >&2
+if [[ $# -ne 1 || ! $model =~ ^(barrier|channel|mutex|queue|queue_mutex)$ ]]; then
+  echo "usage: $0 barrier|channel|mutex|queue|queue_mutex" >&2
   exit 2
 fi
 if ! command -v spin >/dev/null; then
@@ -71,13 +71,14 @@ breaks() {
 case $model in
   barrier)
     holds NODES=4 MOST_FLAT=4
-    holds NODES=4 MOST_FLAT=2
+    holds NODES=4 MOST_FLAT=2 WORD=8
     holds NODES=5 MOST_FLAT=2 WORD=8 PHASES=2
     holds NODES=5 MOST_FLAT=2 WORD=8 GROUP_SIZE=3
     breaks deadlock BUG=1
     breaks deadlock BUG=2
     breaks deadlock BUG=3
     breaks arrived BUG=4
+    breaks arrived BUG=5
     ;;
   queue)
     holds TICKETS=5 LAUNCHES=3
@@ -105,6 +106,14 @@ case $model in
     holds CANCEL=1 PIN=3 TICKETS=2
     breaks shares_skip BUG=12 CANCEL=1 AGE=0 GRID=2 TICKETS=4 NODES=3
     holds CANCEL=1 AGE=0 GRID=2 TICKETS=4 NODES=3
+    ;;
+  mutex)
+    holds BUG=0
+    breaks holders BUG=1
+    breaks stale BUG=2
+    breaks head BUG=3
+    breaks word BUG=4
+    breaks pollers BUG=5
     ;;
   queue_mutex)
     holds THREADS=3 SLOTS=2

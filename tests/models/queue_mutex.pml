@@ -1,4 +1,4 @@
-/* TurnMutex (lock.hpp), which is behind TicketMutex and QueueMutex.
+/* TurnMutex (mutex.hpp), which is behind TicketMutex and QueueMutex.
  *
  * Threads lock and unlock without end, starting from zeros, so the turns wrap.
  *

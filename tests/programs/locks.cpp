@@ -86,9 +86,19 @@ RESIDE_TASK(mutex)(reside::Grid& grid, int kind, reside::Span<Tally> tallies, un
   Tally& tally = tallies[per_node ? grid.node().index() : 0];
   if (kind == 0) contend<reside::TicketMutex<kScope>>(grid, tally, rounds);
   if (kind == 1) contend<reside::QueueMutex<kScope>>(grid, tally, rounds);
-  if (kind == 2) contend<reside::SpinMutex<kScope>>(grid, tally, rounds);
-  if (kind == 3) contend<reside::BackoffMutex<kScope>>(grid, tally, rounds);
-  if (kind == 4) contend<NoLock>(grid, tally, rounds);
+  if (kind == 2) contend<reside::Mutex<kScope>>(grid, tally, rounds);
+  if (kind == 3) contend<reside::SpinMutex<kScope>>(grid, tally, rounds);
+  if (kind == 4) contend<reside::BackoffMutex<kScope>>(grid, tally, rounds);
+  if (kind == 5) contend<NoLock>(grid, tally, rounds);
+}
+
+/// Each node's leader locks again at once, and now and then leaves a gap for another to get in.
+RESIDE_TASK(bursts)(reside::Grid& grid, reside::Span<Tally> tally, unsigned rounds) {
+  auto& mutex = fresh_lock<reside::Mutex<kScope>>(grid);
+  for (unsigned round = 0; grid.node().leader() && round < rounds; ++round) {
+    reside::with_lock(grid.node(), mutex, [&] { ++tally[0].first; });
+    if (round % 3 == 0) dawdle();
+  }
 }
 
 RESIDE_TASK(semaphore)(reside::Grid& grid, int kind, reside::Span<Tally> tallies, unsigned rounds) {
@@ -102,12 +112,44 @@ RESIDE_TASK(semaphore)(reside::Grid& grid, int kind, reside::Span<Tally> tallies
 }
 
 /// One warp polls a flag under the lock, which is always free, until another warp sets it.
-RESIDE_TASK(hand_over)(reside::Grid& grid, reside::Span<uint32_t> flag) {
-  auto& mutex = fresh_lock<reside::TicketMutex<kScope>>(grid);
+template <class Mutex>
+uint32_t hand_over(reside::Grid& grid, reside::Span<uint32_t> flag) {
+  auto& mutex = fresh_lock<Mutex>(grid);
   for (bool done = grid.thread() != 0 && grid.thread() != 32; !done;) {
     const reside::Guard guard(grid.node(), mutex);
     if (grid.thread() == 32) flag[0] = 1;
     done = flag[0] != 0;
   }
   return grid.leader() ? flag[0] : 0;
+}
+
+RESIDE_TASK(hand_over)(reside::Grid& grid, bool fair, reside::Span<uint32_t> flag) {
+  return fair ? hand_over<reside::TicketMutex<kScope>>(grid, flag)
+              : hand_over<reside::Mutex<kScope>>(grid, flag);
+}
+
+/// Node 0 locks, and node 1 does the work and unlocks.
+RESIDE_TASK(pass_key)(reside::Grid& grid, reside::Span<uint32_t> count, unsigned rounds) {
+  using Mutex = reside::Mutex<kScope>;
+  auto& mutex = fresh_lock<Mutex>(grid);
+  Mutex::Key& key = grid.scratch<Mutex::Key>(1, sizeof(Mutex))[0];
+  auto& event = grid.scratch<reside::Event>(1, sizeof(Mutex) + 128)[0];
+  reside::Node& node = grid.node();
+  unsigned stale = 0;
+  for (unsigned round = 0; round < rounds && node.index() < 2; ++round) {
+    if (node.index() == 0) {
+      if (node.leader()) {
+        key = mutex.lock(node);
+        stale += count[0] != round ? 1 : 0;
+      }
+      event.signal(node);
+    } else {
+      event.take(node, 1);
+      if (node.leader()) {
+        count[0] = round + 1;
+        mutex.unlock(key);
+      }
+    }
+  }
+  return stale;
 }

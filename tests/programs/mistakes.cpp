@@ -105,6 +105,11 @@ RESIDE_TASK(past_shared)(Node& node) { node.shared<double>(1000)[0] = 1; }     /
 RESIDE_TASK(past_scratch)(Node& node) { node.scratch<char>(1 << 30)[0] = 1; }  // past_scratch
 RESIDE_TASK(bad_source)(Node& node) { return node.broadcast(1, 5000); }        // bad_source
 
+RESIDE_TASK(mix_barriers)(Grid& grid) {
+  if (grid.node().thread() < 32) return grid.sync();
+  grid.node().sync();
+}
+
 RESIDE_TASK(arrive_twice)(Grid& grid) {
   grid.arrive();
   grid.arrive();  // arrive_twice
@@ -128,6 +133,7 @@ RESIDE_TASK(keep_lock)(Grid& grid, int kind) {
   if (kind == 1) keep_lock<reside::QueueMutex<>>(grid);
   if (kind == 2) keep_lock<reside::TicketMutex<>>(grid);
   if (kind == 3) keep_lock<reside::BackoffSemaphore<2>>(grid);
+  if (kind == 4) keep_lock<reside::Mutex<>>(grid);
 }
 
 RESIDE_TASK(no_signal)(Grid& grid) {

@@ -119,6 +119,7 @@ enum class Primitive : u32 {
   atomic_tree_barrier,
   flag_tree_barrier,
   cuda_grid_sync,
+  mutex,
   spin_mutex,
   backoff_mutex,
   ticket_mutex,
@@ -127,7 +128,7 @@ enum class Primitive : u32 {
   backoff_semaphore
 };
 
-constexpr bool is_barrier(Primitive primitive) { return primitive < Primitive::spin_mutex; }
+constexpr bool is_barrier(Primitive primitive) { return primitive < Primitive::mutex; }
 constexpr bool is_semaphore(Primitive primitive) { return primitive >= Primitive::spin_semaphore; }
 
 /// Consecutive blocks, in groups whose sizes differ by one at most.

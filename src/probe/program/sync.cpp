@@ -70,6 +70,7 @@ RESIDE_TASK(synchronise)(Grid& grid, u32 which, u32 readers, Span<u32> words, Sp
     case Primitive::sense_barrier: return run_barrier<reside::SenseBarrier>(grid, job);
     case Primitive::atomic_tree_barrier: return run_barrier<reside::AtomicTreeBarrier>(grid, job);
     case Primitive::flag_tree_barrier: return run_barrier<reside::FlagTreeBarrier>(grid, job);
+    case Primitive::mutex: return run_lock<reside::Mutex<>>(grid, job);
     case Primitive::spin_mutex: return run_lock<reside::SpinMutex<>>(grid, job);
     case Primitive::backoff_mutex: return run_lock<reside::BackoffMutex<>>(grid, job);
     case Primitive::ticket_mutex: return run_lock<reside::TicketMutex<>>(grid, job);

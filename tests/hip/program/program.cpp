@@ -52,6 +52,7 @@ CASE(atomic_tree_barrier, out = across_barrier<reside::AtomicTreeBarrier>(grid, 
 CASE(flag_tree_barrier, out = across_barrier<reside::FlagTreeBarrier>(grid, words))
 CASE(event, reside::Event& done = *grid.scratch<reside::Event>(1).data();
      out = across(words, [&] { done.signal(grid.node()), done.wait(grid.node(), 2); }))
+CASE(mutex, under<reside::Mutex<>>(grid, words))
 CASE(spin_mutex, under<reside::SpinMutex<>>(grid, words))
 CASE(backoff_mutex, under<reside::BackoffMutex<>>(grid, words))
 CASE(ticket_mutex, under<reside::TicketMutex<>>(grid, words))
@@ -100,8 +101,8 @@ RESIDE_DEVICE void call_each(Grid& grid, uint32_t* words, Cases... cases) {
 
 RESIDE_TASK(inspected)(Grid& grid, reside::Span<uint32_t> words) {
   call_each(grid, words.data(), node_sync, grid_sync, flat_barrier, sense_barrier,
-            atomic_tree_barrier, flag_tree_barrier, event, spin_mutex, backoff_mutex, ticket_mutex,
-            queue_mutex, spin_writer, backoff_reader, host_handover, sound_handshake,
+            atomic_tree_barrier, flag_tree_barrier, event, mutex, spin_mutex, backoff_mutex,
+            ticket_mutex, queue_mutex, spin_writer, backoff_reader, host_handover, sound_handshake,
             planted_no_release, planted_no_acquire, guarded, faults_in_loop, product_and_sum,
             quotient);
 }
