@@ -140,7 +140,7 @@ class Mutex {
     if ((before == name) & !yields) return key;
     if (RESIDE_UNLIKELY(yields)) {
       if (is_free(before)) Atomics::add_relaxed(&word_, 0 - kHeld);
-      detail::begin_lock(node, site);
+      detail::Access::timer(node).yield(site);
     }
     if (yields || !took(before, name)) take_in_turn(node, name, site);
     return key;

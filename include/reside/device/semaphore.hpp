@@ -30,8 +30,9 @@ class CountingSemaphore {
   [[nodiscard]] RESIDE_DEVICE Key lock(Node& node, Site site = Site()) {
     await(node, site, [&] {
       return Atomics::load_relaxed(&taken_.word) < kWriter &&
-             Atomics::fetch_or_acquire(&taken_.word, kWriter) < kWriter;
+             Atomics::fetch_or_begin_acquire(&taken_.word, kWriter) < kWriter;
     });
+    // This finishes the acquire too.
     await(node, site, [&] { return Atomics::load_acquire(&taken_.word) == kWriter; });
     return enter(kWriter);
   }

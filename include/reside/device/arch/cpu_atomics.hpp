@@ -48,9 +48,6 @@ struct Atomics {
 
 template <class... T>
 struct AtomicsFor : Atomics<T>... {
-  static u32 fetch_or_acquire(u32* at, u32 value) {
-    return Atomics<u32>::fetch_or_begin_acquire(at, value);
-  }
   static void finish_acquire(bool /*needed*/ = true) {}
   RESIDE_UNWATCHED static u32 compare_exchange_acquire(u32* at, u32 expected, u32 value) {
     __atomic_compare_exchange_n(touched(at, sizeof(*at)), &expected, value, false, __ATOMIC_ACQUIRE,

@@ -52,8 +52,7 @@ namespace reside::detail::arch {
   RESIDE_PTX_UPDATE(fetch_add_acq_rel, "atom.add.acq_rel." scope ".u" bits, T, reg) \
   RESIDE_PTX_UPDATE(exchange_relaxed, "atom.exch.relaxed." scope ".b" bits, T, reg) \
   RESIDE_PTX_UPDATE(exchange_release, "atom.exch.release." scope ".b" bits, T, reg)
-#define RESIDE_PTX_LOCKING(scope)                                                       \
-  RESIDE_PTX_UPDATE(fetch_or_acquire, "atom.or.acquire." scope ".b32", u32, "r")        \
+#define RESIDE_PTX_COMPARE_EXCHANGE(scope)                                              \
   static RESIDE_DEVICE u32 compare_exchange_acquire(u32* at, u32 expected, u32 value) { \
     u32 old;                                                                            \
     asm volatile("atom.cas.acquire." scope ".b32 %0, [%1], %2, %3;"                     \
@@ -74,7 +73,7 @@ struct InGlobalMemory {
 struct NodeScope {
   static RESIDE_DEVICE usize address(const void* at) { return reinterpret_cast<usize>(at); }
   RESIDE_PTX_UPDATES("cta", u32, "32", "r")
-  RESIDE_PTX_LOCKING("cta")
+  RESIDE_PTX_COMPARE_EXCHANGE("cta")
   static RESIDE_DEVICE u32 load_relaxed(u32* at) { return fetch_add_relaxed(at, 0); }
   static RESIDE_DEVICE u32 load_acquire(u32* at) { return fetch_add_acquire(at, 0); }
   static RESIDE_DEVICE void store_relaxed(u32* at, u32 value) { exchange_relaxed(at, value); }
@@ -89,8 +88,9 @@ struct DeviceScope : InGlobalMemory {
   RESIDE_PTX_ACCESSES("gpu.global", u64, "64", "l")
   RESIDE_PTX_UPDATES("gpu.global", u32, "32", "r")
   RESIDE_PTX_UPDATES("gpu.global", u64, "64", "l")
-  RESIDE_PTX_LOCKING("gpu.global")
+  RESIDE_PTX_COMPARE_EXCHANGE("gpu.global")
 
+  RESIDE_PTX_UPDATE(fetch_or_begin_acquire, "atom.or." RESIDE_PTX_BEGIN ".gpu.global.b32", u32, "r")
   RESIDE_PTX_UPDATE(fetch_or_begin_acquire, "atom.or." RESIDE_PTX_BEGIN ".gpu.global.b64", u64, "l")
   RESIDE_PTX_FINISH_ACQUIRE("gpu")
   static RESIDE_DEVICE u64 compare_exchange_acq_rel(u64* at, u64 expected, u64 value) {
@@ -182,6 +182,6 @@ struct Dataflow {
 #undef RESIDE_PTX_UPDATE
 #undef RESIDE_PTX_ACCESSES
 #undef RESIDE_PTX_UPDATES
-#undef RESIDE_PTX_LOCKING
+#undef RESIDE_PTX_COMPARE_EXCHANGE
 
 }  // namespace reside::detail::arch

@@ -104,9 +104,6 @@ struct Updates : Accesses<Scope> {
   static RESIDE_DEVICE T fetch_or_begin_acquire(T* at, Operand<T> value) {
     return acquired(__hip_atomic_fetch_or(address(at), value, __ATOMIC_RELAXED, Scope));
   }
-  static RESIDE_DEVICE u32 fetch_or_acquire(u32* at, u32 value) {
-    return fetch_or_begin_acquire(at, value);
-  }
   template <class T>
   static RESIDE_DEVICE T compare_exchange_acquire(T* at, Operand<T> expected, Operand<T> value) {
     __hip_atomic_compare_exchange_strong(address(at), &expected, value, __ATOMIC_RELAXED,
