@@ -125,6 +125,8 @@ class Product {
     if constexpr (streams) {
       for (unsigned index = warp().index(); index < groups(); index += node().warps()) {
         hold(index);
+        // The compiler would otherwise save registers by loading the group in several trips.
+        if (group > 1) warp().sync();
         visit(index);
       }
     } else if (warp().index() < groups()) {

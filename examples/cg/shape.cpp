@@ -17,13 +17,14 @@ using examples::divide_up;
 constexpr unsigned kMostNodes = 4096;
 constexpr unsigned kClusterNodes = 8;
 constexpr unsigned kMostWarps = 16;
-constexpr unsigned kStreamingWarps = 12;                     // They need more registers each.
+constexpr unsigned kStreamingWarps = 12;  // They need more registers each.
+constexpr unsigned kGroupedWarps = 8;     // Each then has the registers for a whole group.
 constexpr std::size_t kCachedBytes = std::size_t{32} << 20;  // What L2 may keep of a matrix.
 
-/// How many items a thread takes at once: up to four, in batches that are about equally full.
-unsigned batch_of(unsigned items, unsigned threads) {
+/// How many items a thread takes at once: up to `most`, in batches that are about equally full.
+unsigned batch_of(unsigned items, unsigned threads, unsigned most = 4) {
   const unsigned each = divide_up(std::max(items, 1U), std::max(threads, 32U));
-  return divide_up(each, divide_up(each, 4));
+  return divide_up(each, divide_up(each, most));
 }
 
 }  // namespace
@@ -51,8 +52,10 @@ reside::Mesh load(const reside::Device& device, const Slicing& slicing, const Pl
   // for.
   const bool narrow = info.id == "cpu" || nodes > info.multiprocessors;
   const unsigned groups = plan.most_slices / slicing.group;
-  const bool streams = narrow || groups > kMostWarps || slicing.group > 1;
+  const bool grouped = slicing.group > 1;
+  const bool streams = narrow || groups > kMostWarps || grouped;
   const unsigned warps = narrow    ? 1
+                         : grouped ? kGroupedWarps
                          : streams ? kStreamingWarps
                                    : std::max(groups, nodes == 1 ? 2U : 6U);
 
@@ -70,7 +73,9 @@ reside::Mesh load(const reside::Device& device, const Slicing& slicing, const Pl
   program.manifest().warps = warps;
   program.manifest().shared_bytes = used;
   const unsigned threads = 32 * warps;
-  const unsigned batch = narrow ? 1 : batch_of(plan.most_elements, threads);
+  // Vectors in device memory are a longer trip away.
+  const unsigned most_rows = grouped && kept < kVectors ? 8 : 4;
+  const unsigned batch = narrow ? 1 : batch_of(plan.most_elements, threads, most_rows);
   const unsigned listens =
       narrow ? 2 : batch_of(plan.most_ghosts, threads - (slicing.slots == 0 ? 32 : 0));
   return device.load(program,
