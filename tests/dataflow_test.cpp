@@ -6,8 +6,9 @@ class Dataflow : public OnEachDevice {
  protected:
   template <class... Arguments>
   unsigned wrong_values(const char* task, Arguments... arguments) const {
-    reside::Mesh mesh = device().load(test_program("dataflow", nodes_, 2, "scratch_bytes = 256"),
-                                      {}, reside::Seconds(60));
+    reside::Program program = test_program("dataflow", nodes_, 2, "scratch_bytes = 256");
+    program.debugging().trace = traced_;
+    reside::Mesh mesh = device().load(program, {}, reside::Seconds(60));
     // Words that look like an early round must not be taken for values.
     const auto memory = device().upload(std::vector<std::uint64_t>(40'000, 0x0000000100000001));
     unsigned wrong = 0;
@@ -17,6 +18,7 @@ class Dataflow : public OnEachDevice {
   }
 
   unsigned nodes_ = pick(5, 131);
+  bool traced_ = false;
 };
 
 TEST_P(Dataflow, ChannelCarriesAnyBitsToNeighbours) {
@@ -34,6 +36,10 @@ TEST_P(Dataflow, InletsServeEveryRoundInAClusterAndOutsideOne) {
     EXPECT_EQ(wrong_values("inlets", 1, pick(20, 50'000)), 0) << nodes;
     EXPECT_EQ(wrong_values("inlets", 0xfffffff7, 20), 0) << nodes;
   }
+}
+TEST_P(Dataflow, PacedReceivesCanBeTraced) {
+  traced_ = true;
+  EXPECT_EQ(wrong_values("paced", 20), 0);
 }
 TEST_P(Dataflow, ChannelGoesOnAfterAnEarlierTask) {
   reside::Mesh mesh = device().load(test_program("dataflow", pick(5, 61), 2));

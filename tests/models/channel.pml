@@ -7,8 +7,8 @@
  * Checks: each word of a received value is the one sent in that round, so none is torn or stale; no
  * deadlock. With ONE_WAY=1 a node hears only its left neighbour, which breaks the callers' contract
  * and lets a sender overrun; a receive may then end in a fault, but still never in a wrong value.
- * Leaves out: fences (Spin is sequentially consistent), the threads within a node, deadlines, and
- * the inside of the grid barrier, which barrier.pml covers.
+ * Leaves out: fences (Spin is sequentially consistent), the threads within a node, deadlines, going
+ * on After an earlier task, and the inside of the grid barrier, which barrier.pml covers.
  *
  * BUG=1  The wrap does not clear the memory.
  * BUG=2  A receiver checks the tag of the first word only.

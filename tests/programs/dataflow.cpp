@@ -90,6 +90,24 @@ RESIDE_TASK(resume)(reside::Grid& grid, Span<uint64_t> memory, unsigned last_rou
   return grid.sum(wrong) == 0 ? channel.round() : 0;
 }
 
+/// Thread 0, whose waits are traced, hears itself and three nodes on each side at once.
+RESIDE_TASK(paced)(reside::Grid& grid, Span<uint64_t> memory, unsigned rounds) {
+  constexpr unsigned kHeard = 7;
+  reside::Channel<uint64_t> channel(grid, memory, 1);
+  const unsigned self = grid.node().index();
+  const auto from = [&](unsigned k) { return (self + grid.nodes() + k - 3) % grid.nodes(); };
+  Array<reside::Channel<uint64_t>::Inlet, kHeard> inlets;
+  for (unsigned k = 0; k < kHeard; ++k) inlets[k] = channel.inlet(from(k), 0);
+  unsigned wrong = 0;
+  for (unsigned round = 0; round < rounds; ++round, channel.next()) {
+    if (!grid.node().leader()) continue;
+    channel.send(0, payload(self, 0, round));
+    const auto found = channel.receive_paced(inlets);
+    for (unsigned k = 0; k < kHeard; ++k) wrong += found[k] != payload(from(k), 0, round) ? 1 : 0;
+  }
+  return grid.sum(wrong);
+}
+
 RESIDE_TASK(all_to_all)(reside::Grid& grid, Span<uint64_t> memory, unsigned rounds) {
   reside::Node& node = grid.node();
   reside::Channel<float> channel(grid, memory, grid.nodes());

@@ -52,7 +52,7 @@ class Channel {
   RESIDE_DEVICE Channel(Grid& grid, Span<Word> memory, unsigned width, Site site = Site())
       : Channel(grid, memory, width, After{~0U}, site) {}
 
-  /// With no barrier. The earlier channel had the same type, width and nodes.
+  /// With no barrier. The earlier channel had the same type, width and nodes, and met no fault.
   template <class Word>
   RESIDE_DEVICE Channel(Grid& grid, Span<Word> memory, unsigned width, After earlier,
                         Site site = Site())
@@ -165,7 +165,7 @@ class Channel {
 
   template <bool Paced, unsigned N>
   RESIDE_DEVICE Array<T, N> take(Array<Inlet, N> inlets, Site site) {
-    u64 seen[N * kParts];
+    u64 seen[N * kParts] = {};  // A trace describes a paced wait before its first poll.
     const auto arrived = [&] {
       u32 differences = 0;
       RESIDE_UNROLL
