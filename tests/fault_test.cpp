@@ -120,6 +120,7 @@ TEST_P(Faults, NameAMisusedPrimitive) {
   expect("bad_source", Kind::usage, "gave 5000, which must be below 64");
   expect("arrive_twice", Kind::usage, "each arrive must be followed by one wait");
   expect("not_a_member", Kind::usage, "named 1 nodes from node 0");
+  expect("wrapped_members", Kind::usage, "named 3 nodes from node 4294967295");
   expect("no_send", Kind::usage, "wanted round 1, but node 1 had already sent round 3", 3);
 }
 

@@ -120,6 +120,12 @@ RESIDE_TASK(not_a_member)(Grid& grid) {
   const reside::FlatBarrier barrier(grid, state, reside::NodeSet{0, 1});  // not_a_member
 }
 
+RESIDE_TASK(wrapped_members)(Grid& grid) {
+  auto& state = grid.scratch<reside::FlatBarrier::State>(1)[0];
+  if (grid.node().index() > 1) return;
+  const reside::FlatBarrier barrier(grid, state, reside::NodeSet{~0U, 3});  // wrapped_members
+}
+
 template <class Lock>
 void keep_lock(Grid& grid) {
   Lock& lock = grid.scratch<Lock>(1)[0];

@@ -13,7 +13,8 @@ struct NodeSet {
 };
 
 /// One thread's handle on a barrier whose State is in device memory and starts as zeros. A State
-/// needs no reset, and may serve other nodes in a later task or launch, or after a Grid::sync.
+/// may serve other nodes in a later task or launch, or after a Grid::sync. Only after a fault must
+/// it be zeroed again.
 ///
 /// Callers: every thread of every member constructs it, and calls it the same number of times.
 /// Ordering: what any of them wrote before arrive is visible to all of them after wait.
@@ -29,7 +30,8 @@ class Barrier {
   RESIDE_DEVICE Barrier(Grid& grid, State& state, NodeSet members, Site site = Site())
       : node_(grid.node()), members_(members) {
     const unsigned rank = node_.index() - members.first;
-    if (rank >= members.count || members.count > grid.nodes() - members.first) {
+    if (node_.index() < members.first || rank >= members.count ||
+        members.count > grid.nodes() - members.first) {
       detail::fail(detail::Cause::not_a_member, site, members.first, members.count, grid.nodes());
     }
     if (takes_part()) algorithm_.open(state, rank, members.count);
