@@ -78,6 +78,11 @@ TEST_P(Locks, ALoopThatNeverHasToWaitLetsOthersRun) {
               1);
 }
 
+TEST_P(Locks, NobodyOvertakesAThreadThatHasWaitedLongForAMutex) {
+  for (const bool per_node : {false, true})
+    EXPECT_EQ(load(per_node).submit("overtakes", pick(2, 50)).wait().as<int>(), 0) << per_node;
+}
+
 TEST_P(Locks, AnotherNodeMayUnlock) {
   const auto count = device().allocate<std::uint32_t>(1);
   EXPECT_EQ(load(false).submit("pass_key", count, 100).wait().as<int>(), 0);

@@ -4,7 +4,8 @@
  *
  * Checks: mutual exclusion; no thread enters with a stale cache; the word names the holder; only
  * one waiter polls, and the next is called; no deadlock.
- * Leaves out: the release's fence, keys that change hands, sleeping and deadlines.
+ * Leaves out: the release's fence, keys that change hands, sleeping and deadlines; and starvation,
+ * as any thread may give way here, whether or not a waiter is impatient.
  *
  * BUG=1  The word is tried with a load and a store.
  * BUG=2  Threads of two grids have the same name.

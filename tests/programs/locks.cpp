@@ -128,6 +128,37 @@ RESIDE_TASK(hand_over)(reside::Grid& grid, bool fair, reside::Span<uint32_t> fla
               : hand_over<reside::Mutex<kScope>>(grid, flag);
 }
 
+/// Thread 0 holds a mutex for thousands of another's polls, and then locks it again at once.
+/// Returns how often it got in first.
+RESIDE_TASK(overtakes)(reside::Grid& grid, unsigned rounds) {
+  struct Shared {
+    reside::Mutex<kScope> mutex;
+    reside::Mutex<kScope> inner;
+    uint32_t held;
+    uint32_t served;
+  };
+  using Atomics = reside::detail::AtomicsOf<kScope>;
+  auto& shared = fresh_lock<Shared>(grid);
+  reside::Node& node = grid.node();
+  unsigned overtakes = 0;
+  for (unsigned round = 1; round <= rounds; ++round) {
+    if (grid.thread() == 0) {
+      reside::with_lock(node, shared.mutex, [&] {
+        Atomics::store_relaxed(&shared.held, round);
+        for (unsigned polls = 0; polls < 4096 && Atomics::load_relaxed(&shared.held) != 0; ++polls)
+          dawdle();
+        reside::with_lock(node, shared.inner, [] {});
+      });
+      reside::with_lock(node, shared.mutex, [&] { overtakes += shared.served != round ? 1 : 0; });
+    } else if (grid.thread() == 32) {
+      node.wait_until([&] { return Atomics::load_relaxed(&shared.held) == round; });
+      reside::with_lock(node, shared.mutex, [&] { shared.served = round; });
+    }
+    node.sync();
+  }
+  return overtakes;
+}
+
 /// Node 0 locks, and node 1 does the work and unlocks.
 RESIDE_TASK(pass_key)(reside::Grid& grid, reside::Span<uint32_t> count, unsigned rounds) {
   using Mutex = reside::Mutex<kScope>;

@@ -116,7 +116,7 @@ class TurnMutex {
 }  // namespace detail
 
 /// A thread that finds it free takes it at once. The others queue up, and only the first of them
-/// polls. Every few milliseconds a thread queues up in any case, so that none starves.
+/// polls. Once that one has lost patience, all newcomers queue up, so that none starves.
 /// The word names the last holder, so a thread that takes it again can tell that nobody came in
 /// between, and keep its cache.
 template <Scope S = Scope::device>
@@ -132,11 +132,12 @@ class Mutex {
   [[nodiscard]] RESIDE_DEVICE Key lock(Node& node, Site site = Site()) {
     detail::expect_alone(site);
     detail::arch::pause();  // In a loop, others must get to run while the mutex is free.
+    const detail::u32 impatient = Atomics::load_relaxed(&impatient_.word);
     const Word before = try_word();
     // These take no time, during the trip to L2.
     const Key key{S == Scope::device ? static_cast<Word>(detail::grid_id()) : 0};
     const Word name = own_name(key);
-    const bool yields = detail::Access::timer(node).due();
+    const bool yields = detail::Access::timer(node).due() | (impatient != 0);
     if ((before == name) & !yields) return key;
     if (RESIDE_UNLIKELY(yields)) {
       if (is_free(before)) Atomics::add_relaxed(&word_, 0 - kHeld);
@@ -150,6 +151,7 @@ class Mutex {
 
  private:
   static constexpr Word kHeld = 1;
+  static constexpr unsigned kPatientPolls = 256;
   static constexpr unsigned kIdBits = 23;
   static_assert(detail::kMaxNodes * detail::kMaxThreads < 1U << kIdBits);
 
@@ -172,21 +174,25 @@ class Mutex {
 
   RESIDE_DEVICE void take_in_turn(Node& node, Word name, Site site) {
     const detail::u32 turn = waiters_.join();
-    bool first = false;
+    unsigned polls = 0;  // As the first waiter.
     detail::await_lock<detail::NoBackoff>(
         node, detail::Activity::lock,
         [&] {
           return static_cast<detail::u32>(Atomics::load_relaxed(&word_)) / 2 % (1U << kIdBits);
         },
         [&] {
-          first = first || waiters_.within(turn, 1);
-          return first && took(try_word(), name);
+          if (polls == 0 && !waiters_.within(turn, 1)) return false;
+          if (polls < kPatientPolls && ++polls == kPatientPolls)
+            Atomics::add_relaxed(&impatient_.word, 1U);
+          return took(try_word(), name);
         },
         site);
+    if (polls == kPatientPolls) Atomics::add_relaxed(&impatient_.word, ~0U);
     Atomics::store_relaxed(waiters_.slot(turn + 1), turn + 1);
   }
 
   alignas(detail::LockWord<S>) Word word_;
+  detail::LockWord<S> impatient_;
   detail::Turns<S, detail::kWaiterSlots<S>> waiters_;
 };
 
