@@ -6,7 +6,7 @@
  * Checks: nobody passes a phase before all have arrived in it; no deadlock; a launch leaves every
  * counter at the start of a phase.
  * Leaves out: fences (Spin is sequentially consistent), the threads within a node and their gate,
- * the cluster's hardware barrier, and deadlines.
+ * the cluster's hardware barrier, several tasks in one launch, and deadlines.
  *
  * BUG=1  A node reads its phase after its first arrival.
  * BUG=2  The wait compares phases by order, which fails at the wrap.

@@ -30,11 +30,12 @@ RESIDE_DEVICE bool arrive_last(u32* counter, u32 weight) {
 struct alignas(16) Arrival {
   u32* word;
   u32 weight;
-  u32 parity;  ///< Of the barrier's number in this launch.
+  u32 number;  ///< The barrier's, in this launch.
 };
 
 /// - One node needs nothing beyond its own barrier.
-/// - A cluster's nodes arrive at a hardware barrier in each other's shared memory.
+/// - A cluster's nodes arrive at a hardware barrier in each other's shared memory. There are two,
+///   as a node must have seen a phase end before another may arrive for the next.
 /// - Up to kMostFlat nodes share one root counter.
 /// - More would queue up at that line, so they count themselves in groups, and the last of each
 ///   group adds to several copies of a root.
@@ -46,7 +47,9 @@ class DefaultBarrier {
   RESIDE_DEVICE void open(BarrierCounters& state) {
     const u32 node = arch::node_index();
     const u32 nodes = arch::node_count();
-    if (arch::grid_is_cluster()) cluster_.init(nodes);
+    if (arch::grid_is_cluster()) {
+      for (arch::ClusterBarrier& each : cluster_) each.init(nodes);
+    }
     gate_.init(1);
     const bool flat = nodes <= kMostFlat;
     const GroupPlace place(node, nodes, kGroupSize);
@@ -67,12 +70,16 @@ class DefaultBarrier {
 
   /// Callers: thread 0, at the end of a task, once its warp has left the last barrier.
   RESIDE_DEVICE void advance(u32 barriers) {
-    for (Set& set : sets_) set.arrival.parity ^= barriers % 2;
+    for (Set& set : sets_) set.arrival.number += barriers;
     sets_[0].phase += (barriers - barriers / 2) * kPhaseUnit;
     sets_[1].phase += barriers / 2 * kPhaseUnit;
   }
 
-  RESIDE_DEVICE Arrival arrival(u32 barriers) const { return sets_[barriers % 2].arrival; }
+  RESIDE_DEVICE Arrival arrival(u32 barriers) const {
+    Arrival arrival = sets_[barriers % 2].arrival;
+    arrival.number += barriers - barriers % 2;
+    return arrival;
+  }
 
   /// Callers: every thread, after a node barrier.
   RESIDE_DEVICE void arrive(u32 barriers, Arrival arrival, u32 thread) {
@@ -80,7 +87,7 @@ class DefaultBarrier {
     const bool cluster = arch::grid_is_cluster();
     if ((thread == 0) & !cluster & (nodes > 1) & (nodes <= kMostFlat))
       DeviceScope::add_release(arrival.word, arrival.weight);
-    if (cluster && thread < nodes) cluster_.arrive_release_at(thread);
+    if (cluster && thread < nodes) cluster_[arrival.number % 2].arrive_release_at(thread);
     if (nodes > kMostFlat && thread == 0 && arrive_last(arrival.word, arrival.weight)) {
       arch::add_release_to_each<kBarrierCopies>(sets_[barriers % 2].roots, group_weight_);
     }
@@ -91,7 +98,8 @@ class DefaultBarrier {
   RESIDE_DEVICE void wait(u32 barriers, Arrival arrival, u32 thread, Pace& pace, Timer& timer,
                           Describe describe, Site site) {
     if (arch::grid_is_cluster()) {
-      poll(timer, [&] { return cluster_.ended_in_cluster(arrival.parity); }, describe, site);
+      arch::ClusterBarrier& barrier = cluster_[arrival.number % 2];
+      poll(timer, [&] { return barrier.ended_in_cluster(arrival.number / 2 % 2); }, describe, site);
     } else if ((thread < arch::kPollingLanes) & (arch::node_count() > 1)) {
       const Set& set = sets_[barriers % 2];
       const u32* const watched = set.watched;
@@ -103,7 +111,7 @@ class DefaultBarrier {
       };
       pace.wait(timer, passed, describe, site);
     } else if (arch::kHasGate && arch::node_count() > 1) {
-      poll_hopefully(timer, [&] { return gate_.ended(arrival.parity); }, describe, site);
+      poll_hopefully(timer, [&] { return gate_.ended(arrival.number % 2); }, describe, site);
     }
   }
 
@@ -119,7 +127,7 @@ class DefaultBarrier {
     u32 phase;  ///< At the start of the task.
   };
 
-  arch::ClusterBarrier cluster_;
+  arch::ClusterBarrier cluster_[2];
   arch::Gate gate_;
   Set sets_[2];
   u32 group_weight_;
