@@ -78,6 +78,14 @@ __global__ void skip_barrier(reside::GridHandle handle, unsigned skipper) {
   grid.sync();
 }
 
+__device__ unsigned began;
+
+__global__ void begin_and_sync(reside::GridHandle handle) {
+  reside::KernelGrid grid(handle);
+  atomicAdd(&began, 1);
+  grid.sync();
+}
+
 class OwnKernel : public testing::Test {
  protected:
   void SetUp() override {
@@ -151,6 +159,21 @@ TEST_F(OwnKernel, FaultNamesTheMissingBlockAndLeavesTheLauncherUsable) {
                                HasSubstr("node 2 had already returned")));
     launcher.launch(skip_barrier, {blocks, 64}, blocks);
     EXPECT_NO_THROW(launcher.wait());
+  }
+}
+
+TEST_F(OwnKernel, FaultStopsTheLaunchesBehindIt) {
+  reside::Launcher launcher(nullptr, std::chrono::milliseconds(300));
+  unsigned expected = 0;
+  for (const unsigned blocks : {4, 20}) {
+    launcher.launch(skip_barrier, {blocks, 64}, 2);
+    launcher.launch(begin_and_sync, {blocks, 64});
+    EXPECT_THAT(message_of([&] { launcher.wait(); }), HasSubstr("node 2 had already returned"));
+    launcher.launch(begin_and_sync, {blocks, 64});
+    launcher.wait();
+    unsigned count = 0;
+    ASSERT_EQ(cudaMemcpyFromSymbol(&count, began, sizeof(count)), cudaSuccess);
+    EXPECT_EQ(count, expected += blocks * 64);
   }
 }
 

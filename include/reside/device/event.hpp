@@ -6,7 +6,7 @@
 
 namespace reside {
 
-/// A count of signals, in device memory and valid as zeros.
+/// A count of signals, in device memory and valid as zeros. After a fault, zero it again.
 /// Callers: every thread of a node makes each call, as for a node collective.
 /// Ordering: what a node wrote before it signalled is visible after a wait that counts the signal.
 /// Deadline: records a fault that says how many signals came and where the other nodes were.

@@ -14,13 +14,15 @@ struct GridHandle {
 
 /// Callers: every thread constructs one, as the kernel's first statement, and keeps it to the end.
 /// Blocks and grids of 1 to 3 dimensions are numbered with x fastest. A block that isn't a whole
-/// number of warps is a fault.
+/// number of warps is a fault. A launch behind one that has faulted ends here.
 class KernelGrid : public Grid {
  public:
   RESIDE_DEVICE explicit KernelGrid(const GridHandle& handle, Site site = Site()) {
     if (node().leader()) {
       detail::open_watch(&handle.state->alarm, handle.signals);
       detail::node_watch().deadline_ns = handle.deadline_ns;
+      detail::node_watch().halted =
+          static_cast<detail::u32>(detail::DeviceScope::load_relaxed(&handle.state->alarm.halt));
       detail::node_resources() = {};
       detail::node_resources().shared_bytes = detail::arch::shared_memory_bytes();
     }
@@ -30,6 +32,11 @@ class KernelGrid : public Grid {
       detail::fail(detail::Cause::block_shape, site, threads, nodes());
     }
     detail::open_grid(*handle.state, node().thread());
+    // A fault leaves barriers half passed, and reports that must stay as they are.
+    if (detail::node_watch().halted != 0) {
+      detail::depart();
+      detail::arch::exit_thread();
+    }
   }
 
   KernelGrid(const KernelGrid&) = delete;

@@ -145,6 +145,7 @@ struct Watch {
   u32 copies;      ///< It has used a ring, so copies to its shared memory may be on their way.
   u32 left;        ///< How many of its threads have left.
   u32 departed;
+  u32 halted;  ///< In a kernel of one's own: the alarm had sounded before the node began.
   u32 lanes_met[kMaxWarps];
 };
 
