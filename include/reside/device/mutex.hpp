@@ -182,8 +182,8 @@ class Mutex {
         },
         [&] {
           if (polls == 0 && !waiters_.within(turn, 1)) return false;
-          if (polls < kPatientPolls && ++polls == kPatientPolls)
-            Atomics::add_relaxed(&impatient_.word, 1U);
+          if (polls + 1 == kPatientPolls) Atomics::add_relaxed(&impatient_.word, 1U);
+          polls = detail::lesser(polls + 1, kPatientPolls);
           return took(try_word(), name);
         },
         site);
