@@ -79,8 +79,11 @@ TEST_P(Locks, ALoopThatNeverHasToWaitLetsOthersRun) {
 }
 
 TEST_P(Locks, NobodyOvertakesAThreadThatHasWaitedLongForAMutex) {
-  for (const bool per_node : {false, true})
-    EXPECT_EQ(load(per_node).submit("overtakes", pick(2, 50)).wait().as<int>(), 0) << per_node;
+  for (const bool per_node : {false, true}) {
+    const auto served = device().allocate<std::uint32_t>(1);
+    EXPECT_EQ(load(per_node).submit("overtakes", served, pick(2, 50)).wait().as<int>(), 0)
+        << per_node;
+  }
 }
 
 TEST_P(Locks, AnotherNodeMayUnlock) {

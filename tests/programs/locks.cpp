@@ -130,12 +130,11 @@ RESIDE_TASK(hand_over)(reside::Grid& grid, bool fair, reside::Span<uint32_t> fla
 
 /// Thread 0 holds a mutex for thousands of another's polls, and then locks it again at once.
 /// Returns how often it got in first.
-RESIDE_TASK(overtakes)(reside::Grid& grid, unsigned rounds) {
+RESIDE_TASK(overtakes)(reside::Grid& grid, reside::Span<uint32_t> served, unsigned rounds) {
   struct Shared {
     reside::Mutex<kScope> mutex;
     reside::Mutex<kScope> inner;
     uint32_t held;
-    uint32_t served;
   };
   using Atomics = reside::detail::AtomicsOf<kScope>;
   auto& shared = fresh_lock<Shared>(grid);
@@ -149,10 +148,10 @@ RESIDE_TASK(overtakes)(reside::Grid& grid, unsigned rounds) {
           dawdle();
         reside::with_lock(node, shared.inner, [] {});
       });
-      reside::with_lock(node, shared.mutex, [&] { overtakes += shared.served != round ? 1 : 0; });
+      reside::with_lock(node, shared.mutex, [&] { overtakes += served[0] != round ? 1 : 0; });
     } else if (grid.thread() == 32) {
       node.wait_until([&] { return Atomics::load_relaxed(&shared.held) == round; });
-      reside::with_lock(node, shared.mutex, [&] { shared.served = round; });
+      reside::with_lock(node, shared.mutex, [&] { served[0] = round; });
     }
     node.sync();
   }
