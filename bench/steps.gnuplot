@@ -6,7 +6,7 @@ set logscale x 2
 set logscale y 10
 set ytics (0.5, 1, 2, 5, 10, 20, 50, 100, 200, 500)
 set offsets graph 0.03, graph 0.03, 0, 0
-set yrange [1:200]
+set yrange [1:*]
 set grid
 set key top left
 set style data linespoints
@@ -17,7 +17,7 @@ rows(program) = "< awk '" . program . "' build/bench.txt"
 set title "Conjugate gradients"; set xlabel "Side of the Poisson grid"; set ylabel "Microseconds a step"
 plot rows('/^cg_poisson_/ { side = substr($1, 12); a = $2; b = $3; getline; print side, 1000 * a / $2, 1000 * b / $2 }') \
   using 1:2 title "Reside", "" using 1:3 title "Graph"
-set title "Stencil"; set xlabel "Side of the plate"; unset ylabel; set yrange [0.4:20]
+set title "Stencil"; set xlabel "Side of the plate"; unset ylabel; set yrange [0.4:*]
 plot rows('/^stencil_/ { print substr($1, 9), $2, $3 }') using 1:2 title "Reside", "" using 1:3 title "Graph"
 set title "Matrix-vector chain"; set xlabel "Megabytes a step"; set logscale x 4
 plot rows('/^gemv_chain_/ { print substr($1, 12) / ($1 ~ /kb/ ? 1000 : 1), $2, $3 }') \
