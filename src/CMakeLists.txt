@@ -3,35 +3,9 @@ add_library(reside::device ALIAS reside_device)
 target_include_directories(reside_device INTERFACE "$<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>")
 target_compile_features(reside_device INTERFACE cxx_std_17)
 
-add_library(reside STATIC
-  check/check.cpp
-  check/snapshot.cpp
-  compile/build.cpp
-  compile/cache.cpp
-  compile/compound_literals.cpp
-  compile/cxx_compiler.cpp
-  compile/hiprtc.cpp
-  compile/includes.cpp
-  compile/interface.cpp
-  compile/manifest.cpp
-  compile/nvrtc.cpp
-  compile/program.cpp
-  compile/unit.cpp
-  compile/value.cpp
-  runtime/device.cpp
-  runtime/engine.cpp
-  runtime/lineage.cpp
-  runtime/mesh.cpp
-  runtime/request.cpp
-  runtime/residency.cpp
-  runtime/roster.cpp
-  runtime/supervision.cpp
-  runtime/task_queue.cpp
-  runtime/trace.cpp
-  runtime/view.cpp
-  support/files.cpp
-  support/process.cpp
-  support/text.cpp)
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS
+  backend/*.cpp check/*.cpp compile/*.cpp runtime/*.cpp support/*.cpp)
+add_library(reside STATIC ${sources})
 add_library(reside::reside ALIAS reside)
 target_compile_features(reside PUBLIC cxx_std_20)
 target_compile_options(reside PRIVATE -fno-semantic-interposition)
@@ -40,7 +14,8 @@ target_include_directories(reside SYSTEM PRIVATE "${TOMLPLUSPLUS_INCLUDE_DIR}" "
 target_link_libraries(reside
   PUBLIC reside::device
   PRIVATE ${RESIDE_CONTEXT} fmt::fmt-header-only nlohmann_json::nlohmann_json Threads::Threads ${CMAKE_DL_LIBS})
-add_subdirectory(backend)
+# The scheduler stands in for hardware: it describes its barriers to the sanitizer instead.
+set_source_files_properties(backend/cpu/fiber_node.cpp PROPERTIES COMPILE_OPTIONS -fno-sanitize=thread)
 
 set(headers "${PROJECT_SOURCE_DIR}/include")
 file(GLOB_RECURSE device_headers CONFIGURE_DEPENDS RELATIVE "${headers}"

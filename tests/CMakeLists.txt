@@ -24,11 +24,9 @@ if(RESIDE_THREAD_SANITIZER)
   return()
 endif()
 
-target_sources(reside-tests PRIVATE
-  c_program_test.cpp cache_test.cpp cg_test.cpp check_test.cpp cli_test.cpp collectives_test.cpp
-  compile_test.cpp debugging_test.cpp float_mode_test.cpp grid_collectives_test.cpp
-  manifest_test.cpp matrix_market_test.cpp streaming_test.cpp trace_test.cpp value_test.cpp workload_test.cpp
-  probe_report_test.cpp probe_test.cpp ../src/cli/task_request.cpp)
+file(GLOB all_tests CONFIGURE_DEPENDS *_test.cpp)
+list(FILTER all_tests EXCLUDE REGEX "neighbour_test")
+target_sources(reside-tests PRIVATE ${all_tests} ../src/cli/task_request.cpp)
 target_link_libraries(reside-tests PRIVATE cg chain heat reside::probe nlohmann_json::nlohmann_json)
 add_dependencies(reside-tests reside_cli reside-cg example-calling example-chain example-heat example-check example-normalize)
 gtest_discover_tests(reside-tests NO_PRETTY_VALUES DISCOVERY_TIMEOUT 60 PROPERTIES TIMEOUT 600)
