@@ -69,24 +69,45 @@ Row round_trip_row(const char* name, bool grid) {
   return {name, "launch and stream synchronise", "us", true, measure};
 }
 
-Row throughput_row(const char* name, std::size_t batch_size) {
+/// Each task writes its own element. With one buffer they say that they are concurrent, and with
+/// many they take the buffers in turn and say nothing.
+Row throughput_row(const char* name, std::size_t batch_size, std::size_t buffers) {
   const auto measure = [=](const reside::Device& device) {
     const std::unique_ptr<LaunchPeer> peer = make_launch_peer();
     reside::Mesh mesh = load_full_mesh(device);
+    const reside::TaskOptions options{.concurrent = buffers == 1};
     return median_of_runs([&] {
       const std::vector<unsigned> inputs = random_inputs(1 << 16);
-      const auto output = device.allocate<unsigned>(inputs.size());
+      std::vector<reside::Buffer<unsigned>> outputs;
+      while (outputs.size() < buffers)
+        outputs.push_back(device.allocate<unsigned>(inputs.size() / buffers));
+      const auto each_task = [&](const auto& take) {
+        for (std::size_t at = 0, i = 0; i < inputs.size(); ++at) {
+          for (const auto& output : outputs) take(output, at, i++);
+        }
+      };
       std::vector<reside::Batch> batches(batch_size == 0 ? 0 : inputs.size() / batch_size);
-      for (std::size_t i = 0; i < batches.size() * batch_size; ++i)
-        batches[i / batch_size].add("store", output, i, inputs[i]);
+      if (batch_size != 0) {
+        each_task([&](const auto& output, std::size_t at, std::size_t i) {
+          batches[i / batch_size].add(options, "store", output, at, inputs[i]);
+        });
+      }
 
       const Clock::time_point start = Clock::now();
       for (reside::Batch& batch : batches) mesh.submit(batch);
-      for (std::size_t i = 0; i < inputs.size() && batches.empty(); ++i)
-        mesh.submit("store", output, i, inputs[i]);
+      if (batch_size == 0) {
+        each_task([&](const auto& output, std::size_t at, std::size_t i) {
+          mesh.submit(options, "store", output, at, inputs[i]);
+        });
+      }
       mesh.drain();
       const double ours = microseconds_since(start);
-      verify(inputs, output.download(), "our");
+      std::vector<unsigned> answers(inputs.size());
+      for (std::size_t buffer = 0; buffer < buffers; ++buffer) {
+        for (std::size_t i = buffer; const unsigned answer : outputs[buffer].download())
+          answers[std::exchange(i, i + buffers)] = answer;
+      }
+      verify(inputs, answers, "our");
 
       mesh.park();
       const Run theirs = peer->store_each(inputs);
@@ -102,8 +123,9 @@ Row throughput_row(const char* name, std::size_t batch_size) {
 
 std::vector<Row> task_rows() {
   return {round_trip_row("node_task_round_trip", false),
-          round_trip_row("grid_task_round_trip", true), throughput_row("task_throughput", 0),
-          throughput_row("task_throughput_batched", 256)};
+          round_trip_row("grid_task_round_trip", true), throughput_row("task_throughput", 0, 1),
+          throughput_row("task_throughput_batched", 256, 1),
+          throughput_row("task_throughput_separate", 0, 1024)};
 }
 
 }  // namespace bench

@@ -112,6 +112,42 @@ TEST_P(Lifecycle, ResetsABusyMesh) {
   EXPECT_EQ(mesh.counters().at("tasks"), 2);
 }
 
+TEST_P(Lifecycle, RunsItsTasksBeforeItIsDestroyed) {
+  const auto words = device().allocate<unsigned>(1);
+  const auto submit_ten = [&](reside::Mesh& mesh) {
+    mesh.submit("work", 50'000'000);
+    for (int i = 0; i < 10; ++i) mesh.submit("increment", words);
+  };
+  {
+    reside::Mesh mesh = load();
+    submit_ten(mesh);
+    mesh = load();
+    submit_ten(mesh);
+  }
+  EXPECT_THAT(words.download(), ElementsAre(20));
+}
+
+TEST_P(Lifecycle, CancelsWhenClosedOrLeftByAnException) {
+  reside::Mesh closed = load();
+  const Ticket running = hold(closed, "hold_all");
+  closed.close();
+  closed.close();
+  EXPECT_THAT(message_of<reside::Cancelled>([&] { running.wait(); }), HasSubstr("was closed"));
+  EXPECT_EQ(message_of([&] { closed.submit("where"); }), "the mesh is closed");
+  EXPECT_EQ(message_of([&] { closed.launch(reside::Stream(), "describe"); }), "the mesh is closed");
+  EXPECT_EQ(message_of([&] { closed.reset(); }), "the mesh is closed");
+  EXPECT_EQ(inits(closed), 1);
+
+  std::optional<Ticket> left;
+  const auto leave = [&] {
+    reside::Mesh mesh = load();
+    left = hold(mesh, "hold_all");
+    throw reside::Error("the caller's own");
+  };
+  EXPECT_EQ(message_of(leave), "the caller's own");
+  EXPECT_EQ(end_of(*left), "cancelled");
+}
+
 TEST_P(Lifecycle, UpgradesUnderLoadAndKeepsTheView) {
   reside::Mesh mesh = load();
   const reside::MeshView view = mesh.view();

@@ -7,6 +7,8 @@ namespace {
 
 #define EXPECT_CUDA(call) EXPECT_EQ(call, cudaSuccess)
 
+using reside::detail::Internals;
+
 constexpr unsigned kWords = 1000;
 
 class Neighbours : public OnTasks {
@@ -39,6 +41,34 @@ class Neighbours : public OnTasks {
         cudaMemcpyAsync(&word, words_ + kWords - 1, sizeof(word), cudaMemcpyDeviceToHost, stream_));
     EXPECT_CUDA(cudaStreamSynchronize(stream_));
     return word;
+  }
+
+  /// Only the result keeps the graph.
+  template <class Launch>
+  cudaGraphExec_t capture(const Launch& launch) const {
+    cudaGraph_t graph = nullptr;
+    cudaGraphExec_t runnable = nullptr;
+    EXPECT_CUDA(cudaStreamBeginCapture(stream_, cudaStreamCaptureModeGlobal));
+    launch();
+    EXPECT_CUDA(cudaStreamEndCapture(stream_, &graph));
+    EXPECT_CUDA(cudaGraphInstantiate(&runnable, graph, 0));
+    EXPECT_CUDA(cudaGraphDestroy(graph));
+    return runnable;
+  }
+
+  void replay(cudaGraphExec_t runnable) const {
+    EXPECT_CUDA(cudaGraphLaunch(runnable, stream_));
+    EXPECT_CUDA(cudaStreamSynchronize(stream_));
+  }
+
+  /// The driver lets go of a graph's objects on a thread of its own.
+  template <class T>
+  static bool expires(const std::weak_ptr<T>& kept) {
+    for (int i = 0; i < 1000 && !kept.expired(); ++i) {
+      std::this_thread::sleep_for(Seconds(0.01));
+      device().allocate<int>(1);
+    }
+    return kept.expired();
   }
 
   cudaStream_t stream_ = nullptr;
@@ -127,16 +157,13 @@ TEST_P(Neighbours, AreReleasedByAFault) {
 TEST_P(Neighbours, CaptureALaunchInAGraph) {
   reside::Mesh mesh = load_full();
   const auto buffer = words();
-  EXPECT_CUDA(cudaStreamBeginCapture(stream_, cudaStreamCaptureModeGlobal));
-  mesh.launch(stream(), "add", buffer, 1);
-  double_slowly(stream_, words_, kWords, 0);
-  mesh.launch(stream(), "add", buffer, 3);
-  EXPECT_THAT(message_of([&] { mesh.submit({.after_stream = stream()}, "where"); }),
-              HasSubstr("capturing a graph"));
-  cudaGraph_t graph = nullptr;
-  cudaGraphExec_t runnable = nullptr;
-  EXPECT_CUDA(cudaStreamEndCapture(stream_, &graph));
-  EXPECT_CUDA(cudaGraphInstantiate(&runnable, graph, 0));
+  cudaGraphExec_t runnable = capture([&] {
+    mesh.launch(stream(), "add", buffer, 1);
+    double_slowly(stream_, words_, kWords, 0);
+    mesh.launch(stream(), "add", buffer, 3);
+    EXPECT_THAT(message_of([&] { mesh.submit({.after_stream = stream()}, "where"); }),
+                HasSubstr("capturing a graph"));
+  });
   EXPECT_EQ(last_word(), 0);
   unsigned expected = 0;
   for (int round = 1; round <= 20; ++round) {
@@ -146,7 +173,99 @@ TEST_P(Neighbours, CaptureALaunchInAGraph) {
   }
   EXPECT_EQ(last_word(), expected);
   EXPECT_CUDA(cudaGraphExecDestroy(runnable));
-  EXPECT_CUDA(cudaGraphDestroy(graph));
+}
+
+TEST_P(Neighbours, KeepTheMeshAndBuffersOfALaunchInTheirStream) {
+  std::weak_ptr<void> storage;
+  std::weak_ptr<void> engine;
+  {
+    reside::Mesh mesh = load();
+    const auto buffer = words();
+    storage = Internals::storage(buffer);
+    engine = Internals::engine(mesh);
+    double_slowly(stream_, words_, kWords, 300'000'000);
+    mesh.launch(stream(), "add", buffer, 5);
+    mesh.close();
+  }
+  EXPECT_FALSE(storage.expired());
+  EXPECT_EQ(last_word(), 5);
+  EXPECT_TRUE(expires(storage));
+  EXPECT_TRUE(expires(engine));
+}
+
+TEST_P(Neighbours, KeepTheMeshAndBuffersOfALaunchInTheirGraph) {
+  std::weak_ptr<void> storage;
+  std::weak_ptr<void> engine;
+  cudaGraphExec_t runnable = nullptr;
+  {
+    reside::Mesh mesh = load();
+    const auto buffer = words();
+    storage = Internals::storage(buffer);
+    engine = Internals::engine(mesh);
+    runnable = capture([&] {
+      mesh.launch(stream(), "work", 20'000'000);
+      mesh.launch(stream(), "add", buffer, 5);
+    });
+  }
+  load().submit("describe").wait();
+  for (int i = 0; i < 3; ++i) replay(runnable);
+  EXPECT_EQ(last_word(), 15);
+  EXPECT_FALSE(storage.expired());
+  EXPECT_CUDA(cudaGraphExecDestroy(runnable));
+  EXPECT_TRUE(expires(storage));
+  EXPECT_TRUE(expires(engine));
+}
+
+TEST_P(Neighbours, LearnOfAReplaysFaultAndOfAStaleGraph) {
+  reside::Mesh mesh = load();
+  const auto buffer = words();
+  cudaGraphExec_t runnable = capture([&] { mesh.launch(stream(), "spoil", buffer); });
+  replay(runnable);
+  EXPECT_THAT(message_of<reside::Fault>([&] { buffer.download(); }), HasSubstr("\"spoil\""));
+  mesh.reset();
+  mesh.drain();
+  replay(runnable);
+  EXPECT_THAT(message_of<reside::Fault>([&] { mesh.drain(); }),
+              HasSubstr("Capture the graph again"));
+  replay(runnable);
+  EXPECT_THAT(message_of<reside::Fault>([&] { buffer.download(); }),
+              HasSubstr("Capture the graph again"));
+  EXPECT_EQ(mesh.submit("first_of", buffer).wait().as<int>(), 99);
+  EXPECT_CUDA(cudaGraphExecDestroy(runnable));
+}
+
+TEST_P(Neighbours, CancelALaunchThatHasNotStartedByAReset) {
+  reside::Mesh mesh = load();
+  double_slowly(stream_, words_, kWords, 500'000'000);
+  mesh.launch(stream(), "add", words(), 5);
+  mesh.reset();
+  EXPECT_EQ(last_word(), 0);
+  mesh.drain();
+}
+
+TEST_P(Neighbours, OrderLaunchesOnTwoStreamsWithTasks) {
+  reside::Mesh mesh = load();
+  const auto buffer = words();
+  for (int round = 1; round <= 20; ++round) {
+    mesh.launch(stream(), "work", 1'000'000);
+    mesh.launch(stream(), "add", buffer, 1);
+    mesh.launch(reside::Stream(), "add", buffer, 1);
+    mesh.submit("increment", buffer);
+    mesh.launch(stream(), "add", buffer, 1);
+    if (round % 4 != 0) continue;
+    ASSERT_THAT(buffer.download(), testing::Each(4 * round));
+  }
+}
+
+TEST_P(Neighbours, OrderTwoMeshesThroughTheirStreamWithNoWaitOfTheHost) {
+  reside::Mesh first = load();
+  reside::Mesh second = load();
+  const auto buffer = words();
+  stream().wait(started(first, first.submit("hold_and_increment", buffer)));
+  EXPECT_FALSE(second.try_submit("first_of", buffer));
+  const auto read = second.try_submit({.after_stream = stream()}, "first_of", buffer);
+  release(first);
+  EXPECT_EQ(read.value().wait().as<int>(), 1);
 }
 
 TEST_P(Neighbours, LendPinnedButNotPlainHostMemory) {
@@ -186,6 +305,32 @@ TEST_P(Neighbours, SeeNoDriverCallFromSubmitOrWait) {
   EXPECT_GT(calls, 0);
 }
 
+using VirtualGpu = OnTasks;
+
+TEST_P(VirtualGpu, NeedsNoMemoryPool) {
+  namespace cuda = reside::detail::cuda;
+  GTEST_FLAG_SET(death_test_style, "threadsafe");  // For a process that has no context yet.
+  const auto run = [] {
+    constexpr int kMemoryPoolsSupported = 115;
+    constexpr int kNotSupported = 801;
+    auto& driver = const_cast<cuda::Driver&>(cuda::driver());
+    static const auto real_attribute = driver.device_attribute;
+    driver.device_attribute = [](int* value, int which, int gpu) {
+      return which == kMemoryPoolsSupported ? *value = 0 : real_attribute(value, which, gpu);
+    };
+    driver.allocate_async = [](cuda::Address*, std::size_t, cuda::Handle) { return kNotSupported; };
+    reside::Mesh mesh = load();
+    const Ticket held = hold(mesh, "hold");
+    for (int i = 0; i < 3; ++i) mesh.submit("increment", device().allocate<unsigned>(1000)).wait();
+    const int first = mesh.submit("first_of", device().allocate<unsigned>(1000)).wait().as<int>();
+    release(mesh);
+    std::exit(first == 0 && end_of(held) == "result" ? 0 : 1);
+  };
+  EXPECT_EXIT(run(), testing::ExitedWithCode(0), "");
+}
+
+INSTANTIATE_TEST_SUITE_P(On, VirtualGpu, testing::Values("cuda"),
+                         [](const auto& device) { return device.param; });
 INSTANTIATE_TEST_SUITE_P(On, Neighbours, testing::Values("cuda"),
                          [](const auto& device) { return device.param; });
 

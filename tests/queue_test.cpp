@@ -65,7 +65,7 @@ TEST_P(Queues, LetGoOfBuffersOnceTheirTasksHaveEnded) {
   using reside::detail::Internals;
   reside::Mesh mesh = load();
   std::optional words = device().allocate<uint64_t>(1);
-  const std::weak_ptr memory = Internals::memory(*words);
+  const std::weak_ptr memory = Internals::storage(*words);
   const Ticket held = hold(mesh, "hold");
   const Ticket first = mesh.submit("stir", *words, 0, 0);
   mesh.submit({.after = {held}}, "stir", *words, 0, 0);
@@ -186,7 +186,7 @@ TEST_P(Queues, FollowRandomOrdersAndPins) {
       }
       const unsigned to = random() % expected.size();
       const unsigned from = random() % 4 == 0 ? random() % expected.size() : to;
-      reside::TaskOptions options;
+      reside::TaskOptions options{.concurrent = true};
       if (random() % 2 == 0) options.node = random() % nodes();
       for (const auto& earlier : {latest[to], latest[from]}) {
         if (earlier) options.after.push_back(*earlier);

@@ -29,7 +29,10 @@ class OnTasks : public OnEachDevice {
   static Ticket hold(reside::Mesh& mesh, const char* task,
                      const reside::TaskOptions& options = {}) {
     mesh.view().set<std::uint64_t>(0, 0);
-    Ticket ticket = mesh.submit(options, task);
+    return started(mesh, mesh.submit(options, task));
+  }
+
+  static Ticket started(reside::Mesh& mesh, const Ticket& ticket) {
     while (mesh.view().get<std::uint32_t>(4) == 0 && !ticket.wait_for(Seconds(1e-3))) {
     }
     return ticket;

@@ -60,6 +60,7 @@ TEST_P(Turns, RunSideBySideWhereTheyFit) {
   const Ticket held = hold(first, "hold_all");
   EXPECT_EQ(second.submit("describe").wait().as<int>(), 1001);
   EXPECT_FALSE(held.wait_for(Seconds(0)));
+  release(first);
 }
 
 TEST_P(Turns, NeverStrandMeshesThatDoNotFitTogether) {
@@ -81,11 +82,12 @@ TEST_P(Turns, NeverStrandMeshesThatDoNotFitTogether) {
   }
 }
 
-TEST_P(Turns, DestroyAMeshThatStillWaitsForItsTurn) {
+TEST_P(Turns, CloseAMeshThatStillWaitsForItsTurn) {
   reside::Mesh first = load(program(), {.exclusive = true});
   std::optional<reside::Mesh> second = load();
   const Ticket held = hold(first, "hold_all");
   const Ticket waiting = second->submit("echo", 0);
+  second->close();
   second.reset();
   EXPECT_EQ(end_of(waiting), "cancelled");
   const std::jthread releaser([&] {

@@ -37,6 +37,10 @@ struct TaskOptions {
 
   /// In place of the mesh's.
   std::optional<Seconds> deadline{};
+
+  /// Lets it run beside other tasks that say so, even where they write to the same buffer. Its
+  /// order with all other tasks and with copies stays.
+  bool concurrent = false;
 };
 
 /// Tasks to submit together, as often as needed. It keeps their buffers alive.

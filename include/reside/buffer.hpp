@@ -10,12 +10,12 @@
 namespace reside {
 namespace detail {
 class Memory;
+class Storage;
 struct Internals;
 }  // namespace detail
 
 /// A buffer whose element type is known only at run time. Copies share the memory, which lasts
 /// until the last copy is gone and every task that was given it has ended.
-/// Reads and writes happen at once: first wait for the tasks that use the buffer.
 class RawBuffer {
  public:
   std::size_t size() const { return size_; }
@@ -24,19 +24,20 @@ class RawBuffer {
   /// In device memory, for the caller's own kernels and copies. Null once it was moved from.
   void* address() const;
 
-  /// Each throws Error if the bytes don't lie within the buffer.
+  /// Each first waits for the tasks that were given any of the buffer's memory, and throws their
+  /// Fault until their mesh is reset. Throws Error if the bytes don't lie within the buffer.
   void read_bytes(std::span<std::byte> to, std::size_t offset = 0) const;
   void write_bytes(std::span<const std::byte> from, std::size_t offset = 0);
 
  private:
   friend class Device;
   friend struct detail::Internals;
-  RawBuffer(std::shared_ptr<detail::Memory> memory, Type element, std::size_t size)
-      : memory_(std::move(memory)), element_(element), size_(size) {}
+  RawBuffer(std::shared_ptr<detail::Storage> storage, Type element, std::size_t size)
+      : storage_(std::move(storage)), element_(element), size_(size) {}
 
-  void check_range(std::size_t offset, std::size_t bytes) const;
+  detail::Memory& ready_memory(std::size_t offset, std::size_t bytes) const;
 
-  std::shared_ptr<detail::Memory> memory_;
+  std::shared_ptr<detail::Storage> storage_;
   Type element_;
   std::size_t size_;
 };

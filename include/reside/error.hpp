@@ -20,7 +20,7 @@ class CompileError : public Error {
   using Error::Error;
 };
 
-/// A task was cancelled, or its mesh reset or destroyed, before it ended.
+/// A task was cancelled, or its mesh reset or closed, before it ended.
 class Cancelled : public Error {
  public:
   using Error::Error;

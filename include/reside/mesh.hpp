@@ -49,18 +49,20 @@ struct MeshActivity {
   std::uint64_t launches = 0;  ///< Of the resident kernel.
 };
 
-/// Node tasks run side by side, in any order. A grid task starts when all earlier tasks have ended,
-/// and ends before any later one starts. Any number of threads may use a mesh at once.
+/// Tasks whose buffers overlap run in the order of the calls, unless both only read. Other node
+/// tasks run side by side, in any order. A grid task starts when all earlier tasks have ended, and
+/// ends before any later one starts. Any number of threads may use a mesh at once.
 class Mesh {
  public:
   Mesh(Mesh&&) noexcept;
   Mesh& operator=(Mesh&&) noexcept;
 
-  /// Cancels the tasks that have not ended. A running one leaves at its next wait.
+  /// Waits for the submitted tasks, unless an exception is leaving its scope, and then closes.
   ~Mesh();
 
-  /// Queues a task, and blocks if the one submitted 1,024 earlier has not ended. Throws Error if
-  /// the arguments don't match the task's parameters, and Fault if the mesh has faulted.
+  /// Queues a task. Blocks if the one submitted 1,024 earlier has not ended, or one of another mesh
+  /// that it must come after. Throws Error if the arguments don't match the task's parameters, and
+  /// Fault if the mesh has faulted.
   Ticket submit(const TaskOptions& options, std::string_view task,
                 std::span<const Argument> arguments);
 
@@ -78,7 +80,7 @@ class Mesh {
   /// Queues the tasks in order, once all of them have been checked.
   void submit(Batch& batch);
 
-  /// As submit, but queues and returns nothing if the queue is full.
+  /// As submit, but queues and returns nothing where that would block.
   std::optional<Ticket> try_submit(const TaskOptions& options, std::string_view task,
                                    std::span<const Argument> arguments);
 
@@ -94,10 +96,11 @@ class Mesh {
     return try_submit(TaskOptions{}, task, arguments...);
   }
 
-  /// Runs a grid task as one kernel on the caller's stream, which may be capturing a graph. It has
-  /// no ticket and no result, and no order with submitted tasks. A mesh's launches must not overlap
-  /// each other, and the mesh and the buffers must outlive them. A later call throws their fault.
-  /// After a reset or an upgrade, a graph must be captured again.
+  /// Runs a grid task as one kernel on the caller's stream, in order with the mesh's other tasks.
+  /// It has no ticket and no result, and a later call throws its fault. The mesh and the buffers
+  /// last as long as the stream, or a graph that captures the launch, can use them. A graph's
+  /// replay is ordered only through its stream, and after a reset or an upgrade the graph must be
+  /// captured again.
   void launch(Stream stream, std::string_view task, std::span<const Argument> arguments);
 
   template <TaskArgument... Arguments>
@@ -106,11 +109,14 @@ class Mesh {
     launch(stream, task, std::span<const Argument>(all));
   }
 
-  /// Waits until every task submitted so far has ended. Throws Fault if the mesh has faulted.
+  /// Waits until every task and launch so far has ended. Throws Fault if the mesh has faulted.
   void drain();
 
   /// Ticket::cancel for every task so far.
   void cancel();
+
+  /// Cancels the submitted tasks that have not ended, and takes no more.
+  void close();
 
   /// Cancels what has not ended, forgets any fault, and starts the program afresh with its init
   /// task. The view and the counters stay, and tickets go on counting.

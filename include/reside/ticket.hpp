@@ -71,7 +71,7 @@ class Ticket {
   std::uint64_t number() const { return number_; }
 
   /// The result that thread 0 returned. Throws Fault if the mesh faulted before the task ended, and
-  /// Cancelled if the task was cancelled, or the mesh reset or destroyed.
+  /// Cancelled if the task was cancelled, or the mesh reset or closed.
   Value wait() const;
 
   /// Whether the task has ended within `timeout`. Throws as wait does.
@@ -84,6 +84,7 @@ class Ticket {
  private:
   friend class detail::Engine;
   friend class Stream;
+  friend struct detail::Internals;
   Ticket(std::shared_ptr<detail::Engine> engine, detail::Outcome& outcome, std::uint64_t number)
       : engine_(std::move(engine)), outcome_(&outcome), number_(number) {}
 

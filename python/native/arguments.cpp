@@ -28,7 +28,8 @@ Value number_for(Type parameter, nb::handle given) {
 
 }  // namespace
 
-Arguments::Arguments(const Device& device, const Interface::Task& task, const nb::args& given) {
+Arguments::Arguments(const Device& device, const Interface::Task& task, const nb::args& given,
+                     Hold hold) {
   const std::size_t count = task.parameters.size();
   if (given.size() != count) {
     throw nb::type_error(fmt::format("the task {} takes {} argument{}, and got {}", to_string(task),
@@ -43,7 +44,7 @@ Arguments::Arguments(const Device& device, const Interface::Task& task, const nb
         values_.emplace_back(number_for(parameter, argument));
       } else {
         buffers_.reserve(count);
-        add_span(device, parameter, argument);
+        add_span(device, parameter, argument, hold);
       }
     }
   } catch (const Misfit& misfit) {
@@ -53,9 +54,11 @@ Arguments::Arguments(const Device& device, const Interface::Task& task, const nb
   }
 }
 
-void Arguments::add_span(const Device& device, Type parameter, nb::handle given) {
-  Array array = nb::isinstance<Array>(given) ? nb::cast<const Array&>(given)
-                                             : borrow_array(device, given, parameter);
+void Arguments::add_span(const Device& device, Type parameter, nb::handle given, Hold hold) {
+  const bool is_buffer = nb::isinstance<Array>(given);
+  Array array =
+      is_buffer ? nb::cast<const Array&>(given) : borrow_array(device, given, parameter, hold);
+  if (is_buffer) require_unmoved(array);
   const Type element = array.buffer.element();
   if (element.scalar != parameter.scalar || element.bytes != parameter.bytes) {
     const auto name = [](Type type) {
@@ -65,7 +68,7 @@ void Arguments::add_span(const Device& device, Type parameter, nb::handle given)
     throw Misfit{PyExc_TypeError, fmt::format("is an array of {}, and must be one of {}",
                                               name(element), name(parameter))};
   }
-  const detail::Backend& home = detail::Internals::memory(array.buffer)->backend();
+  const detail::Backend& home = detail::Internals::storage(array.buffer)->memory().backend();
   if (&home != &detail::Internals::backend(device)) {
     throw Misfit{PyExc_ValueError,
                  fmt::format("is on {}, and must be on {}", home.info().id, device.info().id)};
@@ -74,6 +77,10 @@ void Arguments::add_span(const Device& device, Type parameter, nb::handle given)
     throw Misfit{PyExc_ValueError,
                  "is read-only, and the task may write to it. Pass a writable array, or make the "
                  "parameter a Span of const elements"};
+  }
+  if (!is_buffer && array.in_host_memory) {
+    has_host_array_ = true;
+    writes_host_array_ = writes_host_array_ || parameter.form == Form::span;
   }
   if (array.stream && std::ranges::count(streams_, array.stream->handle(), &Stream::handle) == 0)
     streams_.push_back(*array.stream);

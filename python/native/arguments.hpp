@@ -8,7 +8,8 @@ namespace reside::python {
 /// Raises TypeError or ValueError for what doesn't fit the task.
 class Arguments {
  public:
-  Arguments(const Device& device, const Interface::Task& task, const nb::args& given);
+  Arguments(const Device& device, const Interface::Task& task, const nb::args& given,
+            Hold hold = Hold::array);
   Arguments(const Arguments&) = delete;
   Arguments& operator=(const Arguments&) = delete;
 
@@ -17,6 +18,10 @@ class Arguments {
   /// The current streams of the arrays' frameworks, each once.
   const std::vector<Stream>& streams() const { return streams_; }
 
+  /// Whether there is a framework's array in host memory, and one that the task may write to.
+  bool has_host_array() const { return has_host_array_; }
+  bool writes_host_array() const { return writes_host_array_; }
+
   /// For when the task has its own hold on the arrays.
   void let_go() {
     values_.clear();
@@ -24,11 +29,13 @@ class Arguments {
   }
 
  private:
-  void add_span(const Device& device, Type parameter, nb::handle given);
+  void add_span(const Device& device, Type parameter, nb::handle given, Hold hold);
 
   std::vector<RawBuffer> buffers_;  ///< `values_` point into it, so it never grows.
   std::vector<Argument> values_;
   std::vector<Stream> streams_;
+  bool has_host_array_ = false;
+  bool writes_host_array_ = false;
 };
 
 }  // namespace reside::python

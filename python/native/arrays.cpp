@@ -36,6 +36,11 @@ struct ExchangeApi {
   int (*current_stream)(std::int32_t device_type, std::int32_t device_id, void** stream);
 };
 
+// They are never released. A guarded static in their place could deadlock with the GIL.
+nb::handle routes;
+nb::handle storage_holder;
+nb::handle requires_grad;
+
 struct Lent {
   nb::object owner;
   Tensor tensor{};
@@ -69,7 +74,6 @@ std::string place_name(nb::dlpack::device place) {
 
 /// PyTorch's way round __dlpack__, which takes microseconds. Every refusal is left to that.
 std::optional<Lent> lend_directly(nb::handle capsule, nb::handle array, nb::dlpack::device place) {
-  static const nb::handle requires_grad = PyUnicode_InternFromString("requires_grad");
   if (PyCapsule_IsValid(capsule.ptr(), "dlpack_exchange_api") == 0) return std::nullopt;
   const auto& api = *static_cast<const ExchangeApi*>(nb::borrow<nb::capsule>(capsule).data());
   if (api.major != 1 || api.describe == nullptr ||
@@ -116,8 +120,6 @@ Lent lend_by_capsule(nb::handle exporter, nb::handle array, nb::dlpack::device p
 }
 
 Lent lend(nb::handle array, nb::dlpack::device place) {
-  static const nb::handle routes =
-      nb::object(nb::module_::import_("reside._arrays").attr("ROUTES")).release();
   const nb::object route = routes[array.type()];
   if (route.is_none()) {
     throw Misfit{PyExc_TypeError,
@@ -202,7 +204,14 @@ bool reaches(Backend& backend, nb::dlpack::device from, nb::dlpack::device place
 
 }  // namespace
 
-Array borrow_array(const Device& device, nb::handle array, Type parameter) {
+void load_array_routes() {
+  const nb::module_ arrays = nb::module_::import_("reside._arrays");
+  routes = nb::object(arrays.attr("ROUTES")).release();
+  storage_holder = nb::object(arrays.attr("storage_holder")).release();
+  requires_grad = PyUnicode_InternFromString("requires_grad");
+}
+
+Array borrow_array(const Device& device, nb::handle array, Type parameter, Hold hold) {
   Backend& backend = detail::Internals::backend(device);
   const nb::dlpack::device place = place_of(device);
   Lent lent = lend(array, place);
@@ -223,12 +232,29 @@ Array borrow_array(const Device& device, nb::handle array, Type parameter) {
     throw Misfit{PyExc_ValueError,
                  fmt::format("is misaligned: its address must be a multiple of {}", alignment)};
   }
-  const bool on_host =
-      in_host_memory(tensor.device) || tensor.device.device_type != place.device_type;
+  const bool host_array = in_host_memory(tensor.device);
+  const bool on_host = host_array || tensor.device.device_type != place.device_type;
+  nb::object data_pointer;
+  if (hold == Hold::storage && bytes != 0) {
+    if (const nb::object holder = storage_holder(array); !holder.is_none()) {
+      lent.owner = holder;
+      data_pointer = holder.attr("data_ptr");
+    }
+  }
   auto memory =
-      std::make_shared<ArrayMemory>(backend, address, bytes, on_host, std::move(lent.owner));
+      std::make_unique<ArrayMemory>(backend, address, bytes, on_host, std::move(lent.owner));
   return {detail::Internals::buffer_over(std::move(memory), element, bytes / element.bytes),
-          lent.writable, lent.stream};
+          lent.writable, lent.stream, host_array, std::move(data_pointer)};
+}
+
+void require_unmoved(const Array& array) {
+  if (!array.data_pointer.is_valid() ||
+      nb::cast<std::uintptr_t>(array.data_pointer()) ==
+          reinterpret_cast<std::uintptr_t>(array.buffer.address()))
+    return;
+  throw nb::value_error(
+      "the buffer borrows a tensor that has been resized since, which freed its memory. Borrow it "
+      "again");
 }
 
 void await_stream(const Device& device, Stream stream) {

@@ -1,5 +1,6 @@
 // Devices and their buffers.
 #include "bindings.hpp"
+#include "runtime/internals.hpp"
 
 namespace reside::python {
 namespace {
@@ -16,7 +17,7 @@ Array allocate(const Device& device, std::string_view dtype, unsigned bytes, std
 
 Array borrow_for_good(const Device& device, nb::handle given) {
   try {
-    Array array = borrow_array(device, given, {});
+    Array array = borrow_array(device, given, {}, Hold::storage);
     if (const auto stream = std::exchange(array.stream, std::nullopt))
       await_stream(device, *stream);
     return array;
@@ -26,13 +27,22 @@ Array borrow_for_good(const Device& device, nb::handle given) {
   }
 }
 
+/// What a copy would do by itself, but open to Ctrl-C.
+void await_tasks(const Array& array) {
+  wait_interruptibly(
+      [&](Seconds slice) { return detail::Internals::await_tasks(array.buffer, slice); });
+  require_unmoved(array);
+}
+
 void read_buffer(const Array& array, const Bytes<std::uint8_t>& to) {
+  await_tasks(array);
   const NoGil released;
   array.buffer.read_bytes(std::as_writable_bytes(std::span(to.data(), to.size())));
 }
 
 void write_buffer(Array& array, const Bytes<const std::uint8_t>& from) {
   if (!array.writable) throw nb::value_error("the buffer borrows a read-only array");
+  await_tasks(array);
   const NoGil released;
   array.buffer.write_bytes(std::as_bytes(std::span(from.data(), from.size())));
 }

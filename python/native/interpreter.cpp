@@ -1,6 +1,5 @@
 #include "interpreter.hpp"
 
-#include <pthread.h>
 #include <unistd.h>
 
 namespace reside::python {
@@ -12,7 +11,6 @@ struct Returned {
 };
 
 std::atomic<Returned*> returned_loans = nullptr;
-unsigned forks = 0;
 
 }  // namespace
 
@@ -36,13 +34,10 @@ Loan::~Loan() {
   }
 }
 
+bool is_finalizing() { return Py_IsInitialized() == 0; }
+
 void handle_signals() {
   if (PyErr_CheckSignals() != 0) throw nb::python_error();
-}
-
-unsigned fork_depth() {
-  [[maybe_unused]] static const int watching = pthread_atfork(nullptr, nullptr, [] { ++forks; });
-  return forks;
 }
 
 }  // namespace reside::python

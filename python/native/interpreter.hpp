@@ -5,9 +5,12 @@
 
 #include <reside/ticket.hpp>
 
+#include "support/fork.hpp"
+
 namespace reside::python {
 
 namespace nb = nanobind;
+using detail::fork_depth;
 
 /// For any call that may block. At its end, it also drops the loans that have been returned.
 class NoGil {
@@ -42,19 +45,20 @@ class Loan {
 /// Throws what a signal's handler raised, such as KeyboardInterrupt. It needs the GIL.
 void handle_signals();
 
+bool is_finalizing();
+
+/// The longest wait between two looks for a signal.
+constexpr Seconds kSignalSlice{0.05};
+
 /// Calls `done_within(slice)` without the GIL until it is true, handling signals in between.
 /// Returns false once the timeout has passed.
 template <class Done>
 bool wait_interruptibly(const Done& done_within, Seconds timeout = Seconds::max()) {
-  constexpr Seconds kSlice{0.05};
   for (const auto start = std::chrono::steady_clock::now();; handle_signals()) {
     const Seconds left = timeout - (std::chrono::steady_clock::now() - start);
-    if (without_gil([&] { return done_within(std::min(left, kSlice)); })) return true;
-    if (left <= kSlice) return false;
+    if (without_gil([&] { return done_within(std::min(left, kSignalSlice)); })) return true;
+    if (left <= kSignalSlice) return false;
   }
 }
-
-/// Differs between a process and its forked child, which has none of the runtime's threads.
-unsigned fork_depth();
 
 }  // namespace reside::python

@@ -7,14 +7,12 @@ namespace {
 
 struct OpenTicket : Submitted {
   bool done_within(Seconds timeout) const {
-    owner->require_own_process();
     return wait_interruptibly([&](Seconds slice) { return ends_within(ticket, slice); }, timeout);
   }
 
   nb::object wait(std::optional<double> timeout) const {
     if (timeout && !(*timeout >= 0)) throw nb::value_error("a timeout must be 0 or more seconds");
     if (result) return from_value(*result);
-    owner->require_own_process();
     Value fetched;
     const auto fetch = [&](Seconds slice) {
       if (!ticket.wait_for(slice)) return false;
@@ -22,7 +20,7 @@ struct OpenTicket : Submitted {
       return true;
     };
     const Seconds limit = timeout ? Seconds(*timeout) : Seconds::max();
-    if (!owner->noting_faults([&] { return wait_interruptibly(fetch, limit); })) {
+    if (!wait_interruptibly(fetch, limit)) {
       PyErr_Format(PyExc_TimeoutError, "ticket %llu has not ended",
                    static_cast<unsigned long long>(ticket.number()));
       throw nb::python_error();
@@ -37,8 +35,8 @@ struct OpenTicket : Submitted {
 
 OpenTicket submit_task(nb::pointer_and_handle<OpenMesh> self, std::string_view task,
                        const nb::args& arguments, std::optional<unsigned> node, nb::handle after,
-                       std::optional<double> deadline) {
-  TaskOptions options{.node = node};
+                       std::optional<double> deadline, bool concurrent) {
+  TaskOptions options{.node = node, .concurrent = concurrent};
   if (deadline) options.deadline = Seconds(*deadline);
   const auto follow = [&](nb::handle earlier) {
     if (!nb::isinstance<OpenTicket>(earlier)) throw nb::type_error("after takes only tickets");
@@ -99,11 +97,7 @@ void bind_meshes(nb::module_& module) {
           "done", [](const OpenTicket& self) { return self.done_within(Seconds::zero()); },
           "Whether the task has ended, in any way.")
       .def(
-          "cancel",
-          [](const OpenTicket& self) {
-            self.owner->require_own_process();
-            without_gil([&] { self.ticket.cancel(); });
-          },
+          "cancel", [](const OpenTicket& self) { without_gil([&] { self.ticket.cancel(); }); },
           "Skips the task, unless it has started.")
       .def("__repr__", [](const OpenTicket& self) {
         return "<reside.Ticket " + std::to_string(self.ticket.number()) + ">";
@@ -112,7 +106,7 @@ void bind_meshes(nb::module_& module) {
   nb::class_<OpenMesh>(module, "Mesh")
       .def(nb::init<const Device&, const Program&, const nb::dict&, double>())
       .def("submit", submit_task, "task"_a, "arguments"_a, "node"_a = nb::none(),
-           "after"_a = nb::none(), "deadline"_a = nb::none())
+           "after"_a = nb::none(), "deadline"_a = nb::none(), "concurrent"_a = false)
       .def("launch", &OpenMesh::launch, "task"_a, "arguments"_a, "stream"_a = nb::none())
       .def("drain", &OpenMesh::drain)
       .def("finish", &OpenMesh::finish)

@@ -68,6 +68,7 @@ NB_MODULE(_native, module) {
   nb::register_exception_translator(translate);
   module.attr("version") = RESIDE_VERSION;
   module.def("prefer_nvrtc", reside::detail::prefer_nvrtc);
+  load_array_routes();
   bind_devices(module);
   bind_programs(module);
   bind_meshes(module);

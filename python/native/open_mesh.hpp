@@ -19,11 +19,10 @@ constexpr std::chrono::microseconds kStreamLag{15};
 
 /// Whether it has ended in any way. A fault is left for whoever asks for the result.
 inline bool ends_within(const Ticket& ticket, Seconds timeout) {
-  try {
-    return ticket.wait_for(timeout);
-  } catch (const Error&) {
-    return true;
-  }
+  Engine& engine = Internals::engine(ticket);
+  if (!engine.await(ticket.number(), timeout)) return false;
+  engine.settle();
+  return true;
 }
 
 struct Submitted {
@@ -42,55 +41,43 @@ class OpenMesh {
     mesh_ = without_gil(
         [&] { return std::make_shared<Mesh>(device.load(program, constants, Seconds(deadline))); });
   }
-  ~OpenMesh() { close(); }
   OpenMesh(const OpenMesh&) = delete;
   OpenMesh& operator=(const OpenMesh&) = delete;
+
+  /// A mesh that has become garbage still runs its tasks, unless Ctrl-C or the interpreter's exit
+  /// says otherwise.
+  // NOLINTNEXTLINE(bugprone-exception-escape): only if memory runs out.
+  ~OpenMesh() {
+    const nb::error_scope pending_exception;
+    try {
+      if (mesh_ && !is_finalizing()) await_all(false);
+    } catch (nb::python_error& error) {
+      error.discard_as_unraisable("the wait for the tasks of a reside.Mesh");
+    } catch (const Error&) {  // NOLINT(bugprone-empty-catch): the mesh is a parent process's.
+    }
+    close();
+  }
 
   bool closed() const { return !mesh_; }
 
   void close() {
-    std::shared_ptr<Mesh> last = std::move(mesh_);
-    if (born_ != fork_depth()) {
-      // Its destructor would wait for threads that only the parent has.
-      static auto& inherited = *new std::vector<std::shared_ptr<Mesh>>;
-      inherited.push_back(std::move(last));
-    }
+    std::shared_ptr<Mesh> share = std::move(mesh_);
     const NoGil released;
-    last.reset();
-  }
-
-  void require_own_process() const {
-    if (born_ == fork_depth()) return;
-    throw Error(
-        "a mesh can't be used after a fork. Start the process with multiprocessing's \"spawn\", "
-        "and load the program there.");
+    if (const std::shared_ptr<Mesh> mesh = std::move(share)) mesh->close();
   }
 
   std::shared_ptr<Mesh> get() const {
-    require_own_process();
     if (!mesh_) throw Error("the mesh is closed");
     return mesh_;
-  }
-
-  template <class Call>
-  auto noting_faults(const Call& call) const {
-    try {
-      return call();
-    } catch (const Fault& fault) {
-      raised_fault_ = fault.what();
-      throw;
-    }
   }
 
   /// Calls it on the mesh, without the GIL.
   template <class Call>
   auto use(const Call& call) const {
-    return noting_faults([&] {
-      std::shared_ptr<Mesh> share = get();
-      const NoGil released;
-      const std::shared_ptr<Mesh> mesh = std::move(share);
-      return call(*mesh);
-    });
+    std::shared_ptr<Mesh> share = get();
+    const NoGil released;
+    const std::shared_ptr<Mesh> mesh = std::move(share);
+    return call(*mesh);
   }
 
   Submitted submit(std::string_view task, const nb::args& given, TaskOptions options) {
@@ -100,31 +87,30 @@ class OpenMesh {
     // A task can follow only one stream, so the host waits for any others.
     for (std::size_t i = 1; i < streams.size(); ++i) await_stream(device_, streams[i]);
 
-    const bool on_gpu = Internals::backend(device_).has_streams();
     std::optional<Submitted> submitted;
     const auto attempt = [&](Mesh& mesh) {
       if (!streams.empty() && is_busy(streams[0])) options.after_stream = streams[0];
-      std::optional<Ticket> ticket = mesh.try_submit(options, task, arguments.values());
+      std::optional<Ticket> ticket =
+          Internals::submit_within(mesh, options, task, arguments.values(), kSignalSlice);
       if (!ticket) return;
       submitted = {std::move(*ticket)};
       arguments.let_go();
-      if (streams.empty() || !on_gpu) return;
+      if (streams.empty() || arguments.has_host_array()) return;
       // A busy stream means that the caller's kernels alternate with tasks, and want the room.
       if (!options.after_stream && ends_soon(*engine, *submitted)) return;
       submitted->awaited_by_stream = true;
       for (const Stream stream : streams) stream.wait(submitted->ticket);
     };
-    for (use(attempt); !submitted; use(attempt)) await_room();
-    // On the CPU, a framework's stream is the calling thread.
-    if (!streams.empty() && !on_gpu)
-      wait_interruptibly([&](Seconds slice) { return ends_within(submitted->ticket, slice); });
+    for (use(attempt); !submitted; use(attempt)) handle_signals();
+    if (arguments.has_host_array())
+      await_for_host(submitted->ticket, arguments.writes_host_array());
     return std::move(*submitted);
   }
 
   void launch(std::string_view task, const nb::args& given,
               std::optional<std::uintptr_t> chosen) const {
     const std::shared_ptr<Engine> engine = Internals::engine(*get());
-    Arguments arguments(device_, engine->interface().task(task), given);
+    Arguments arguments(device_, engine->interface().task(task), given, Hold::storage);
     const std::vector<Stream>& streams = arguments.streams();
     if (!chosen && streams.size() > 1)
       throw nb::value_error("the arrays have different current streams. Choose one with stream=");
@@ -139,42 +125,43 @@ class OpenMesh {
   }
 
   /// The tasks so far, whatever their ends.
-  void await_all() const {
+  void await_all(bool with_launches = true) const {
     const std::shared_ptr<Engine> engine = Internals::engine(*get());
-    auto pending = without_gil([&] { return engine->unretired(); });
-    wait_interruptibly([&](Seconds slice) {
-      for (const detail::Patience patience; pending.first < pending.second; ++pending.first) {
-        if (!engine->await(pending.first, slice - patience.elapsed())) return false;
-      }
-      engine->settle();
-      return true;
-    });
+    Engine::Backlog backlog = without_gil([&] { return engine->backlog(); });
+    if (!with_launches) backlog.lone_launch = 0;
+    wait_interruptibly([&](Seconds slice) { return engine->drain(backlog, slice); });
   }
 
   void drain() const {
     await_all();
-    use([](Mesh& mesh) { Internals::engine(mesh)->throw_if_faulted(); });
+    use([](Mesh& mesh) { Internals::throw_faults(mesh); });
   }
 
   /// The same, but silent about a fault that the caller has had already.
   void finish() const {
-    const std::string known = raised_fault_;
-    try {
-      drain();
-    } catch (const Fault& fault) {
-      if (fault.what() != known) throw;
-    }
+    await_all();
+    use([](Mesh& mesh) { Internals::engine(mesh)->throw_unseen_fault(); });
   }
 
   void note_end_of_stream_wait() { streams_clear_at_ = Clock::now() + kStreamLag; }
 
  private:
+  /// No stream protects an array in host memory from the caller's next line, so the call waits. It
+  /// also raises a fault that may have left the array half written.
+  static void await_for_host(const Ticket& ticket, bool writes) {
+    wait_interruptibly([&](Seconds slice) {
+      return writes ? ticket.wait_for(slice) : ends_within(ticket, slice);
+    });
+  }
+
   bool ends_soon(Engine& engine, Submitted& submitted) {
     if (!lingering_.pays(engine.launches())) engine.park();
+    const Ticket& ticket = submitted.ticket;
+    Engine& runner = Internals::engine(ticket);
+    if (!runner.await(ticket.number(), kShortTask) || runner.halted()) return false;
     try {
-      if (!submitted.ticket.wait_for(kShortTask)) return false;
-      submitted.result = submitted.ticket.wait();
-    } catch (const Error&) {
+      submitted.result = ticket.wait();
+    } catch (const Cancelled&) {
       return false;
     }
     return true;
@@ -188,19 +175,9 @@ class OpenMesh {
     return false;
   }
 
-  void await_room() const {
-    const std::shared_ptr<Engine> engine = Internals::engine(*get());
-    wait_interruptibly([&](Seconds slice) {
-      const auto [first, end] = engine->unretired();
-      return end - first < detail::kQueueSlots || engine->await(first, slice);
-    });
-  }
-
   Device device_;
   std::shared_ptr<Mesh> mesh_;
-  const unsigned born_ = fork_depth();
   Lingering lingering_;
-  mutable std::string raised_fault_;
   std::atomic<Clock::time_point> streams_clear_at_{};
 };
 

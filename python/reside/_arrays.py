@@ -34,12 +34,16 @@ def _from_torch(array: Any, kind: int, number: int) -> Loan:
     cuda = sys.modules["torch"].cuda
     on_gpu = kind != _CPU and cuda.is_initialized()
     stream = cuda.current_stream(number).cuda_stream if on_gpu else 0
-    return _capsule(array, _NO_WAIT if array.is_cuda else None), stream, True
+    if not array.is_cuda:
+        return _capsule(array, None), stream, True
+    with cuda.device(array.device):  # PyTorch exports only from the current device.
+        return _capsule(array, _NO_WAIT), stream, True
 
 
 def _from_cupy(array: Any, kind: int, number: int) -> Loan:
     stream = sys.modules["cupy"].cuda.get_current_stream(array.device.id).ptr
-    return _capsule(array, _NO_WAIT), stream, True
+    with array.device:
+        return _capsule(array, _NO_WAIT), stream, True
 
 
 def _from_any(array: Any, kind: int, number: int) -> Loan:
@@ -50,6 +54,12 @@ def _from_any(array: Any, kind: int, number: int) -> Loan:
 def _from_jax(array: Any, kind: int, number: int) -> Loan:
     capsule, stream, _ = _from_any(array, kind, number)
     return capsule, stream, False
+
+
+def storage_holder(array: Any) -> object:
+    """For a PyTorch tensor, one that keeps its present storage, whatever becomes of the tensor."""
+    torch = sys.modules.get("torch")
+    return array.detach() if torch is not None and isinstance(array, torch.Tensor) else None
 
 
 class _Routes(dict[type, tuple[object, Exporter] | None]):

@@ -16,7 +16,7 @@ def _bytes_of(array: NDArray[Any]) -> NDArray[np.uint8]:
 class Buffer(_native.Buffer):
     """An array on a device, from Device.allocate, upload or borrow.
 
-    Copies happen at once, so first wait for the tasks that use it.
+    A copy waits for the tasks that were given the buffer, and raises their Fault.
     """
 
     def __init__(self, array: _native.Array, shape: tuple[int, ...], dtype: DTypeLike) -> None:
@@ -79,7 +79,7 @@ class Device:
     def borrow(self, array: Any) -> Buffer:
         """A buffer over a framework's array, once its current stream is idle.
 
-        Tasks that take it have no order with that stream, so they can run side by side.
+        A task that takes it has no order with that stream, and its call does not wait for it.
         """
         borrowed = self._handle.borrow(array)
         return Buffer(borrowed, tuple(array.shape), borrowed._dtype_name)

@@ -25,6 +25,7 @@ class _Task(Protocol):
         node: int | None = None,
         after: Ticket | Iterable[Ticket] | None = None,
         deadline: float | None = None,
+        concurrent: bool = False,
     ) -> Ticket: ...
 
 
@@ -64,14 +65,20 @@ class Mesh:
         node: int | None = None,
         after: Ticket | Iterable[Ticket] | None = None,
         deadline: float | None = None,
+        concurrent: bool = False,
     ) -> Ticket:
-        """Queues a task by name. It runs on `node`, once the tickets of `after` have ended."""
-        return self._handle.submit(task, *arguments, node=node, after=after, deadline=deadline)
+        """Queues a task by name. It runs on `node`, once the tickets of `after` have ended.
+
+        Tasks that share memory run in the order of the calls, unless both are `concurrent`.
+        """
+        return self._handle.submit(
+            task, *arguments, node=node, after=after, deadline=deadline, concurrent=concurrent
+        )
 
     def launch(self, task: str, /, *arguments: Any, stream: int | None = None) -> None:
         """Runs a grid task as one kernel on the arrays' current stream, or on the given handle.
 
-        A graph can capture it. It has no ticket, and the mesh and the arrays must outlive it.
+        A graph can capture it. It has no ticket, and keeps the mesh and the arrays alive.
         """
         self._handle.launch(task, *arguments, stream=stream)
 

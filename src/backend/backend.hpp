@@ -2,6 +2,7 @@
 // and no destructor throws.
 #pragma once
 
+#include <functional>
 #include <memory>
 #include <reside/device.hpp>
 
@@ -27,6 +28,9 @@ class Memory {
   /// For words that a kernel may be updating.
   virtual void read_counts(std::span<u64> to, std::size_t offset) const {
     read(std::as_writable_bytes(to), offset);
+  }
+  virtual void write_count(u64 word, std::size_t offset) {
+    write(std::as_bytes(std::span(&word, 1)), offset);
   }
 };
 
@@ -98,6 +102,13 @@ class Backend {
 
   /// Whether a caller's stream has work left. Throws for one that a task can't be ordered with.
   virtual bool is_busy(Stream stream) = 0;
+
+  /// Whether a caller's stream is capturing a graph.
+  virtual bool is_capturing(Stream /*stream*/) { return false; }
+
+  /// For a stream that is. The driver calls `release` once the graph, its copies and their replays
+  /// have all ended, on a thread that must not call the driver.
+  virtual void when_graph_ends(Stream /*stream*/, const std::function<void()>& /*release*/) {}
 
   /// Bytes that start as zeros, aligned to 256. Zeroing may wait for room on the device.
   virtual std::unique_ptr<Memory> allocate(std::size_t bytes, Placement placement) = 0;

@@ -4,6 +4,7 @@
 #include "compile/includes.hpp"
 #include "compile/manifest.hpp"
 #include "support/files.hpp"
+#include "support/fork.hpp"
 #include "support/text.hpp"
 
 namespace reside {
@@ -51,6 +52,7 @@ Program::Files read_sources(Manifest& manifest, const std::string& program,
 }  // namespace
 
 Program Program::open(const fs::path& folder) {
+  const detail::ForkGuard guard;
   std::error_code error;
   if (!fs::is_regular_file(folder / kManifestName, error)) {
     const char* problem = fs::is_directory(folder, error) ? "has no program.toml"
@@ -80,6 +82,7 @@ Program Program::open(const fs::path& folder) {
 }
 
 Program Program::from_files(const std::string& name, const Files& files) {
+  const detail::ForkGuard guard;
   Program program;
   if (files.contains(kManifestName))
     program.manifest_ = detail::parse_manifest(files.at(kManifestName), kManifestName);
@@ -96,6 +99,7 @@ Program Program::from_files(const std::string& name, const Files& files) {
 }
 
 Interface Program::build(std::string_view target, const Constants& constants) const {
+  const detail::ForkGuard guard;
   return detail::build(*this, {std::string(target)}, constants).interface;
 }
 

@@ -78,9 +78,13 @@ std::size_t buffer_bytes(Type element, std::size_t count) {
 
 }  // namespace
 
-Device Device::open(std::string_view id) { return Device(find_backend(detail::lower_case(id))); }
+Device Device::open(std::string_view id) {
+  const detail::ForkGuard guard;
+  return Device(find_backend(detail::lower_case(id)));
+}
 
 DeviceList Device::list() {
+  const detail::ForkGuard guard;
   const Survey found = survey();
   DeviceList list{{}, found.notes};
   for (const Backend* backend : found.all) list.devices.push_back(backend->info());
@@ -110,8 +114,11 @@ Mesh detail::Internals::load(const Device& device, const Program& program,
 RawBuffer Device::allocate(Type element, std::size_t count) const {
   element.form = Form::value;
   const std::size_t bytes = buffer_bytes(element, count);
-  const detail::Knock knock(detail::Roster::of(*backend_));
-  return {detail::allocate_checked(*backend_, bytes, "the buffer"), element, count};
+  detail::Roster& roster = detail::Roster::of(*backend_);
+  roster.reap();
+  const detail::Knock knock(roster);
+  return detail::Internals::buffer_over(detail::allocate_checked(*backend_, bytes, "the buffer"),
+                                        element, count);
 }
 
 RawBuffer Device::borrow(Type element, void* address, std::size_t count) const {
@@ -120,26 +127,7 @@ RawBuffer Device::borrow(Type element, void* address, std::size_t count) const {
   if (element.scalar != Scalar::other &&
       reinterpret_cast<std::uintptr_t>(address) % element.bytes != 0)
     refuse("the address {} is misaligned for a buffer of {}", address, to_string(element));
-  return {backend_->borrow(address, bytes), element, count};
-}
-
-void* RawBuffer::address() const { return memory_ ? memory_->address() : nullptr; }
-
-void RawBuffer::check_range(std::size_t offset, std::size_t bytes) const {
-  const std::size_t total = size_ * element_.bytes;
-  if (!memory_) refuse("the buffer was moved from");
-  if (offset > total || bytes > total - offset)
-    refuse("{} bytes at offset {} are outside a buffer of {} bytes", bytes, offset, total);
-}
-
-void RawBuffer::read_bytes(std::span<std::byte> to, std::size_t offset) const {
-  check_range(offset, to.size());
-  memory_->read(to, offset);
-}
-
-void RawBuffer::write_bytes(std::span<const std::byte> from, std::size_t offset) {
-  check_range(offset, from.size());
-  memory_->write(from, offset);
+  return detail::Internals::buffer_over(backend_->borrow(address, bytes), element, count);
 }
 
 }  // namespace reside

@@ -1,8 +1,6 @@
 // Submitting, waiting and cancelling.
 #include "runtime/engine.hpp"
 
-#include <reside/detail/fault_text.hpp>
-
 #include "support/text.hpp"
 
 namespace reside::detail {
@@ -28,7 +26,18 @@ Engine::Engine(Backend& backend, const Program& program, Interface interface,
       queue_(residency_->host(), mode.init_ticket, residency_->nodes()),
       supervisor_([this] { supervise(); }) {}
 
-Engine::~Engine() { roster_.discard(std::move(residency_)); }
+Engine::~Engine() {
+  if (inherited()) {
+    // Freeing it would wait for threads that only the parent has.
+    [[maybe_unused]] const Residency* leaked = residency_.release();
+    return;
+  }
+  roster_.discard(std::move(residency_));
+}
+
+void Engine::require_own_process() const {
+  if (inherited()) refuse_inherited_mesh();
+}
 
 u64 Engine::launches() {
   const Lock lock(mutex_);
@@ -36,12 +45,11 @@ u64 Engine::launches() {
 }
 
 void Engine::run_init() {
-  static const Interface::Task nothing{"", false, {}, {}, kNoTask};
   const TaskOptions options;
   Request request(options, "", {});
-  request.pack(interface_.init ? *interface_.init : nothing, backend_, residency_->nodes());
+  request.pack(interface_.init ? *interface_.init : no_init_, backend_, residency_->nodes());
   std::optional<Ticket> init;
-  submit({&request, 1}, true,
+  submit({&request, 1}, Seconds::max(),
          [&](Outcome& outcome, u64 number) { init = ticket(shared_from_this(), outcome, number); });
   if (init) init->wait();
 }
@@ -60,8 +68,9 @@ void Engine::check(Request& request) const {
   request.stream_is_busy = options.after_stream && backend_.is_busy(*options.after_stream);
 }
 
-Engine::Refusal Engine::enqueue(Lock& lock, Request& request, bool blocks, Outcome*& outcome) {
+Engine::Refusal Engine::enqueue(Lock& lock, Request& request, Seconds timeout, Outcome*& outcome) {
   std::vector<Engine*> rivals;
+  std::vector<MeshUse> awaited;
   for (Roster::Lock turn;;) {
     const bool might_wait = request.task->grid || queue_.has_barrier_from(0) || mode_.watchdog ||
                             request.options->node || !request.options->after.empty();
@@ -70,31 +79,34 @@ Engine::Refusal Engine::enqueue(Lock& lock, Request& request, bool blocks, Outco
       retire(lock);
     if (sealed_) return Refusal::sealed;
     throw_if_halted();
-    if (queue_.size() == kQueueSlots) {
-      if (!blocks) return Refusal::full;
-      const u64 oldest = queue_.oldest_ticket();
-      turn = {};
-      lock.unlock();
-      await(oldest, Seconds::max());
-      lock.lock();
-    } else if (fits_open_launch(request)) {
-      outcome = &push(request);
-      return Refusal::none;
-    } else if (turn) {
-      outcome = &push_and_launch(request, rivals);
-      return Refusal::none;
-    } else {
+    const bool full = queue_.size() == kQueueSlots;
+    const bool launches = !full && !fits_open_launch(request);
+    if (launches && !turn) {
       lock.unlock();
       turn = roster_.lock();
       rivals = roster_.park_rivals_of(*this);
       lock.lock();
+      continue;
     }
+    if (launches) prepare_launch(request, rivals);
+    if (TicketSet earlier; !full && claim_buffers(request, awaited, earlier)) {
+      outcome = launches ? &push_and_launch(request, earlier) : &push(request, earlier);
+      return Refusal::none;
+    }
+    const u64 oldest = queue_.oldest_ticket();
+    turn = {};
+    lock.unlock();
+    const bool in_time =
+        full ? await(oldest, timeout)
+             : await_others(request, awaited, request.options->after_stream, timeout);
+    lock.lock();
+    if (!in_time) return Refusal::timed_out;
   }
 }
 
 void Engine::throw_if_halted() {
   notice_fault();
-  if (fault_) throw Fault(*fault_);
+  if (fault_) fault_->raise();
   if (halted_) refuse("the mesh takes no tasks, since its reset failed or the process is exiting");
 }
 
@@ -102,109 +114,80 @@ bool Engine::fits_open_launch(const Request& request) const {
   if (!open_ || request.stream_is_busy) return false;
   if (!mode_.watchdog) return true;
   const u64 running = queue_.next_ticket() - std::max(launch_ticket_, queue_.oldest_ticket());
-  return running == 0 ||
-         (running < residency_->nodes() && !request.task->grid && !request.options->node &&
-          request.options->after.empty() && !queue_.has_barrier_from(launch_ticket_));
+  if (running == 0) return true;
+  const std::scoped_lock regions(region_lock());
+  return running < residency_->nodes() && !request.task->grid && !request.options->node &&
+         request.options->after.empty() && !queue_.has_barrier_from(launch_ticket_) &&
+         dependencies(request).none();
 }
 
-Outcome& Engine::push(Request& request) {
+/// If it returns true, the request must be pushed next.
+bool Engine::claim_buffers(const Request& request, std::vector<MeshUse>& awaited,
+                           TicketSet& earlier) {
+  if (request.buffer_count == 0) return true;
+  const std::scoped_lock regions(region_lock());
+  if (!others_are_awaited(request, awaited)) return false;
+  earlier = dependencies(request);
+  record_uses(request);
+  return true;
+}
+
+Outcome& Engine::push(Request& request, const TicketSet& earlier) {
   if (!request.options->deadline) request.call.deadline_ns = settings_->deadline_ns;
-  if (request.options->after.empty()) return queue_.push(request, launch_, nullptr, false);
   TicketSet after;
   bool cancelled = false;
   for (const Ticket& ticket : request.options->after) {
-    const Outcome& earlier = *ticket.outcome_;
-    if (earlier.state != State::pending) {
-      cancelled = cancelled || earlier.state != State::done;
+    const Outcome& named = *ticket.outcome_;
+    if (named.state != State::pending) {
+      cancelled = cancelled || named.state != State::done;
     } else if (const auto ending = queue_.ending(ticket.number())) {
       cancelled = cancelled || ending->skipped;
     } else {
-      cancelled = cancelled || earlier.cancel_asked;
+      cancelled = cancelled || named.cancel_asked;
       after.set(ticket.number() % kQueueSlots);
     }
   }
-  return queue_.push(request, launch_, after.any() ? &after : nullptr, cancelled);
+  return queue_.push(request, launch_, after, earlier, cancelled);
 }
 
-/// The task is queued first, since a launch may block until its kernel has ended.
-Outcome& Engine::push_and_launch(Request& request, const std::vector<Engine*>& rivals) {
+void Engine::prepare_launch(const Request& request, const std::vector<Engine*>& rivals) {
   close_launch();
   for (const Engine* rival : rivals) residency_->kernel().follow(rival->residency().kernel());
   if (const auto& stream = request.options->after_stream; stream && request.stream_is_busy)
     residency_->kernel().follow(*stream);
+}
+
+/// The task is queued first, since a launch may block until its kernel has ended.
+Outcome& Engine::push_and_launch(Request& request, const TicketSet& earlier) {
   ++launch_;
   launch_ticket_ = queue_.next_ticket();
   launch_time_ = Clock::now();
   known_asleep_ = false;
   const u64 posts = queue_.grid_tasks();
-  Outcome& outcome = push(request);
+  Outcome& outcome = push(request, earlier);
   open_ = true;
   if (mode_.launch_per_task) close_launch();
   try {
     const unsigned takers = request.task->grid ? residency_->nodes() : 1;
     residency_->launch(launch_, launch_ticket_, posts, mode_.examination ? takers : 0);
   } catch (const Error& error) {
-    halt();
-    end_with(Fault(fmt::format("{} could not run: {}", subject(launch_ticket_), error.what()),
-                   Fault::Kind::device, {0, shown(launch_ticket_), "", 0}));
+    fail_to_launch(launch_ticket_, error);
   }
   woken_.notify_one();
   return outcome;
 }
 
-Engine::Refusal Engine::launch_lone(Stream stream, Request& request) {
-  if (!request.task->grid)
-    refuse("only a grid task can be launched, and {} is a node task. Submit it.",
-           to_string(*request.task));
-  const bool on_cpu = !backend_.has_streams();
-  if (on_cpu) backend_.is_busy(stream);
-  request.call.deadline_ns = settings_->deadline_ns;
-  request.call.route = kLoneTicket + request.task->index;
-  // On the CPU, it also keeps further launches from delaying the end that this thread waits for.
-  const Roster::Lock turn = roster_.lock();
-  roster_.park_if_crowded();
-  {
-    const Lock lock(mutex_);
-    if (sealed_) return Refusal::sealed;
-    throw_if_halted();
-    close_launch();
-    residency_->launch_lone(stream, request.call);
-  }
-  if (on_cpu) await_lone(request);
-  return Refusal::none;
-}
-
-/// On the CPU, the calling thread is the stream.
-void Engine::await_lone(const Request& request) {
-  drain();
-  const std::chrono::nanoseconds deadline(request.call.deadline_ns);
-  for (const Patience patience; !halted_ && !residency_->faulted() && residency_->running();
-       patience.rest()) {
-    const Lock lock(mutex_);
-    if (halted_ || patience.elapsed() < deadline + Seconds(1)) continue;
-    halt();
-    end_with(overdue_fault(residency_->host().signals, {subject(request.call.route), 0, false}, 0,
-                           request.call.deadline_ns));
-  }
-  throw_if_faulted();
-}
-
 void Engine::retire(Lock& lock) {
   for (bool more = !halted_ && queue_.retire({}); more && !halted_; lock.lock()) {
-    std::array<std::shared_ptr<Memory>, 2 * kSubmitsPerRetire> buffers;
+    std::array<std::shared_ptr<Storage>, 2 * kSubmitsPerRetire> buffers;
     more = queue_.retire(buffers);
     lock.unlock();
   }
 }
 
 bool Engine::await(u64 ticket, Seconds timeout) {
-  if (queue_.ended(ticket)) return true;
-  for (const Patience patience; !queue_.ended(ticket);) {
-    const bool expired = timeout != Seconds::max() && patience.elapsed() >= timeout;
-    if (expired || patience.rest() || residency_->faulted()) look_for_trouble();
-    if (expired) return queue_.ended(ticket);
-  }
-  return true;
+  require_own_process();
+  return await_condition([&] { return queue_.ended(ticket); }, timeout);
 }
 
 Value Engine::result(u64 ticket, const Outcome& outcome) {
@@ -216,7 +199,7 @@ Value Engine::result(u64 ticket, const Outcome& outcome) {
 
   const Lock lock(mutex_);
   if (outcome.state == State::done) return Value::from_bits(outcome.type, outcome.bits);
-  if (outcome.state == State::faulted && fault_) throw Fault(*fault_);
+  if (outcome.state == State::faulted && fault_) fault_->raise();
   const bool asked = outcome.cancel_asked || stop_reason_ == nullptr;
   throw Cancelled(fmt::format("ticket {} was cancelled{}", ticket, asked ? "" : stop_reason_));
 }
@@ -224,21 +207,26 @@ Value Engine::result(u64 ticket, const Outcome& outcome) {
 void Engine::settle() {
   Lock lock(mutex_);
   retire(lock);
-  if (!residency_->kernel().prints_late() || queue_.size() != 0 || halted_) return;
+  retire_lone(lock);
+  if (!residency_->kernel().prints_late() || queue_.size() != 0 || !lone_.empty() || halted_)
+    return;
   close_launch();
   residency_->await_end();
 }
 
 void Engine::precede(Stream stream, u64 ticket) {
+  require_own_process();
   backend_.is_busy(stream);
   if (!backend_.has_streams()) await(ticket, Seconds::max());
   if (queue_.ended(ticket) && !stuck_) return;
   const Lock lock(mutex_);
   close_launch();
   residency_->kernel().precede(stream);
+  note_stream_wait(stream);
 }
 
 void Engine::cancel(u64 first, u64 end) {
+  require_own_process();
   {
     const Lock lock(mutex_);
     if (halted_ || queue_.first_pending() >= std::min(end, queue_.next_ticket())) return;
@@ -247,15 +235,31 @@ void Engine::cancel(u64 first, u64 end) {
   std::this_thread::sleep_for(std::chrono::nanoseconds(2 * kFreshNs));
 }
 
-std::pair<u64, u64> Engine::unretired() {
+Engine::Backlog Engine::backlog() {
   const Lock lock(mutex_);
-  return {queue_.oldest_ticket(), queue_.next_ticket()};
+  return {queue_.oldest_ticket(), queue_.next_ticket(), lone_count_};
+}
+
+bool Engine::drain(Backlog& backlog, Seconds timeout) {
+  const Patience patience;
+  for (; backlog.first_ticket < backlog.end_ticket; ++backlog.first_ticket) {
+    if (!await(backlog.first_ticket, patience.left_of(timeout))) return false;
+  }
+  if (!await_lone(backlog.lone_launch, patience.left_of(timeout))) return false;
+  settle();
+  roster_.reap();
+  return true;
 }
 
 void Engine::drain() {
-  const auto [first, end] = unretired();
-  for (u64 ticket = first; ticket < end; ++ticket) await(ticket, Seconds::max());
-  settle();
+  Backlog all = backlog();
+  drain(all, Seconds::max());
+}
+
+void Engine::drain_tickets() {
+  Backlog tickets = backlog();
+  tickets.lone_launch = 0;
+  drain(tickets, Seconds::max());
 }
 
 u64 Engine::seal(bool sealed) {

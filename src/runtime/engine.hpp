@@ -1,5 +1,6 @@
-// One loaded version of a program: the state behind a Mesh and its Tickets. engine.cpp has what
-// callers do, and supervision.cpp parking, faults and the end.
+// One loaded version of a program: the state behind a Mesh and its Tickets. engine.cpp has
+// submitting and waiting, dependencies.cpp the order of tasks that share memory, lone_launch.cpp
+// launches on a caller's stream, and supervision.cpp parking, faults and the end.
 //
 // One mutex guards it. The supervisor takes that mutex to park, and a driver call can block until
 // the kernel has ended, such as a launch while another thread is in cudaFree. So while a launch is
@@ -7,11 +8,13 @@
 #pragma once
 
 #include <condition_variable>
+#include <deque>
 
 #include "compile/build.hpp"
 #include "runtime/patience.hpp"
 #include "runtime/roster.hpp"
 #include "runtime/task_queue.hpp"
+#include "support/fork.hpp"
 
 namespace reside::detail {
 
@@ -21,9 +24,16 @@ struct MeshSettings {
   std::atomic<Seconds> park_delay{std::chrono::milliseconds(1)};
 };
 
+/// A task that Mesh::launch gave to a stream or a graph, and the buffers that it keeps alive.
+struct LoneLaunch {
+  u64 number;  ///< As in Launch.
+  Call call;
+  std::vector<std::shared_ptr<Storage>> buffers;
+};
+
 class Engine : public std::enable_shared_from_this<Engine> {
  public:
-  enum class Refusal { none, full, sealed };
+  enum class Refusal { none, timed_out, sealed };
 
   /// The caller has the roster's lock for a load, and enrols it.
   Engine(Backend& backend, const Program& program, Interface interface,
@@ -40,17 +50,22 @@ class Engine : public std::enable_shared_from_this<Engine> {
 
   void run_init();
 
+  /// Whether this process is a forked child of the one that loaded it.
+  bool inherited() const { return fork_depth_ != fork_depth(); }
+  void require_own_process() const;
+
   /// Throws Error unless the program and the mesh can take the request.
   void check(Request& request) const;
 
   /// Queues checked requests, and gives each one's ticket to `take`. Unless it returns `none`, the
-  /// rest are still to be queued.
+  /// rest are still to be queued. `timeout` is for each wait for room or for another mesh.
   template <class Take>
-  Refusal submit(std::span<Request> requests, bool blocks, Take take) {
+  Refusal submit(std::span<Request> requests, Seconds timeout, Take take) {
     Lock lock(mutex_);
     for (Request& request : requests) {
       Outcome* outcome = nullptr;
-      if (const Refusal refusal = enqueue(lock, request, blocks, outcome); refusal != Refusal::none)
+      if (const Refusal refusal = enqueue(lock, request, timeout, outcome);
+          refusal != Refusal::none)
         return refusal;
       take(*outcome, queue_.next_ticket() - 1);
     }
@@ -66,20 +81,39 @@ class Engine : public std::enable_shared_from_this<Engine> {
   /// Whether the ticket has ended in time.
   bool await(u64 ticket, Seconds timeout);
 
+  /// The same for the tasks and launches of a record in a Region.
+  bool await_use(const MeshUse& use, Seconds timeout);
+
   /// For a ticket that has ended. Throws its Fault, or Cancelled.
   Value result(u64 ticket, const Outcome& outcome);
   void precede(Stream stream, u64 ticket);
   void cancel(u64 first, u64 end);
 
-  /// The first ticket that may be pending, and the next one to be given out.
-  std::pair<u64, u64> unretired();
+  /// The work so far, which `drain` waits for and removes as it ends.
+  struct Backlog {
+    u64 first_ticket;
+    u64 end_ticket;
+    u64 lone_launch;
+  };
+  Backlog backlog();
 
-  /// Waits for the tasks so far, whatever their ends.
+  /// Whether it has all ended in time, in whatever way.
+  bool drain(Backlog& backlog, Seconds timeout);
   void drain();
+
+  /// Not for lone launches, which need neither the Mesh nor the caller.
+  void drain_tickets();
 
   /// Lets go of the buffers of what has ended, and lets what it printed appear.
   void settle();
   void throw_if_faulted();
+
+  /// The same, unless some call has thrown that fault already.
+  void throw_unseen_fault();
+  bool halted() const { return halted_; }
+
+  /// For a version that has been replaced, and whose graph has been replayed since.
+  void throw_if_replayed();
 
   /// While it is sealed, it takes no task. Returns the next ticket.
   u64 seal(bool sealed);
@@ -90,54 +124,117 @@ class Engine : public std::enable_shared_from_this<Engine> {
   /// Ends every ticket, and the kernel. `reason` goes into the message of those that it cancels.
   void stop(const char* reason);
 
-  /// Must come before destruction.
-  void close(const char* reason) noexcept;
+  /// The same if no stream or graph needs the mesh. Otherwise it lets the running tasks end.
+  void stop_tickets(const char* reason);
+
+  /// Stops it for a reset or an upgrade, which forgets its fault.
+  void replace(const char* reason);
+
+  /// Must come before destruction, and after one of the three above.
+  void close() noexcept;
 
   /// Asks the kernel to end, and waits for nothing.
   void interrupt();
 
   // For the roster, which holds its lock.
   bool awake();
-  bool is_runaway() const { return stuck_ && residency_->executing() && residency_->running(); }
+  bool is_runaway() const { return seems_runaway() && residency_->running_or_replaying(); }
+
+  /// By the nodes' own reports alone, with no driver call.
+  bool seems_runaway() const { return stuck_ && residency_->executing(); }
   bool exclusive() const { return mode_.exclusive; }
 
  private:
   using Lock = std::unique_lock<std::mutex>;
   using Clock = Patience::Clock;
 
-  Refusal enqueue(Lock& lock, Request& request, bool blocks, Outcome*& outcome);
+  /// A stream that waits for the tickets and lone launches below these. One handle can stand for
+  /// a stream of each thread.
+  struct StreamWait {
+    void* stream = nullptr;
+    std::thread::id thread;
+    u64 tickets = 0;
+    u64 launches = 0;
+  };
+
+  template <class Condition>
+  bool await_condition(const Condition& holds, Seconds timeout) {
+    if (holds()) return true;
+    for (const Patience patience; !holds();) {
+      const bool expired = timeout != Seconds::max() && patience.elapsed() >= timeout;
+      if (expired || patience.rest() || residency_->faulted()) look_for_trouble();
+      if (expired) return holds();
+    }
+    return true;
+  }
+
+  Refusal enqueue(Lock& lock, Request& request, Seconds timeout, Outcome*& outcome);
   void throw_if_halted();
   bool fits_open_launch(const Request& request) const;
-  Outcome& push(Request& request);
-  Outcome& push_and_launch(Request& request, const std::vector<Engine*>& rivals);
+  bool claim_buffers(const Request& request, std::vector<MeshUse>& awaited, TicketSet& earlier);
+  Outcome& push(Request& request, const TicketSet& earlier);
+  void prepare_launch(const Request& request, const std::vector<Engine*>& rivals);
+  Outcome& push_and_launch(Request& request, const TicketSet& earlier);
   void retire(Lock& lock);
-  void await_lone(const Request& request);
+
+  // These three need the regions' lock.
+  /// Whether all work of other meshes that the request must come after is in `awaited`. If not, it
+  /// is put there for await_others. Throws a fault of such work that nobody has had yet.
+  bool others_are_awaited(const Request& request, std::vector<MeshUse>& awaited) const;
+  TicketSet dependencies(const Request& request) const;
+  void record_uses(const Request& request);
+
+  /// With no lock held. It skips what `stream`, which the request comes after, already waits for.
+  static bool await_others(const Request& request, const std::vector<MeshUse>& others,
+                           const std::optional<Stream>& stream, Seconds timeout);
+  bool holds_back(Stream stream, const MeshUse& use);
+  void note_stream_wait(Stream stream);
+  static void share_fault(Region& region, const std::shared_ptr<SharedFault>& fault);
+
+  void start_lone(Stream stream, const std::shared_ptr<LoneLaunch>& launch);
+  Refusal capture_lone(Stream stream, const Request& request,
+                       const std::shared_ptr<LoneLaunch>& launch);
+  bool await_lone(u64 number, Seconds timeout);
+  void retire_lone(Lock& lock);
+  const LoneLaunch* pending_lone() const;
+  bool has_lone_launches() const;
+  void share_fault_of_launches(const std::shared_ptr<SharedFault>& fault);
+  std::shared_ptr<SharedFault> notice_stale_replay();
 
   void close_launch();
   void supervise();
   void look_for_trouble();
   void notice_fault();
   bool overdue(u64 pending);
+  bool lone_is_overdue(const LoneLaunch& launch);
+  Seconds time_in_stage(u64 stage);
   void begin_halt();
   void halt();
   void fail(const std::string& driver_error);
+  void fail_to_launch(u64 ticket, const Error& error);
   void end_with(const Fault& fault);
+  void abandon(Outcome::State state);
   std::string subject(u64 ticket) const;
-  u64 shown(u64 ticket) const { return ticket == mode_.init_ticket ? 0 : ticket; }
+  u64 shown(u64 ticket) const {
+    return ticket == mode_.init_ticket || ticket >= kLoneTicket ? 0 : ticket;
+  }
 
   Backend& backend_;
   Roster& roster_;
   const Manifest manifest_;
   const Interface interface_;
+  const Interface::Task no_init_{"", false, {}, {}, kNoTask};
   const MeshMode mode_;
   const std::shared_ptr<MeshSettings> settings_;
+  const unsigned fork_depth_ = fork_depth();
   std::unique_ptr<Residency> residency_;
 
   /// Set before tickets are abandoned. From then on only their Outcomes say how they ended.
   std::atomic<bool> halted_ = false;
-  std::atomic<bool> stuck_ = false;  ///< The kernel did not stop when it was asked to.
-  std::atomic<bool> slow_ = false;   ///< The first pending task has been that for a while.
-  bool known_asleep_ = true;         ///< Guarded by the roster's lock.
+  std::atomic<bool> abandoned_ = false;  ///< They have been, and so have the lone launches.
+  std::atomic<bool> stuck_ = false;      ///< The kernel did not stop when it was asked to.
+  std::atomic<bool> slow_ = false;       ///< The first pending task has been that for a while.
+  bool known_asleep_ = true;             ///< Guarded by the roster's lock.
 
   alignas(64) std::mutex mutex_;
   TaskQueue queue_;
@@ -147,9 +244,14 @@ class Engine : public std::enable_shared_from_this<Engine> {
   bool open_ = false;  ///< It takes further tasks.
   bool sealed_ = false;
   bool closed_ = false;
-  std::optional<Fault> fault_;
+  bool replaced_ = false;
+  u64 lone_count_ = 0;
+  std::deque<std::shared_ptr<LoneLaunch>> lone_;     ///< In order. The first few may have ended.
+  std::vector<std::weak_ptr<LoneLaunch>> captured_;  ///< Their graphs own them.
+  StreamWait stream_wait_;
+  std::shared_ptr<SharedFault> fault_;
   const char* stop_reason_ = nullptr;
-  /// Twice the first pending ticket, plus 1 if its launch has started, and since when it was that.
+  /// Stands for the first pending task and whether it has started, and since when that was so.
   u64 watched_stage_ = ~u64{0};
   Clock::time_point watched_since_;
   std::condition_variable woken_;

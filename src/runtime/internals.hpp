@@ -1,8 +1,8 @@
 // What the library's own parts and its tests may do beyond the public API.
 #pragma once
 
-#include "backend/backend.hpp"
 #include "compile/build.hpp"
+#include "runtime/storage.hpp"
 
 namespace reside::detail {
 
@@ -28,9 +28,23 @@ struct Internals {
   /// The mesh's present version.
   static std::shared_ptr<Engine> engine(const Mesh& mesh);
 
-  static RawBuffer buffer_over(std::shared_ptr<Memory> memory, Type element, std::size_t size) {
-    return {std::move(memory), element, size};
+  /// Returns nothing, and queues nothing, if Mesh::submit would block for longer than `timeout`.
+  static std::optional<Ticket> submit_within(Mesh& mesh, const TaskOptions& options,
+                                             std::string_view task,
+                                             std::span<const Argument> arguments, Seconds timeout);
+
+  /// What Mesh::drain does after its wait.
+  static void throw_faults(Mesh& mesh);
+
+  /// The version that runs the ticket's task.
+  static Engine& engine(const Ticket& ticket) { return *ticket.engine_; }
+
+  static RawBuffer buffer_over(std::unique_ptr<Memory> memory, Type element, std::size_t size) {
+    return {std::make_shared<Storage>(std::move(memory), size * element.bytes), element, size};
   }
+
+  /// The wait with which a copy begins. Returns whether the tasks have ended in time.
+  static bool await_tasks(const RawBuffer& buffer, Seconds timeout);
 
   /// Also those with no name.
   static std::array<u64, kCounters> counters(const Mesh& mesh);
@@ -38,11 +52,16 @@ struct Internals {
   /// Null for a number.
   static const RawBuffer* buffer(const Argument& argument) { return argument.buffer_; }
   static const Value& value(const Argument& argument) { return argument.value_; }
-  static const std::shared_ptr<Memory>& memory(const RawBuffer& buffer) { return buffer.memory_; }
+  static const std::shared_ptr<Storage>& storage(const RawBuffer& buffer) {
+    return buffer.storage_;
+  }
 };
 
 /// What a mesh of this shape is compiled for.
 Target target_for(const Backend& backend, const Manifest& manifest);
+
+/// For a forked child that uses a mesh of its parent.
+[[noreturn]] void refuse_inherited_mesh();
 
 /// Such as `task "relax" (ticket 41)`.
 std::string task_subject(const std::string& task, u64 ticket);

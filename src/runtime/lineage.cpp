@@ -8,7 +8,7 @@
 namespace reside::detail {
 namespace {
 
-constexpr const char* kDestroyed = ": the mesh was destroyed before the task ended";
+constexpr const char* kClosed = ": the mesh was closed before the task ended";
 constexpr const char* kReset = ": the mesh was reset before the task ended";
 
 /// By name, and those with none by place.
@@ -42,18 +42,54 @@ Lineage::Lineage(Backend& backend, const Program& program, const Constants& cons
   try {
     engine_->run_init();
   } catch (...) {
-    engine_->close(kDestroyed);
+    engine_->stop(kClosed);
+    engine_->close();
     throw;
   }
 }
 
+// NOLINTNEXTLINE(bugprone-exception-escape): only if wording a fault runs out of memory.
 Lineage::~Lineage() {
-  engine_->close(kDestroyed);
+  if (!closed_ && std::uncaught_exceptions() <= exceptions_at_load_) engine_->drain_tickets();
+  close();
   engine_.reset();
   Roster::of(backend_).tidy();
 }
 
+void refuse_inherited_mesh() {
+  refuse(
+      "a mesh can't be used after a fork. Load the program in the child, and for a GPU start that "
+      "afresh, as the \"spawn\" of Python's multiprocessing does.");
+}
+
+std::unique_lock<std::mutex> Lineage::lock_for_change() {
+  if (inherited()) refuse_inherited_mesh();
+  std::unique_lock lock(change_mutex_);
+  if (closed_) refuse("the mesh is closed");
+  return lock;
+}
+
+void Lineage::throw_faults() {
+  engine()->throw_if_faulted();
+  std::unique_lock lock(engine_mutex_);
+  const std::vector<std::weak_ptr<Engine>> replaced = replaced_;
+  lock.unlock();
+  for (const std::weak_ptr<Engine>& each : replaced) {
+    if (const std::shared_ptr<Engine> old = each.lock()) old->throw_if_replayed();
+  }
+}
+
+void Lineage::close() {
+  if (inherited()) return;
+  const std::scoped_lock lock(change_mutex_);
+  if (std::exchange(closed_, true)) return;
+  engine_->seal(true);
+  engine_->stop_tickets(kClosed);
+  engine_->close();
+}
+
 Lineage::Version Lineage::compile(const Program& program, const Constants& constants) const {
+  const ForkGuard guard;
   const Manifest& manifest = program.manifest();
   check_manifest(manifest);
   const unsigned nodes = manifest.nodes.value_or(backend_.info().multiprocessors);
@@ -73,6 +109,7 @@ std::shared_ptr<Engine> Lineage::load(const Version& version, const MeshMode& mo
                                       std::shared_ptr<Memory> view) {
   Roster& roster = Roster::of(backend_);
   const Roster::Lock lock = roster.lock_for_load();
+  const ForkGuard guard;
   auto residency = std::make_unique<Residency>(backend_, version.built.image, version.program,
                                                version.nodes, mode, std::move(view));
   auto engine = std::make_shared<Engine>(backend_, version.program, version.built.interface,
@@ -82,12 +119,12 @@ std::shared_ptr<Engine> Lineage::load(const Version& version, const MeshMode& mo
 }
 
 void Lineage::reset() {
-  const std::scoped_lock lock(change_mutex_);
+  const auto lock = lock_for_change();
   change_to(version_, true);
 }
 
 void Lineage::upgrade(const Program* program, Constants constants) {
-  const std::scoped_lock lock(change_mutex_);
+  const auto lock = lock_for_change();
   if (program == nullptr) constants.insert(version_.constants.begin(), version_.constants.end());
   Version next = compile(program != nullptr ? *program : version_.program, constants);
   change_to(next, false);
@@ -121,16 +158,22 @@ void Lineage::change_to(const Version& version, bool cancels) {
     if (keeps_view && version.built.interface.init) saved.assign(view.begin(), view.end());
     next->run_init();
   } catch (...) {
-    if (next) next->close(kDestroyed);
+    if (next) {
+      next->stop(kClosed);
+      next->close();
+    }
     std::ranges::copy(saved, view.begin());
     old->seal(false);
     throw;
   }
+  old->replace(kReset);
   {
     const std::scoped_lock lock(engine_mutex_);
     engine_ = next;
+    std::erase_if(replaced_, [](const auto& earlier) { return earlier.expired(); });
+    replaced_.push_back(old);
   }
-  old->close(kReset);
+  old->close();
 }
 
 }  // namespace reside::detail

@@ -5,18 +5,6 @@
 
 namespace reside::detail {
 
-/// For a few instructions. It takes one atomic update where a mutex takes two.
-class SpinLock {
- public:
-  void lock() {
-    while (taken_.exchange(true, std::memory_order_acquire)) std::this_thread::yield();
-  }
-  void unlock() { taken_.store(false, std::memory_order_release); }
-
- private:
-  std::atomic<bool> taken_ = false;
-};
-
 class Lineage {
  public:
   Lineage(Backend& backend, const Program& program, const Constants& constants, Seconds deadline,
@@ -25,13 +13,20 @@ class Lineage {
   Lineage(const Lineage&) = delete;
   Lineage& operator=(const Lineage&) = delete;
 
+  bool inherited() const { return fork_depth_ != fork_depth(); }
+
   std::shared_ptr<Engine> engine() const {
+    if (inherited()) refuse_inherited_mesh();
     const std::scoped_lock lock(engine_mutex_);
     return engine_;
   }
 
-  /// For a caller that found the engine sealed.
-  void await_change() { const std::scoped_lock lock(change_mutex_); }
+  /// For a caller that found the engine sealed. Throws Error if the mesh is closed.
+  void await_change() { static_cast<void>(lock_for_change()); }
+
+  /// The present version's, or else that a graph has replayed an earlier one.
+  void throw_faults();
+  void close();
 
   MeshSettings& settings() const { return *settings_; }
 
@@ -48,6 +43,7 @@ class Lineage {
     Built built;
   };
 
+  std::unique_lock<std::mutex> lock_for_change();
   Version compile(const Program& program, const Constants& constants) const;
   std::shared_ptr<Engine> load(const Version& version, const MeshMode& mode,
                                std::shared_ptr<Memory> view);
@@ -56,10 +52,14 @@ class Lineage {
   Backend& backend_;
   const MeshMode mode_;
   const std::shared_ptr<MeshSettings> settings_ = std::make_shared<MeshSettings>();
+  const unsigned fork_depth_ = fork_depth();
+  const int exceptions_at_load_ = std::uncaught_exceptions();
   std::mutex change_mutex_;
+  bool closed_ = false;
   Version version_;
   mutable SpinLock engine_mutex_;
   std::shared_ptr<Engine> engine_;
+  std::vector<std::weak_ptr<Engine>> replaced_;  ///< Graphs may keep them. Guarded like `engine_`.
 };
 
 }  // namespace reside::detail

@@ -12,19 +12,19 @@ using detail::refuse;
 using detail::Request;
 using Refusal = Engine::Refusal;
 
-std::optional<Ticket> submit_one(detail::Lineage& lineage, Request request, bool blocks) {
+std::optional<Ticket> submit_one(detail::Lineage& lineage, Request& request, Seconds timeout) {
   for (;; lineage.await_change()) {
     std::shared_ptr<Engine> engine = lineage.engine();
     engine->check(request);
     Outcome* outcome = nullptr;
     std::uint64_t number = 0;
     const Refusal refusal =
-        engine->submit({&request, 1}, blocks, [&](Outcome& made, std::uint64_t ticket) {
+        engine->submit({&request, 1}, timeout, [&](Outcome& made, std::uint64_t ticket) {
           outcome = &made;
           number = ticket;
         });
     if (outcome != nullptr) return Engine::ticket(std::move(engine), *outcome, number);
-    if (refusal == Refusal::full) return std::nullopt;
+    if (refusal == Refusal::timed_out) return std::nullopt;
   }
 }
 
@@ -78,17 +78,35 @@ void Batch::add(const TaskOptions& options, std::string_view task,
 
 Mesh::Mesh(std::unique_ptr<detail::Lineage> lineage) : lineage_(std::move(lineage)) {}
 Mesh::Mesh(Mesh&&) noexcept = default;
-Mesh& Mesh::operator=(Mesh&&) noexcept = default;
-Mesh::~Mesh() = default;
+
+Mesh& Mesh::operator=(Mesh&& other) noexcept {
+  Mesh old(std::move(other));
+  std::swap(lineage_, old.lineage_);
+  return *this;
+}
+
+Mesh::~Mesh() {
+  // Its destructor would wait for threads that only the parent of this process has.
+  if (lineage_ && lineage_->inherited()) [[maybe_unused]]
+    const auto* leaked = lineage_.release();
+}
+
+std::optional<Ticket> detail::Internals::submit_within(Mesh& mesh, const TaskOptions& options,
+                                                       std::string_view task,
+                                                       std::span<const Argument> arguments,
+                                                       Seconds timeout) {
+  Request request(options, task, arguments);
+  return submit_one(*mesh.lineage_, request, timeout);
+}
 
 Ticket Mesh::submit(const TaskOptions& options, std::string_view task,
                     std::span<const Argument> arguments) {
-  return submit_one(*lineage_, {options, task, arguments}, true).value();
+  return detail::Internals::submit_within(*this, options, task, arguments, Seconds::max()).value();
 }
 
 std::optional<Ticket> Mesh::try_submit(const TaskOptions& options, std::string_view task,
                                        std::span<const Argument> arguments) {
-  return submit_one(*lineage_, {options, task, arguments}, false);
+  return detail::Internals::submit_within(*this, options, task, arguments, Seconds::zero());
 }
 
 void Mesh::submit(Batch& batch) {
@@ -101,7 +119,7 @@ void Mesh::submit(Batch& batch) {
     const auto keep = [&](Outcome& outcome, std::uint64_t number) {
       batch.tickets_.push_back(Engine::ticket(engine, outcome, number));
     };
-    if (engine->submit(rest, true, keep) == Refusal::none) return;
+    if (engine->submit(rest, Seconds::max(), keep) == Refusal::none) return;
   }
 }
 
@@ -115,11 +133,12 @@ void Mesh::launch(Stream stream, std::string_view task, std::span<const Argument
 }
 
 void Mesh::drain() {
-  const std::shared_ptr<Engine> engine = lineage_->engine();
-  engine->drain();
-  engine->throw_if_faulted();
+  lineage_->engine()->drain();
+  lineage_->throw_faults();
 }
 
+void detail::Internals::throw_faults(Mesh& mesh) { mesh.lineage_->throw_faults(); }
+void Mesh::close() { lineage_->close(); }
 void Mesh::cancel() { lineage_->engine()->cancel(0, ~std::uint64_t{0}); }
 void Mesh::reset() { lineage_->reset(); }
 void Mesh::upgrade(const Program& program, const Constants& constants) {

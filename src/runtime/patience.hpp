@@ -15,6 +15,10 @@ class Patience {
 
   Seconds elapsed() const { return Clock::now() - start_; }
 
+  Seconds left_of(Seconds timeout) const {
+    return timeout == Seconds::max() ? timeout : timeout - elapsed();
+  }
+
   /// Returns whether it is time to ask why the wait is so long: about once a millisecond.
   bool rest() const {
     constexpr Seconds kLong(1e-3);

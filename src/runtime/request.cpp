@@ -30,21 +30,21 @@ u64 number_word(const Interface::Task& task, std::size_t index, const Value& val
   return *bits;
 }
 
-const Memory& memory_for(const Interface::Task& task, std::size_t index, const RawBuffer& buffer,
-                         const Backend& backend) {
+const Storage& storage_for(const Interface::Task& task, std::size_t index, const RawBuffer& buffer,
+                           const Backend& backend) {
   const Type wanted = task.parameters[index];
   const Type element = buffer.element();
-  const Memory* memory = Internals::memory(buffer).get();
-  if (memory == nullptr) mismatch(task, index, "a buffer that was moved from");
+  const Storage* storage = Internals::storage(buffer).get();
+  if (storage == nullptr) mismatch(task, index, "a buffer that was moved from");
   if (wanted.form == Form::value || element.scalar != wanted.scalar ||
       element.bytes != wanted.bytes)
     mismatch(task, index, "a buffer of " + to_string(element));
-  if (&memory->backend() != &backend) {
-    mismatch(task, index,
-             fmt::format("a buffer on {}, while the mesh is on {}", memory->backend().info().id,
-                         backend.info().id));
+  if (const Backend& home = storage->memory().backend(); &home != &backend) {
+    mismatch(
+        task, index,
+        fmt::format("a buffer on {}, while the mesh is on {}", home.info().id, backend.info().id));
   }
-  return *memory;
+  return *storage;
 }
 
 void check_pin(const Interface::Task& task, unsigned node, unsigned nodes) {
@@ -75,6 +75,7 @@ void Request::pack(const Interface::Task& for_task, const Backend& backend, unsi
   call.header = u64{task->index} << 32 | (task->grid ? kGridCall : 0) |
                 (options->node ? kPinnedCall : 0) | (task->name.empty() ? kInitCall : 0);
   words = kCallWords - kArgumentWords;
+  buffer_count = 0;
   u64* next = call.arguments;
   const auto add = [&](u64 word) {
     *next++ = word;
@@ -86,8 +87,14 @@ void Request::pack(const Interface::Task& for_task, const Backend& backend, unsi
       add(number_word(*task, i, Internals::value(arguments[i])));
       continue;
     }
-    const Memory& memory = memory_for(*task, i, *buffer, backend);
+    const Storage& storage = storage_for(*task, i, *buffer, backend);
+    const Memory& memory = storage.memory();
     has_buffers = true;
+    if (storage.region() != nullptr) {
+      const Usage usage = (task->parameters[i].form == Form::span ? kWrites : 0) |
+                          (options->concurrent ? kConcurrent : 0);
+      all_buffers[buffer_count++] = {storage.region(), usage};
+    }
     if (memory.borrowed()) call.header |= kBorrowsCall;
     add(reinterpret_cast<std::uintptr_t>(memory.address()));
     add(buffer->size());

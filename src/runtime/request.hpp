@@ -1,21 +1,31 @@
 // A task that a caller wants to submit, checked against the program's signature.
 #pragma once
 
-#include "backend/backend.hpp"
+#include "runtime/storage.hpp"
 
 namespace reside::detail {
+
+constexpr u32 kMaxBuffers = kArgumentWords / 2;
 
 /// Throws Error unless it is above 0.
 u64 deadline_in_ns(Seconds deadline);
 
 /// It refers to the caller's name, arguments and options.
 struct Request {
+  struct Buffer {
+    Region* region;
+    Usage usage;
+  };
+
   Request(const TaskOptions& task_options, std::string_view task_name,
           std::span<const Argument> task_arguments)
       : options(&task_options), name(task_name), arguments(task_arguments) {}
 
   /// Fills in the rest, for a mesh of this many nodes. Throws an Error that says what doesn't fit.
   void pack(const Interface::Task& for_task, const Backend& backend, unsigned nodes);
+
+  /// Those that have any bytes.
+  std::span<const Buffer> buffers() const { return std::span(all_buffers).first(buffer_count); }
 
   const TaskOptions* options;
   std::string_view name;
@@ -24,6 +34,8 @@ struct Request {
   const Interface::Task* task = nullptr;
   bool has_buffers = false;
   bool stream_is_busy = false;
+  u32 buffer_count = 0;
+  std::array<Buffer, kMaxBuffers> all_buffers;
   u32 words = 0;  ///< Of `call`, with its first three.
 
   /// With no lap bits and no route. Its deadline is 0 unless the options have one.

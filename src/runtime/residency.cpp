@@ -104,24 +104,57 @@ void Residency::launch(u64 number, u64 first_ticket, u64 posts, unsigned one_tas
   kernel_->launch(nodes_, launch);
 }
 
-void Residency::launch_lone(Stream stream, const Call& call) {
+void Residency::launch_lone(Stream stream, const Call& call, u64 number) {
   Launch launch = common_;
+  launch.lone_number = number;
+  if (number == 0) captured_ = true;
   launch.lone_call = call;
   kernel_->launch_on(stream, nodes_, launch);
 }
 
+bool Residency::lone_has_ended(u64 number) const {
+  return number == 0 || std::ranges::all_of(std::span(host().lone, nodes_), [&](LoneReport& node) {
+           return std::atomic_ref(node.ended).load() >= number;
+         });
+}
+
+bool Residency::take_refused_replay() {
+  const std::atomic_ref state(host().lone[0].state);
+  if (state.load() != LoneReport::refused) return false;
+  state.store(LoneReport::absent);
+  return true;
+}
+
 void Residency::ask_to_stop() { std::atomic_ref(host().signals.stop).store(1); }
 
+void Residency::refuse_launches() noexcept {
+  try {
+    device_->write_count(1, offsetof(DeviceQueue, grid.alarm.halt));
+  } catch (const Error&) {  // NOLINT(bugprone-empty-catch): a failed driver launches nothing.
+  }
+}
+
+bool Residency::in_lone_launch(unsigned node) const {
+  return std::atomic_ref(host().lone[node].state).load() == LoneReport::running &&
+         std::atomic_ref(host().signals.nodes[node].gone).load() == 0;
+}
+
+bool Residency::executing_lone() const {
+  return std::ranges::any_of(std::views::iota(0U, nodes_),
+                             [&](unsigned node) { return in_lone_launch(node); });
+}
+
 bool Residency::executing() const {
-  return std::ranges::any_of(std::span(host().signals.nodes, nodes_), [](NodeReport& report) {
-    return std::atomic_ref(report.first.doing.activity).load() != Activity::idle &&
-           std::atomic_ref(report.gone).load() == 0;
-  });
+  return executing_lone() ||
+         std::ranges::any_of(std::span(host().signals.nodes, nodes_), [](NodeReport& report) {
+           return std::atomic_ref(report.first.doing.activity).load() != Activity::idle &&
+                  std::atomic_ref(report.gone).load() == 0;
+         });
 }
 
 bool Residency::await_end() const {
   constexpr Seconds kQueuedGrace{0.1};
-  for (const Patience patience; running(); patience.rest()) {
+  for (const Patience patience; running_or_replaying(); patience.rest()) {
     if (patience.elapsed() > kQueuedGrace && !executing()) return true;
     if (patience.elapsed() > grace_) return false;
   }

@@ -35,15 +35,28 @@ class Residency {
   /// False also once the driver has failed, which ends every kernel.
   bool running() const noexcept;
 
+  /// The same, or a graph's replay is, about which the driver can't be asked.
+  bool running_or_replaying() const { return running() || (captured_ && executing_lone()); }
+
   /// `one_task_nodes` is as in Launch.
   void launch(u64 number, u64 first_ticket, u64 posts, unsigned one_task_nodes);
-  void launch_lone(Stream stream, const Call& call);
+  void launch_lone(Stream stream, const Call& call, u64 number);
+
+  /// Whether every node has completed that lone launch's task. It is true for 0.
+  bool lone_has_ended(u64 number) const;
+
+  /// Whether a graph has replayed a launch that could not run, since the last call.
+  bool take_refused_replay();
 
   /// Asks running tasks to leave, with no driver call.
   void ask_to_stop();
 
-  /// Whether a node is inside a resident launch.
+  /// Makes launches that have yet to start leave at once. It calls the driver.
+  void refuse_launches() noexcept;
+
+  /// Whether a node is inside any launch, or inside a lone one. They call no driver.
   bool executing() const;
+  bool executing_lone() const;
 
   /// Gives the launches some time to end. Returns whether they have, but for any that still wait
   /// for a stream or for their turn.
@@ -53,9 +66,12 @@ class Residency {
   void drop_scratch() { scratch_.reset(); }
 
  private:
+  bool in_lone_launch(unsigned node) const;
+
   unsigned nodes_;
   double share_ = 0;
   Seconds grace_;
+  std::atomic<bool> captured_ = false;
   std::unique_ptr<Memory> host_;
   std::unique_ptr<Memory> device_;
   std::shared_ptr<Memory> view_;

@@ -8,17 +8,22 @@ namespace reside::detail {
 Roster& Roster::of(Backend& backend) {
   struct Rosters {
     std::mutex mutex;
-    std::map<Backend*, Roster*> by_backend;
+    /// A forked child begins with none of its parent's meshes.
+    std::map<std::pair<unsigned, Backend*>, Roster*> by_process_and_backend;
   };
+  const ForkGuard guard;
   static auto* const all = new Rosters;
   const std::scoped_lock lock(all->mutex);
-  Roster*& roster = all->by_backend[&backend];
+  Roster*& roster = all->by_process_and_backend[{fork_depth(), &backend}];
   if (roster == nullptr) {
     roster = new Roster(backend);
     // After the driver's own handlers, so that it runs before them.
     std::atexit([] {
+      const ForkGuard exit_guard;
       const std::scoped_lock exiting(all->mutex);
-      for (const auto& [device, each] : all->by_backend) each->interrupt_all();
+      for (const auto& [key, each] : all->by_process_and_backend) {
+        if (key.first == fork_depth()) each->interrupt_all();
+      }
     });
   }
   return *roster;
@@ -33,26 +38,29 @@ void Roster::interrupt_all() {
   for (Engine* engine : engines_) engine->interrupt();
 }
 
-bool Roster::find_runaway() {
-  std::erase_if(lingering_, [](const auto& engine) { return !engine->residency().running(); });
-  return std::ranges::any_of(lingering_, &Engine::is_runaway) ||
-         std::ranges::any_of(engines_, &Engine::is_runaway);
+void Roster::drop_ended() {
+  std::erase_if(lingering_, [](const auto& engine) {
+    return !engine->residency().running() && !engine->is_runaway();
+  });
+}
+
+bool Roster::any_engine(bool (Engine::*is_so)() const) const {
+  return std::ranges::any_of(lingering_, is_so) || std::ranges::any_of(engines_, is_so);
 }
 
 bool Roster::has_runaway() {
   const Lock lock(mutex_, std::try_to_lock);
-  return lock && find_runaway();
+  return lock && any_engine(&Engine::seems_runaway);
 }
 
 Roster::Lock Roster::lock_for_load() {
+  reap();
   Lock lock(mutex_);
-  if (!backend_.loads_need_idle()) {
-    find_runaway();
-    return lock;
-  }
+  if (!backend_.loads_need_idle()) return lock;
   for (Engine* engine : engines_) engine->park();
   for (const Patience patience;; patience.rest()) {
-    if (find_runaway()) {
+    drop_ended();
+    if (any_engine(&Engine::is_runaway)) {
       refuse(
           "a task on {} passed its deadline and can't be stopped, and the driver loads no program "
           "while a kernel runs. End the process, or wait for that task.",
@@ -91,16 +99,35 @@ void Roster::park_if_crowded() {
 void Roster::withdraw(const std::shared_ptr<Engine>& engine) {
   const Lock lock(mutex_);
   std::erase(engines_, engine.get());
-  if (engine->residency().running()) lingering_.push_back(engine);
+  if (engine->residency().running() || engine->is_runaway()) lingering_.push_back(engine);
 }
 
 void Roster::discard(std::unique_ptr<Residency> residency) {
-  if (!backend_.loads_need_idle()) return;
+  if (!backend_.loads_need_idle()) {
+    const ForkGuard guard;
+    return residency.reset();
+  }
+  residency->drop_scratch();
   const std::scoped_lock lock(discarded_mutex_);
   discarded_.push_back(std::move(residency));
 }
 
+void Roster::release_later(std::shared_ptr<void> kept) {
+  const std::scoped_lock lock(discarded_mutex_);
+  released_.push_back(std::move(kept));
+}
+
+void Roster::reap() {
+  std::vector<std::shared_ptr<void>> released;
+  {
+    const std::scoped_lock lock(discarded_mutex_);
+    released.swap(released_);
+  }
+  if (const Lock lock(mutex_, std::try_to_lock); lock) drop_ended();
+}
+
 void Roster::tidy() {
+  reap();
   const Lock lock(mutex_, std::try_to_lock);
   if (lock && lingering_.empty() && std::ranges::none_of(engines_, &Engine::awake))
     free_discarded();

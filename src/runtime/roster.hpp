@@ -41,10 +41,17 @@ class Roster {
   /// Where freeing it could wait for a kernel, keeps it until the next load or `tidy`.
   void discard(std::unique_ptr<Residency> residency);
 
-  /// Frees what was discarded, if no mesh is running.
+  /// Keeps what a graph has let go until the next `reap`. It calls no driver.
+  void release_later(std::shared_ptr<void> kept);
+
+  /// Lets go of that, and of closed engines whose launches have ended. It waits for no kernel.
+  void reap();
+
+  /// Also frees what was discarded, if no mesh is running.
   void tidy();
 
-  /// Whether a kernel that could not be stopped is known to run still.
+  /// Whether a kernel that could not be stopped is known to run still. It calls no driver, so a
+  /// supervisor may ask.
   bool has_runaway();
 
   /// Whether anyone is waiting for room on the device.
@@ -54,7 +61,8 @@ class Roster {
   friend class Knock;
   explicit Roster(Backend& backend) : backend_(backend) {}
 
-  bool find_runaway();
+  bool any_engine(bool (Engine::*is_so)() const) const;
+  void drop_ended();
   void free_discarded();
   void interrupt_all();
 
@@ -65,6 +73,7 @@ class Roster {
   std::atomic<unsigned> knocks_ = 0;
   std::mutex discarded_mutex_;
   std::vector<std::unique_ptr<Residency>> discarded_;
+  std::vector<std::shared_ptr<void>> released_;  ///< Also guarded by `discarded_mutex_`.
 };
 
 /// While one lasts, the device's meshes park every millisecond or so.

@@ -69,8 +69,13 @@ void Engine::supervise() {
   for (Lock lock(mutex_); !closed_;) {
     const u64 pending = queue_.first_pending();
     const bool busy = !halted_ && pending != queue_.next_ticket();
-    if (!busy) slow_ = false;
-    if (busy && (residency_->faulted() || overdue(pending))) fail("");
+    const LoneLaunch* lone = halted_ ? nullptr : pending_lone();
+    if (!busy && lone == nullptr) slow_ = false;
+    if (lone != nullptr && (!busy || residency_->executing_lone())) {
+      if (residency_->faulted() || lone_is_overdue(*lone)) fail("");
+    } else if (busy && (residency_->faulted() || overdue(pending))) {
+      fail("");
+    }
 
     // The driver has the last word on what fits, and other meshes may be keeping this one out.
     const bool starved =
@@ -85,7 +90,7 @@ void Engine::supervise() {
         (mode_.watchdog && Clock::now() - launch_time_ > kLongestLaunch)) {
       close_launch();
     }
-    if (open_ || busy) {
+    if (open_ || busy || lone != nullptr) {
       woken_.wait_for(lock, std::clamp(delay / 2, kShortestTick, kLongestTick));
     } else {
       woken_.wait(lock);
@@ -93,13 +98,24 @@ void Engine::supervise() {
   }
 }
 
+Seconds Engine::time_in_stage(u64 stage) {
+  if (std::exchange(watched_stage_, stage) != stage) watched_since_ = Clock::now();
+  const Seconds time = Clock::now() - watched_since_;
+  slow_ = time > kLongestTick;
+  return time;
+}
+
+bool Engine::lone_is_overdue(const LoneLaunch& launch) {
+  const bool started = residency_->executing_lone();
+  const Seconds waited = time_in_stage(2 * (kLoneTicket + launch.number) + (started ? 1 : 0));
+  return waited - kDeviceHeadStart >= std::chrono::nanoseconds(launch.call.deadline_ns) &&
+         (started || roster_.has_runaway());
+}
+
 bool Engine::overdue(u64 pending) {
   const TaskQueue::Entry& entry = queue_.entry(pending);
   const bool started = residency_->started() >= entry.launch;
-  const u64 stage = 2 * pending + (started ? 1 : 0);
-  if (std::exchange(watched_stage_, stage) != stage) watched_since_ = Clock::now();
-  slow_ = Clock::now() - watched_since_ > kLongestTick;
-  const Seconds waited = Clock::now() - watched_since_ - kDeviceHeadStart;
+  const Seconds waited = time_in_stage(2 * pending + (started ? 1 : 0)) - kDeviceHeadStart;
   const std::chrono::nanoseconds deadline(entry.deadline_ns);
   if (waited < deadline) return false;
   // It may wait for a stream for any time, but not for a kernel that will never end.
@@ -133,7 +149,18 @@ void Engine::notice_fault() {
 void Engine::throw_if_faulted() {
   const Lock lock(mutex_);
   notice_fault();
-  if (fault_) throw Fault(*fault_);
+  if (fault_) fault_->raise();
+}
+
+void Engine::throw_unseen_fault() {
+  const Lock lock(mutex_);
+  notice_fault();
+  if (fault_ && !fault_->raised()) fault_->raise();
+}
+
+void Engine::throw_if_replayed() {
+  const Lock lock(mutex_);
+  if (const std::shared_ptr<SharedFault> fault = notice_stale_replay()) fault->raise();
 }
 
 void Engine::begin_halt() {
@@ -145,17 +172,39 @@ void Engine::begin_halt() {
 
 void Engine::halt() {
   begin_halt();
+  if (has_lone_launches()) residency_->refuse_launches();
   stuck_ = !residency_->await_end();
 }
 
+void Engine::abandon(Outcome::State state) {
+  queue_.abandon(state);
+  abandoned_ = true;
+}
+
+/// The buffers learn of it first, since a copy looks at them as soon as its tasks have ended.
 void Engine::end_with(const Fault& fault) {
-  fault_ = fault;
-  queue_.abandon(Outcome::State::faulted);
+  fault_ = std::make_shared<SharedFault>(fault);
+  for (Region* region : queue_.unfinished_regions()) share_fault(*region, fault_);
+  share_fault_of_launches(fault_);
+  abandon(Outcome::State::faulted);
+}
+
+void Engine::fail_to_launch(u64 ticket, const Error& error) {
+  halt();
+  end_with(Fault(fmt::format("{} could not run: {}", subject(ticket), error.what()),
+                 Fault::Kind::device, {0, shown(ticket), "", 0}));
 }
 
 void Engine::fail(const std::string& driver_error) {
-  const u64 pending = std::min(queue_.first_pending(), queue_.next_ticket() - 1);
-  const bool started = residency_->started() >= queue_.entry(pending).launch;
+  u64 pending = std::min(queue_.first_pending(), queue_.next_ticket() - 1);
+  u64 deadline_ns = queue_.entry(pending).deadline_ns;
+  bool started = residency_->started() >= queue_.entry(pending).launch;
+  if (const LoneLaunch* lone = pending_lone();
+      lone != nullptr && (queue_.ended(pending) || residency_->executing_lone())) {
+    pending = lone->call.route;
+    deadline_ns = lone->call.deadline_ns;
+    started = residency_->executing_lone();
+  }
   halt();
   const Signals& signals = residency_->host().signals;
   const auto setting = [&](u64 ticket) {
@@ -170,8 +219,7 @@ void Engine::fail(const std::string& driver_error) {
         Fault(subject(verdict->place.ticket) + verdict->predicate, verdict->kind, place));
   }
   if (driver_error.empty() && started)
-    return end_with(overdue_fault(signals, setting(pending), shown(pending),
-                                  queue_.entry(pending).deadline_ns));
+    return end_with(overdue_fault(signals, setting(pending), shown(pending), deadline_ns));
   const std::string message =
       driver_error.empty()
           ? fmt::format(
@@ -189,7 +237,7 @@ void Engine::interrupt() {
   const Lock lock(mutex_, std::try_to_lock);
   if (lock && !halted_) {
     begin_halt();
-    queue_.abandon(Outcome::State::cancelled);
+    abandon(Outcome::State::cancelled);
   }
   residency_->ask_to_stop();
 }
@@ -200,18 +248,36 @@ void Engine::stop(const char* reason) {
   if (fault_ || stop_reason_ != nullptr) return;
   stop_reason_ = reason;
   halt();
-  queue_.abandon(Outcome::State::cancelled);
+  abandon(Outcome::State::cancelled);
 }
 
-// NOLINTNEXTLINE(bugprone-exception-escape): only if wording a fault runs out of memory.
-void Engine::close(const char* reason) noexcept {
+void Engine::stop_tickets(const char* reason) {
+  Lock lock(mutex_);
+  const bool needed = !halted_ && has_lone_launches();
+  lock.unlock();
+  if (!needed) return stop(reason);
+  cancel(0, ~u64{0});
+  drain_tickets();
+  park();
+}
+
+void Engine::replace(const char* reason) {
   stop(reason);
+  const Lock lock(mutex_);
+  if (fault_) fault_->forget();
+  residency_->take_refused_replay();
+  replaced_ = true;
+}
+
+void Engine::close() noexcept {
   {
     const Lock lock(mutex_);
     closed_ = true;
-    if (!residency_->running()) {
+    if (fault_) fault_->detach();
+    if (!residency_->running() && !is_runaway()) {
       queue_.drop_buffers();
-      residency_->drop_scratch();
+      lone_.clear();
+      if (halted_ || !has_lone_launches()) residency_->drop_scratch();
     }
   }
   woken_.notify_one();

@@ -28,6 +28,7 @@ TaskQueue::TaskQueue(HostQueue& shared, u64 first_ticket, unsigned nodes)
     : shared_(shared),
       entries_(kQueueSlots),
       held_(kQueueSlots),
+      links_(kQueueSlots),
       after_(kQueueSlots),
       pinned_end_(nodes),
       next_(first_ticket),
@@ -50,19 +51,39 @@ u32 TaskQueue::hold_buffers(u64 ticket, std::span<const Argument> arguments) {
   for (const Argument& argument : arguments) {
     const RawBuffer* buffer = Internals::buffer(argument);
     if (buffer == nullptr) continue;
-    const std::shared_ptr<Memory>& memory = Internals::memory(*buffer);
-    if (before[count] == memory) {
+    const std::shared_ptr<Storage>& storage = Internals::storage(*buffer);
+    if (before[count] == storage) {
       held[count] = std::move(before[count]);
     } else {
-      held[count] = memory;
+      held[count] = storage;
     }
     ++count;
   }
   return count;
 }
 
-Outcome& TaskQueue::push(const Request& request, u64 launch, const TicketSet* after,
-                         bool cancelled) {
+void TaskQueue::add_from(u64 first, u64 chain, TicketSet& tickets) const {
+  for (first = std::max(first, oldest_ticket()); end_of_chain(chain) > first;) {
+    const u64 ticket = end_of_chain(chain) - 1;
+    if (!ending(ticket)) tickets.set(ticket % kQueueSlots);
+    chain = links_[ticket % kQueueSlots][chain % kLinksPerTicket].earlier;
+  }
+}
+
+std::vector<Region*> TaskQueue::unfinished_regions() const {
+  std::vector<Region*> regions;
+  for (u64 ticket = oldest_ticket(); ticket < next_; ++ticket) {
+    if (const std::optional<Ending> end = ending(ticket);
+        end && (!end->skipped || entry(ticket).outcome->cancel_asked))
+      continue;
+    for (const Link& link : std::span(links_[ticket % kQueueSlots]).first(entry(ticket).regions))
+      regions.push_back(link.region);
+  }
+  return regions;
+}
+
+Outcome& TaskQueue::push(const Request& request, u64 launch, const TicketSet& after,
+                         const TicketSet& dependencies, bool cancelled) {
   Outcome& outcome = outcomes_.take();
   outcome.holders.store(1, std::memory_order_relaxed);
   outcome.type = request.task->result.scalar;
@@ -81,9 +102,9 @@ Outcome& TaskQueue::push(const Request& request, u64 launch, const TicketSet* af
   const std::optional<unsigned>& node = request.options->node;
   const u64 pinned_end = node ? std::exchange(pinned_end_[*node], next_) : 0;
   u64* words = words_of(shared_.slots[at]);
-  if (after != nullptr || pinned_end > oldest) {
+  if (TicketSet follows = after | dependencies; follows.any() || pinned_end > oldest) {
     header |= kFollowsCall;
-    TicketSet follows = after_[at] = after != nullptr ? *after : TicketSet();
+    after_[at] = after;
     if (pinned_end > oldest) follows.set((pinned_end - 1) % kQueueSlots);
     static_assert(sizeof(follows) == sizeof(Slot::follows));
     std::memcpy(words + kCallWords, &follows, sizeof(follows));
@@ -95,7 +116,9 @@ Outcome& TaskQueue::push(const Request& request, u64 launch, const TicketSet* af
   const Route route{static_cast<unsigned short>(launch),
                     static_cast<unsigned short>(ticket - awaited),
                     static_cast<unsigned short>(node.value_or(0)), 0};
-  entries_[at] = {request.task, &outcome, launch, request.call.deadline_ns, header | lap, buffers};
+  entries_[at] = {
+      request.task,        &outcome, launch, request.call.deadline_ns, header | lap, buffers,
+      request.buffer_count};
   // The head goes last, since a node that has it reads the rest.
   constexpr u32 kFirst = kCallWords - kArgumentWords;
   for (u32 word = std::max(request.words, kHeadWords); word-- > kFirst;)
@@ -133,12 +156,12 @@ u64 TaskQueue::first_pending() const {
   return ticket;
 }
 
-bool TaskQueue::retire(std::span<std::shared_ptr<Memory>> room) {
+bool TaskQueue::retire(std::span<std::shared_ptr<Storage>> room) {
   for (u64 ticket = oldest_ticket(); ticket < next_; ++ticket) {
     const std::optional<Ending> end = ending(ticket);
     if (!end) break;
     Outcome& outcome = *entry(ticket).outcome;
-    for (std::shared_ptr<Memory>& buffer :
+    for (std::shared_ptr<Storage>& buffer :
          std::span(held_[ticket % kQueueSlots]).first(entry(ticket).buffers)) {
       if (!buffer) continue;
       if (room.empty()) return true;

@@ -9,7 +9,7 @@
 namespace reside::detail {
 
 /// The buffers that a task keeps alive.
-using Held = std::array<std::shared_ptr<Memory>, kArgumentWords / 2>;
+using Held = std::array<std::shared_ptr<Storage>, kMaxBuffers>;
 
 /// A bit for the slot of each of some pending tickets.
 using TicketSet = std::bitset<kQueueSlots>;
@@ -24,6 +24,7 @@ class TaskQueue {
     u64 deadline_ns = 0;
     u64 header = 0;  ///< As the slot has it.
     u32 buffers = 0;
+    u32 regions = 0;
   };
 
   struct Ending {
@@ -45,9 +46,32 @@ class TaskQueue {
     return barrier_end_ > std::max(ticket, oldest_ticket());
   }
 
-  /// The size must be below kQueueSlots. `after` is null for no tickets. The Outcome has one hold,
-  /// for the caller.
-  Outcome& push(const Request& request, u64 launch, const TicketSet* after, bool cancelled);
+  /// The tasks that use one region in one way form a chain, from the latest back, whose links are
+  /// kept here. A chain is named by its latest link, and 0 is the empty one. This adds the next
+  /// ticket to a chain, for the `index`th of its request's buffers, and returns the new name.
+  u64 extend_chain(u64 chain, unsigned index, Region& region) {
+    links_[next_ % kQueueSlots][index] = {&region, chain};
+    return (next_ + 1) * kLinksPerTicket + index;
+  }
+
+  /// 1 + its latest ticket.
+  static u64 end_of_chain(u64 chain) { return chain / kLinksPerTicket; }
+
+  /// Adds the chain's tickets that have not ended.
+  void add_pending(u64 chain, TicketSet& tickets) const { add_from(0, chain, tickets); }
+
+  /// The same, less those that every new task comes after anyway.
+  void add_dependencies(u64 chain, TicketSet& tickets) const {
+    add_from(barrier_end_, chain, tickets);
+  }
+
+  /// The regions of the tasks that have no result.
+  std::vector<Region*> unfinished_regions() const;
+
+  /// The size must be below kQueueSlots. The task comes after both sets, but is cancelled only
+  /// along with those in `after`. The Outcome has one hold, for the caller.
+  Outcome& push(const Request& request, u64 launch, const TicketSet& after,
+                const TicketSet& dependencies, bool cancelled);
 
   /// Says that the latest launch gets no further task.
   void close();
@@ -61,7 +85,7 @@ class TaskQueue {
 
   /// Retires ended tickets in order, and moves their buffers into `room`, for the caller to drop
   /// outside its lock. Returns whether it stopped for lack of room.
-  bool retire(std::span<std::shared_ptr<Memory>> room);
+  bool retire(std::span<std::shared_ptr<Storage>> room);
 
   /// Marks the tickets from `first` to below `end`, and those that come after any of them.
   void cancel(u64 first, u64 end);
@@ -77,6 +101,14 @@ class TaskQueue {
   const Entry& entry(u64 ticket) const { return entries_[ticket % kQueueSlots]; }
 
  private:
+  struct Link {
+    Region* region;
+    u64 earlier;
+  };
+
+  static constexpr u64 kLinksPerTicket = std::bit_ceil(kMaxBuffers);
+
+  void add_from(u64 first, u64 chain, TicketSet& tickets) const;
   u32 hold_buffers(u64 ticket, std::span<const Argument> arguments);
   void skip(u64 ticket);
 
@@ -84,6 +116,7 @@ class TaskQueue {
   OutcomePool outcomes_;
   std::vector<Entry> entries_;
   std::vector<Held> held_;
+  std::vector<std::array<Link, kMaxBuffers>> links_;
   std::vector<TicketSet> after_;  ///< Valid where the header has kFollowsCall.
   std::vector<u64> pinned_end_;   ///< For each node, 1 + the latest ticket that was pinned to it.
   u64 next_;

@@ -113,6 +113,39 @@ TEST_F(MockedHip, RefusesWhatTheGpuCannotDo) {
   EXPECT_EQ(load("hip:1").nodes(), 3);
 }
 
+TEST_F(MockedHip, LeavesOutTheUnitsThatACooperativeLaunchMayNotGet) {
+  EXPECT_EQ(reside::Device::open("hip:3").info().multiprocessors, 96);
+}
+
+TEST_F(MockedHip, TakesItsOwnErrorsAndLeavesTheCallers) {
+  const reside::Device device = reside::Device::open("hip:1");
+  int on_host = 0;
+  EXPECT_THROW(device.allocate<char>(600'000'000), reside::Error);
+  EXPECT_THROW(device.borrow(&on_host, 1), reside::Error);
+  EXPECT_EQ(hipGetLastError(), 0);
+  const int callers = hipInit(1);
+  device.allocate<int>(1);
+  EXPECT_EQ(hipGetLastError(), callers);
+}
+
+TEST_F(MockedHip, LetsAGraphKeepALaunchFromRocm7On) {
+  const reside::Device device = reside::Device::open("hip:1");
+  const reside::Stream stream(mock_hip().capturing_stream = &mock_hip());
+  {
+    reside::Mesh mesh = load("hip:1");
+    const auto x = device.allocate<float>(77);
+    mock_hip().version = 60'342'134;
+    EXPECT_THAT(message_of([&] { mesh.launch(stream, "total", x); }), HasSubstr("before ROCm 7"));
+    mock_hip().version = 70'051'831;
+    mesh.launch(stream, "total", x);
+  }
+  EXPECT_EQ(mock_hip().captured_launches, 1);
+  load("hip:1");
+  EXPECT_THAT(mock_hip().device_blocks, testing::Contains(testing::Pair(testing::_, 77 * 4)));
+  for (const auto& destroy : std::exchange(mock_hip().graph_objects, {})) destroy();
+  load("hip:1");
+}
+
 TEST(AmdFaults, SayWhatToDoAboutLockstep) {
   using reside::detail::Cause;
   const auto fault_of = [](Cause cause, unsigned other_thread) {

@@ -6,6 +6,7 @@
 #include <array>
 #include <cstdlib>
 #include <cstring>
+#include <utility>
 
 namespace {
 
@@ -23,13 +24,18 @@ struct MockGpu {
   const char* architecture;
   int wave_lanes;
   int clock_kilohertz;
+  int units = 3;
 };
 
 constexpr std::array kGpus{MockGpu{"gfx942:sramecc+:xnack-", 64, 25'000},
                            MockGpu{"gfx1100", 32, 100'000}, MockGpu{"gfx906", 64, 25'000},
-                           MockGpu{"gfx90a", 64, 0}};
+                           MockGpu{"gfx90a", 64, 0, 110}};
 
 thread_local int current = 0;
+thread_local int last_error = 0;
+
+/// As from ROCm 7, where it stays until it is taken.
+int fail(int error) { return last_error = error; }
 
 struct MockModule {
   int device = current;
@@ -89,7 +95,10 @@ MockHip& mock_hip() {
 
 extern "C" {
 
-int hipInit(unsigned flags) { return flags == 0 ? 0 : kInvalidValue; }
+int hipInit(unsigned flags) { return flags == 0 ? 0 : fail(kInvalidValue); }
+int hipRuntimeGetVersion(int* version) { return *version = mock_hip().version, 0; }
+int hipPeekAtLastError() { return last_error; }
+int hipGetLastError() { return std::exchange(last_error, 0); }
 int hipGetDeviceCount(int* count) { return *count = kGpus.size(), 0; }
 int hipGetDevice(int* device) { return *device = current, 0; }
 int hipSetDevice(int device) { return current = device, 0; }
@@ -107,7 +116,7 @@ int hipGetDevicePropertiesR0600(char* properties, int device) {
 
 int hipDeviceGetAttribute(int* value, int which, int device) {
   const MockGpu& gpu = kGpus.at(device);
-  const std::map<int, int> known{{10, 1},     {57, 2048},           {63, 3},
+  const std::map<int, int> known{{10, 1},     {57, 2048},           {63, gpu.units},
                                  {74, 65536}, {87, gpu.wave_lanes}, {10017, gpu.clock_kilohertz}};
   return known.contains(which) ? (*value = known.at(which), 0) : kInvalidValue;
 }
@@ -134,6 +143,7 @@ int hipStreamDestroy(MockStream* stream) {
 
 int hipStreamQuery(MockStream* stream) {
   const Hold hold(mock_hip().mutex);
+  mock_hip().querying_threads.insert(std::this_thread::get_id());
   return stream != nullptr && stream->busy() ? kNotReady : 0;
 }
 
@@ -145,6 +155,29 @@ int hipStreamSynchronize(MockStream* stream) {
 
 int hipStreamIsCapturing(void* stream, int* status) {
   return *status = stream != nullptr && stream == mock_hip().capturing_stream ? 1 : 0, 0;
+}
+
+int hipStreamGetCaptureInfo_v2(void* stream, int* status, void* /*id*/, void** graph,
+                               void* /*dependencies*/, void* /*count*/) {
+  return *graph = stream, hipStreamIsCapturing(stream, status);
+}
+
+using UserObject = std::function<void()>;
+
+int hipUserObjectCreate(UserObject** object, void* data, void (*destroy)(void*),
+                        unsigned references, unsigned flags) {
+  if (references != 1 || flags != 1) return fail(kInvalidValue);
+  return *object = new UserObject([=] { destroy(data); }), 0;
+}
+
+int hipUserObjectRelease(UserObject* object, unsigned /*references*/) {
+  return (*std::unique_ptr<UserObject>(object))(), 0;
+}
+
+int hipGraphRetainUserObject(void* graph, UserObject* object, unsigned references, unsigned flags) {
+  if (graph != mock_hip().capturing_stream || references != 1 || flags != 1)
+    return fail(kInvalidValue);
+  return mock_hip().graph_objects.push_back(*std::unique_ptr<UserObject>(object)), 0;
 }
 
 int hipEventCreateWithFlags(MockStream** event, unsigned flags) {
@@ -169,8 +202,8 @@ int hipMemGetInfo(std::size_t* free, std::size_t* total) {
 
 int hipExtMallocWithFlags(void** address, std::size_t bytes, unsigned flags) {
   const Hold hold(mock_hip().mutex);
-  require(flags == 1, "device memory that is coherent only between kernels");
-  if (bytes > kMemoryBytes / 2) return kOutOfMemory;
+  require(flags == 3, "device memory that may be coherent only between kernels");
+  if (bytes > kMemoryBytes / 2) return fail(kOutOfMemory);
   mock_hip().device_blocks[static_cast<char*>(*address = garbage(bytes))] = bytes;
   return 0;
 }
@@ -202,7 +235,7 @@ int hipPointerGetAttribute(const char** seen, int which, const char* address) {
   for (const auto& [start, bytes] : mock_hip().device_blocks) {
     if (which == 3 && address >= start && address < start + bytes) return *seen = address, 0;
   }
-  return kInvalidValue;
+  return fail(kInvalidValue);
 }
 
 int hipMemsetD8Async(void* to, unsigned char value, std::size_t bytes, MockStream* stream) {
@@ -248,7 +281,11 @@ int hipModuleLaunchCooperativeKernel(MockModule* function, unsigned grid_x, unsi
                                      unsigned block_z, unsigned shared, MockStream* stream,
                                      void** arguments) {
   const Hold hold(mock_hip().mutex);
-  if (mock_hip().launch_error != 0) return mock_hip().launch_error;
+  if (mock_hip().launch_error != 0) return fail(mock_hip().launch_error);
+  if (stream != nullptr && stream == mock_hip().capturing_stream) {
+    require(mock_hip().version >= 70'000'000, "a launch that runs while its stream is capturing");
+    return ++mock_hip().captured_launches, 0;
+  }
   const auto& launch = *static_cast<reside::detail::Launch*>(arguments[0]);
   require(function->device == current && stream->device == current, "a launch on another GPU");
   require(grid_y * grid_z * block_y * block_z == 1 && shared == launch.resources.shared_bytes,

@@ -5,15 +5,21 @@
 #include <functional>
 #include <map>
 #include <mutex>
+#include <set>
+#include <thread>
 
 #include "backend/backend.hpp"
 
 /// What a test sets, and what the calls have done. Its GPUs are a gfx942, a gfx1100, a gfx906, and
-/// a gfx90a that doesn't tell its clock's rate.
+/// a gfx90a of 110 units that doesn't tell its clock's rate.
 struct MockHip {
   std::function<std::unique_ptr<reside::detail::Kernel>()> stand_in;
   int launch_error = 0;
+  int version = 70'000'000;
   void* capturing_stream = nullptr;
+  std::vector<std::function<void()>> graph_objects;  ///< Their destructors.
+  int captured_launches = 0;
+  std::set<std::thread::id> querying_threads;  ///< Those that have asked whether a stream is busy.
 
   std::mutex mutex;
   std::vector<std::string> misuses;  ///< Calls that would fail, hang or lose writes on a GPU.
@@ -28,3 +34,5 @@ MockHip& mock_hip();
 
 extern "C" int hipGetDevice(int* device);
 extern "C" int hipSetDevice(int device);
+extern "C" int hipGetLastError();
+extern "C" int hipInit(unsigned flags);

@@ -56,6 +56,10 @@ RESIDE_TASK(gated_increment)(Node& node, Span<float> x) {
   for (const size_t i : node.range(x.size())) x[i] += 1;
 }
 
+RESIDE_TASK(increment)(Node& node, Span<float> x) {
+  for (const size_t i : node.range(x.size())) x[i] += 1;
+}
+
 RESIDE_TASK(axpy)(Grid& grid, float a, Span<const float> x, Span<float> y) {
   for (const size_t i : grid.range(y.size())) y[i] += a * x[i];
 }

@@ -40,6 +40,40 @@ static void hold(Node& node) {
 RESIDE_TASK(hold)(Node& node) { hold(node); }
 RESIDE_TASK(hold_all)(Grid& grid) { hold(grid.node()); }
 
+RESIDE_TASK(increment)(Node& node, Span<uint32_t> words) {
+  for (const size_t i : node.range(words.size())) words[i] += 1;
+}
+
+RESIDE_TASK(first_of)(Node& /*node*/, Span<const uint32_t> words) { return words[0]; }
+
+RESIDE_TASK(hold_and_increment)(Node& node, Span<uint32_t> words) {
+  hold(node);
+  if (node.leader()) words[0] += 1;
+}
+
+RESIDE_TASK(hold_all_and_increment)(Grid& grid, Span<uint32_t> words) {
+  hold(grid.node());
+  if (grid.leader()) words[0] += 1;
+}
+
+RESIDE_TASK(hold_and_read)(Node& node, Span<const uint32_t> words) {
+  hold(node);
+  return node.leader() ? words[0] : 0;
+}
+
+/// Writes the first word, and then faults.
+RESIDE_TASK(spoil)(Grid& grid, Span<uint32_t> words) {
+  if (grid.leader()) words[0] = 99;
+  if (grid.leader()) words[words.size()] = 99;
+}
+
+/// Its result depends on its order with every other task that shares memory with it.
+RESIDE_TASK(mix)(Node& node, Span<uint64_t> to, Span<const uint64_t> from, uint64_t salt) {
+  if (node.thread() != node.threads() - 1) return;
+  for (size_t i = 0; i < from.size(); ++i) salt = salt * 31 + from[i];
+  for (size_t i = 0; i < to.size(); ++i) to[i] = to[i] * 33 + salt;
+}
+
 /// Has no wait, and ends by itself after 20 s.
 RESIDE_TASK(run_away)(Node& node) {
   const uint64_t start = reside::detail::arch::now_ns();

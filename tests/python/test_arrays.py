@@ -84,7 +84,7 @@ def test_refuses_another_device(mesh: reside.Mesh, cpu_mesh: reside.Mesh) -> Non
 def test_array_lives_until_its_task_ends(cpu_mesh: reside.Mesh) -> None:
     x = np.ones(1 << 16, np.float32)
     alive = weakref.ref(x)
-    ticket = cpu_mesh.gated_increment(x)
+    ticket = cpu_mesh.gated_increment(cpu_mesh.device.borrow(x))
     del x
     await_start(cpu_mesh)
     assert not ticket.done()
@@ -98,7 +98,7 @@ def test_array_lives_until_its_task_ends(cpu_mesh: reside.Mesh) -> None:
 def test_array_is_freed_with_its_cancelled_task(cpu_mesh: reside.Mesh, ending: str) -> None:
     x = np.ones(4, np.float32)
     alive = weakref.ref(x)
-    ticket = cpu_mesh.gated_increment(x)
+    ticket = cpu_mesh.gated_increment(cpu_mesh.device.borrow(x))
     del x
     getattr(cpu_mesh, ending)()
     assert alive() is None
@@ -108,7 +108,7 @@ def test_array_is_freed_with_its_cancelled_task(cpu_mesh: reside.Mesh, ending: s
 def test_array_is_freed_by_later_calls_with_no_wait(cpu_mesh: reside.Mesh) -> None:
     x = np.ones(4, np.float32)
     alive = weakref.ref(x)
-    cpu_mesh.at(x, 0)
+    cpu_mesh.at(cpu_mesh.device.borrow(x), 0)
     del x
     await_condition(lambda: cpu_mesh.where() and alive() is None)
 

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 import reside
-from support import SOURCE, await_start, open_gate, run_python
+from support import SOURCE, TASKS, await_start, open_gate, run_python
 
 MODULUS = 1_000_003
 SLOW = 2000  # Grid barriers, which take a GPU milliseconds.
@@ -81,6 +81,26 @@ def test_torch_goes_on_after_the_task(mesh: reside.Mesh, torch: Any, wrap: Any) 
     assert x.unique().tolist() == [715]
 
 
+def test_torch_borrowed_buffer_owns_the_storage(mesh: reside.Mesh, torch: Any) -> None:
+    layer = torch.nn.Linear(64, 64, device=mesh.device.id).requires_grad_(False)
+    layer.weight.fill_(5)
+    buffer = mesh.device.borrow(layer.weight)
+    layer.double()
+    others = [torch.zeros(64, 64, device=mesh.device.id) for _ in range(20)]
+    mesh.increment(buffer)
+    assert set(buffer.download().flat) == {6}
+    assert not any(other.any() for other in others)
+
+
+def test_torch_borrowed_buffer_notices_a_resize(mesh: reside.Mesh, torch: Any, wrap: Any) -> None:
+    x = wrap(torch.ones(4, device=mesh.device.id))
+    buffer = mesh.device.borrow(x)
+    x.resize_(1 << 20)
+    for use in (buffer.download, lambda: buffer.upload(0), lambda: mesh.increment(buffer)):
+        with pytest.raises(ValueError, match="resized"):
+            use()
+
+
 @on_gpu
 def test_torch_side_stream(mesh: reside.Mesh, torch: Any, wrap: Any) -> None:
     with torch.cuda.stream(torch.cuda.Stream()):
@@ -96,8 +116,9 @@ def test_torch_side_stream(mesh: reside.Mesh, torch: Any, wrap: Any) -> None:
 @on_gpu
 def test_torch_host_memory(mesh: reside.Mesh, cpu_mesh: reside.Mesh, torch: Any, wrap: Any) -> None:
     pinned = torch.ones(4, dtype=torch.int64).pin_memory()
-    mesh.step(wrap(pinned), 0).wait()
-    cpu_mesh.step(wrap(pinned), 0).wait()
+    mesh.step(wrap(pinned), SLOW)
+    assert pinned.tolist() == [4] * 4
+    cpu_mesh.step(wrap(pinned), 0)
     assert pinned.tolist() == [13] * 4
     with pytest.raises(ValueError, match="is on cpu, and must be on cuda"):
         mesh.total(wrap(torch.ones(4)))
@@ -128,6 +149,38 @@ def test_torch_graph(mesh: reside.Mesh, torch: Any) -> None:
     graph.replay()
     graph.replay()
     assert x.unique().tolist() == [16]
+
+
+@on_gpu
+def test_torch_graph_keeps_its_mesh_and_arrays(device: reside.Device, torch: Any) -> None:
+    x, y = torch.ones(1 << 16, device=device.id), torch.zeros(1 << 16, device=device.id)
+    graph = torch.cuda.CUDAGraph()
+    with reside.load(TASKS, device=device) as mesh, torch.cuda.graph(graph):
+        mesh.launch("axpy", 2, x, y)
+    del mesh, x
+    others = [torch.full((1 << 16,), 7.0, device=device.id) for _ in range(20)]
+    reside.load(TASKS, device=device).close()
+    graph.replay()
+    graph.replay()
+    assert y.unique().tolist() == [4]
+    assert all(other.unique().tolist() == [7] for other in others)
+
+
+@on_gpu
+def test_torch_launch_keeps_its_mesh_and_arrays(device: reside.Device, torch: Any) -> None:
+    y = torch.zeros(1 << 16, device=device.id)
+    side = torch.cuda.Stream()
+    mesh = reside.load(TASKS, device=device)
+    x = torch.ones_like(y)
+    torch.cuda.synchronize()
+    with torch.cuda.stream(side):
+        torch.cuda._sleep(500_000_000)
+        mesh.launch("axpy", 2, x, y)
+    del mesh, x
+    others = [torch.ones_like(y).fill_(7) for _ in range(20)]
+    torch.cuda.synchronize()
+    assert y.unique().tolist() == [2]
+    assert all(other.unique().tolist() == [7] for other in others)
 
 
 @on_gpu

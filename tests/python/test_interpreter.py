@@ -18,7 +18,14 @@ BLOCKERS: dict[str, Blocker] = {
     "drain": lambda mesh, ticket: mesh.drain(),
     "upgrade": lambda mesh, ticket: mesh.upgrade(),
     "full queue": lambda mesh, ticket: [mesh.where() for _ in range(1100)],
+    "download": lambda mesh, ticket: download_after(mesh, ticket),
 }
+
+
+def download_after(mesh: reside.Mesh, ticket: reside.Ticket) -> object:
+    x = mesh.device.allocate(1, np.float32)
+    mesh.increment(x, after=ticket)
+    return x.download()
 
 
 @pytest.mark.parametrize("block", BLOCKERS.values(), ids=BLOCKERS)
@@ -77,6 +84,56 @@ sys.modules["slow"] = SlowExit()
 """
     finished = run_python("-c", PRELUDE + script, device.id)
     assert (finished.returncode, finished.stderr) == (0, "")
+
+
+def test_threads_pass_their_first_arrays_at_once() -> None:
+    script = """
+import numpy as np
+sys.setswitchinterval(1e-6)
+together = threading.Barrier(4)
+def work():
+    x = np.zeros(1, np.float32)
+    together.wait()
+    mesh.increment(x)
+    os.write(1, b"%d" % x[0])
+for _ in range(4): threading.Thread(target=work).start()
+"""
+    for _ in range(6):
+        assert run_python("-c", PRELUDE + script, "cpu").stdout == "1111"
+
+
+def test_ctrl_c_ends_the_wait_of_a_garbage_mesh() -> None:
+    script = """
+import signal
+signal.signal(signal.SIGINT, signal.default_int_handler)
+mesh.hold()
+threading.Timer(0.1, os.kill, [os.getpid(), signal.SIGINT]).start()
+del mesh
+print("on")
+"""
+    finished = run_python("-c", PRELUDE + script, "cpu")
+    assert finished.stdout == "on\n"
+    assert "KeyboardInterrupt" in finished.stderr
+
+
+def test_exit_waits_for_no_task() -> None:
+    finished = run_python("-c", PRELUDE + "mesh.hold()", "cpu")
+    assert (finished.returncode, finished.stderr) == (0, "")
+
+
+def test_forked_child_loads_while_the_parent_does() -> None:
+    script = """
+import signal
+def load_for_ever():
+    while True: reside.load(support.TASKS, device="cpu").close()
+threading.Thread(target=load_for_ever, daemon=True).start()
+for _ in range(20):
+    if os.fork() == 0:
+        signal.alarm(30)
+        os._exit(reside.load(support.TASKS, device="cpu").add(1, 2).wait())
+    assert os.waitstatus_to_exitcode(os.wait()[1]) == 3
+"""
+    assert run_python("-c", PRELUDE + script, "cpu").returncode == 0
 
 
 def test_forked_child_gets_an_error_and_can_exit() -> None:

@@ -14,10 +14,14 @@ RESIDE_DEVICE u64 running_ticket(const LoopLocal& loop) {
   return loop.step == Step::run_own ? loop.claim.ticket : loop.joined.route;
 }
 
-/// Callers: thread 0, like the next three.
+/// Callers: thread 0, like the next four.
 RESIDE_DEVICE void report_activity(Activity activity) {
   SystemScope::store_relaxed(reinterpret_cast<u32*>(&node_report().first.doing.activity),
                              static_cast<u32>(activity));
+}
+
+RESIDE_DEVICE void report_lone(const Launch& launch, LoneReport::State state) {
+  SystemScope::store_relaxed(&launch.host->lone[arch::node_index()].state, static_cast<u32>(state));
 }
 
 RESIDE_DEVICE void open_loop(const Launch& launch, LoopLocal& loop) {
@@ -32,6 +36,8 @@ RESIDE_DEVICE void open_loop(const Launch& launch, LoopLocal& loop) {
   loop.joined = launch.lone_call;
   // A launch that was queued before a fault must leave the reports as they are.
   loop.step = DeviceScope::load_relaxed(&alarm->halt) != 0 ? Step::leave : Step::join_grid;
+  if (launch.number == 0 && (loop.step != Step::leave || launch.lone_number == 0))
+    report_lone(launch, loop.step == Step::leave ? LoneReport::refused : LoneReport::running);
   if (launch.number == 0 || loop.step == Step::leave) return;
   report_activity(Activity::unknown);
   if (node + 1 == arch::node_count() || launch.one_task_nodes == 1)
@@ -61,7 +67,13 @@ RESIDE_DEVICE void complete_task(const Launch& launch, LoopLocal& loop, u64 resu
     DeviceScope::add_relaxed(&tally.tasks, u64{1});
     DeviceScope::add_relaxed(&tally.busy_ns, arch::now_ns() - watch.start_ns);
   }
-  if (launch.number == 0) return;
+  if (launch.number == 0) {
+    report_lone(launch, LoneReport::absent);
+    if (launch.lone_number == 0) return;
+    arch::Dataflow::fence(watch.wrote_host != 0);
+    arch::Dataflow::tell_host(&launch.host->lone[arch::node_index()].ended, launch.lone_number);
+    return;
+  }
 
   Completion& completion = launch.host->completions[ticket % kQueueSlots];
   const u64 stamp = ticket << kStampShift | (grid ? kGridStamp : 0) | (skipped ? kSkippedStamp : 0);

@@ -89,12 +89,25 @@ constexpr u64 kSkippedStamp = u64{1} << 32;
 constexpr u64 kGridStamp = u64{1} << 33;
 constexpr u32 kStampShift = 34;
 
+/// What a node tells the host about lone launches.
+struct alignas(16) LoneReport {
+  enum State : u32 {
+    absent,
+    running,
+    refused,  ///< A graph replayed a launch after the mesh had halted.
+  };
+
+  u32 state;
+  u64 ended;  ///< The number of the latest one whose task the node has completed.
+};
+
 /// Host memory that the device can reach.
 struct HostQueue {
   Signals signals;
   alignas(128) u64 submitted;           ///< Host: twice the count, plus 1 once it is closed.
   Slot slots[kQueueSlots];              ///< Host.
   Completion completions[kQueueSlots];  ///< Device.
+  LoneReport lone[kMaxNodes];           ///< Device.
 };
 
 struct alignas(32) Tally {
@@ -154,6 +167,7 @@ struct Launch {
 
   /// For `check`, if not 0: this many nodes run the task `first_ticket`, and the kernel ends.
   u32 one_task_nodes;
+  u64 lone_number;  ///< From 1, or 0 in a graph.
   Call lone_call;
 };
 

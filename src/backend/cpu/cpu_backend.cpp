@@ -39,6 +39,9 @@ class CpuMemory final : public Memory {
     u64* from = reinterpret_cast<u64*>(bytes() + offset);
     for (u64& word : to) word = std::atomic_ref(*from++).load(std::memory_order_relaxed);
   }
+  void write_count(u64 word, std::size_t offset) override {
+    std::atomic_ref(*reinterpret_cast<u64*>(bytes() + offset)).store(word);
+  }
   void write(std::span<const std::byte> from, std::size_t offset) override {
     std::ranges::copy(from, bytes() + offset);
   }

@@ -10,10 +10,14 @@ namespace reside::detail {
 namespace cuda {
 namespace {
 
+constexpr int kMemoryPools = 115;  ///< A device's attribute.
+
 /// The primary context, which the rest of the process shares.
 class PrimaryContext final : public gpu::Context {
  public:
-  explicit PrimaryContext(int device) : Context(driver()) {
+  /// A slice of a virtual GPU has no memory pools.
+  PrimaryContext(int device, bool has_pools) : Context(driver()) {
+    if (!has_pools) deferred_frees.emplace(api);
     api.check(driver().retain_primary_context(&context_, device), "create a context");
     const ContextScope scope(context_);
     api.check(driver().create_stream(&stream_, kStreamNonBlocking), "create a stream");
@@ -30,11 +34,14 @@ class PrimaryContext final : public gpu::Context {
     return driver().copy_async(to, from, bytes, stream_);
   }
 
-  /// In stream order, because a plain free would wait for every running kernel.
   Result allocate(void** address, std::size_t bytes) override {
-    return driver().allocate_async(reinterpret_cast<Address*>(address), bytes, stream_);
+    if (!deferred_frees)
+      return driver().allocate_async(reinterpret_cast<Address*>(address), bytes, stream_);
+    *address = deferred_frees->reuse(bytes);
+    return *address != nullptr ? kSuccess : allocate_plain_(address, bytes);
   }
-  void free(void* address, std::size_t /*bytes*/) override {
+  void free(void* address, std::size_t bytes) override {
+    if (deferred_frees) return deferred_frees->free(address, bytes);
     driver().free_async(reinterpret_cast<Address>(address), stream_);
   }
   Result allocate_mapped(void** address, std::size_t bytes) const override {
@@ -54,9 +61,9 @@ class PrimaryContext final : public gpu::Context {
   Result create_mesh_stream(Handle* stream) override {
     return driver().create_stream(stream, kStreamNonBlocking);
   }
-  void destroy_mesh_stream(Handle stream) override { api.destroy_stream(stream); }
 
  private:
+  Result (*allocate_plain_)(void**, std::size_t) = api.library["cuMemAlloc_v2"];
   Handle context_ = nullptr;
   Handle stream_ = nullptr;
 };
@@ -97,7 +104,7 @@ class CudaBackend final : public gpu::GpuBackend {
   bool launches_cooperatively() const override { return attribute(kCooperativeLaunch) != 0; }
   unsigned block_threads(unsigned warps) const override { return warps * kLanes; }
   std::unique_ptr<gpu::Context> open() const override {
-    return std::make_unique<PrimaryContext>(device());
+    return std::make_unique<PrimaryContext>(device(), attribute(kMemoryPools) != 0);
   }
 };
 

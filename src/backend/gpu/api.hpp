@@ -22,6 +22,8 @@ constexpr int kDevicePointer = 3;      ///< A pointer's attribute.
 constexpr unsigned kEventWithoutTiming = 2;
 constexpr unsigned kStreamNonBlocking = 1;
 constexpr unsigned kHostPortableAndMapped = 1 | 2;
+constexpr unsigned kUserObjectNoDestructorSync = 1;
+constexpr unsigned kGraphUserObjectMove = 1;
 
 enum class Vendor { nvidia, amd };
 
@@ -45,6 +47,15 @@ struct Api {
   Result (*query_stream)(Handle) = either("cuStreamQuery", "hipStreamQuery");
   Result (*synchronize_stream)(Handle) = either("cuStreamSynchronize", "hipStreamSynchronize");
   Result (*capture_status)(Handle, int*) = either("cuStreamIsCapturing", "hipStreamIsCapturing");
+  Result (*capture_info)(Handle, int*, unsigned long long*, Handle* graph, const Handle**,
+                         std::size_t*) = either("cuStreamGetCaptureInfo_v2",
+                                                "hipStreamGetCaptureInfo_v2");
+  Result (*create_user_object)(Handle*, void*, void (*)(void*), unsigned references,
+                               unsigned) = either("cuUserObjectCreate", "hipUserObjectCreate");
+  Result (*release_user_object)(Handle, unsigned) = either("cuUserObjectRelease",
+                                                           "hipUserObjectRelease");
+  Result (*give_to_graph)(Handle, Handle, unsigned references,
+                          unsigned) = either("cuGraphRetainUserObject", "hipGraphRetainUserObject");
   Result (*create_event)(Handle*, unsigned) = either("cuEventCreate", "hipEventCreateWithFlags");
   Result (*destroy_event)(Handle) = either("cuEventDestroy_v2", "hipEventDestroy");
   Result (*record_event)(Handle, Handle) = either("cuEventRecord", "hipEventRecord");
@@ -53,6 +64,7 @@ struct Api {
   Result (*pointer_attribute)(void*, int, Address) = either("cuPointerGetAttribute",
                                                             "hipPointerGetAttribute");
   Result (*memory_info)(std::size_t*, std::size_t*) = either("cuMemGetInfo_v2", "hipMemGetInfo");
+  Result (*free)(void*) = either("cuMemFree_v2", "hipFree");
   Result (*allocate_host)(void**, std::size_t, unsigned) = either("cuMemHostAlloc",
                                                                   "hipHostMalloc");
   Result (*free_host)(void*) = either("cuMemFreeHost", "hipHostFree");

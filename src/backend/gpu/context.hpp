@@ -1,9 +1,9 @@
 // An open GPU, and what CUDA and HIP do differently with it.
 #pragma once
 
-#include <mutex>
+#include <optional>
 
-#include "backend/gpu/api.hpp"
+#include "backend/gpu/deferred_frees.hpp"
 
 namespace reside::detail::gpu {
 
@@ -22,7 +22,7 @@ class Context {
   virtual Handle copy_stream() const = 0;
   virtual Result copy(Address to, Address from, std::size_t bytes) const = 0;
 
-  /// Neither waits for a running kernel, since a busy mesh never ends.
+  /// Neither waits for a running mesh, since a busy one never ends.
   virtual Result allocate(void** address, std::size_t bytes) = 0;
   virtual void free(void* address, std::size_t bytes) = 0;
   virtual Result allocate_mapped(void** address, std::size_t bytes) const = 0;
@@ -32,12 +32,11 @@ class Context {
   virtual void allow_shared(Handle function, std::size_t bytes) const = 0;
 
   virtual Result create_mesh_stream(Handle* stream) = 0;
-  virtual void destroy_mesh_stream(Handle stream) = 0;
-
-  /// To be held for the length of a launch call.
-  virtual std::unique_lock<std::mutex> lock_for_launch() { return {}; }
 
   const Api& api;
+
+  /// Only where there is no free in stream order.
+  std::optional<DeferredFrees> deferred_frees;
 };
 
 /// Makes a GPU the calling thread's for a scope.

@@ -93,13 +93,43 @@ class GpuMemory final : public Memory {
   bool borrowed_ = false;
 };
 
+bool captures(const Api& api, Stream stream) {
+  int status = 0;
+  api.check(api.capture_status(stream.handle(), &status), "query a stream");
+  return status != 0;
+}
+
 }  // namespace
+
+bool GpuBackend::is_capturing(Stream stream) {
+  const Current current(context());
+  return captures(api_, stream);
+}
+
+void GpuBackend::when_graph_ends(Stream stream, const std::function<void()>& release) {
+  using Release = std::function<void()>;
+  constexpr const char* kOperation = "tie a mesh to a graph";
+  const Current current(context());
+  int status = 0;
+  Handle graph = nullptr;
+  api_.check(api_.capture_info(stream.handle(), &status, nullptr, &graph, nullptr, nullptr),
+             kOperation);
+  auto owned = std::make_unique<Release>(release);
+  const auto destroy = [](void* function) {
+    (*std::unique_ptr<Release>(static_cast<Release*>(function)))();
+  };
+  Handle object = nullptr;
+  api_.check(api_.create_user_object(&object, owned.get(), destroy, 1, kUserObjectNoDestructorSync),
+             kOperation);
+  [[maybe_unused]] const Release* the_objects = owned.release();
+  const Result result = api_.give_to_graph(graph, object, 1, kGraphUserObjectMove);
+  if (result != kSuccess) api_.release_user_object(object, 1);
+  api_.check(result, kOperation);
+}
 
 bool GpuBackend::is_busy(Stream stream) {
   const Current current(context());
-  int capturing = 0;
-  api_.check(api_.capture_status(stream.handle(), &capturing), "query a stream");
-  if (capturing != 0)
+  if (captures(api_, stream))
     refuse("the stream is capturing a graph, which can't hold a submitted task. Use Mesh::launch.");
   const Result result = api_.query_stream(stream.handle());
   if (result != kNotReady) api_.check(result, "query a stream");
@@ -140,6 +170,12 @@ unsigned GpuBackend::attribute(int which) const {
 }
 
 Context& GpuBackend::context() {
+  if (fork_depth_ != fork_depth()) {
+    refuse(
+        "{} can't be used after a fork, since the parent had opened its driver. Start the child "
+        "afresh, as the \"spawn\" of Python's multiprocessing does, or use the device cpu.",
+        info_.id);
+  }
   const std::scoped_lock lock(mutex_);
   if (!context_) context_ = open();
   return *context_;

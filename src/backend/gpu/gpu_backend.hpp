@@ -3,6 +3,7 @@
 
 #include "backend/backend.hpp"
 #include "backend/gpu/context.hpp"
+#include "support/fork.hpp"
 
 namespace reside::detail::gpu {
 
@@ -12,6 +13,8 @@ class GpuBackend : public Backend {
   bool loads_need_idle() const final { return true; }
   bool has_streams() const final { return true; }
   bool is_busy(Stream stream) final;
+  bool is_capturing(Stream stream) final;
+  void when_graph_ends(Stream stream, const std::function<void()>& release) override;
   std::unique_ptr<Memory> allocate(std::size_t bytes, Placement placement) final;
   std::unique_ptr<Memory> borrow(void* address, std::size_t bytes) final;
   std::unique_ptr<Kernel> load(const std::string& image, unsigned warps,
@@ -36,6 +39,7 @@ class GpuBackend : public Backend {
 
   const Api& api_;
   int device_;
+  unsigned fork_depth_ = fork_depth();
   DeviceInfo info_;
   std::size_t shared_bytes_per_block_ = 0;
   std::mutex mutex_;

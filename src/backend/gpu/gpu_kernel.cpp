@@ -11,7 +11,8 @@ class GpuKernel final : public Kernel {
   ~GpuKernel() override {
     const Current current(context_);
     if (event_ != nullptr) api_.destroy_event(event_);
-    if (stream_ != nullptr) context_.destroy_mesh_stream(stream_);
+    if (context_.deferred_frees) context_.deferred_frees->remove_mesh_stream(stream_);
+    if (stream_ != nullptr) api_.destroy_stream(stream_);
     if (module_ != nullptr) api_.unload_module(module_);
   }
 
@@ -28,6 +29,7 @@ class GpuKernel final : public Kernel {
     max_shared_bytes_ = limits_.shared_bytes_per_block - taken;
     context_.allow_shared(function_, max_shared_bytes_);
     api_.check(context_.create_mesh_stream(&stream_), "create a stream");
+    if (context_.deferred_frees) context_.deferred_frees->add_mesh_stream(stream_);
     api_.check(api_.create_event(&event_, kEventWithoutTiming), "create an event");
     // HIP prints at once, and by another name.
     prints_ = image.find("vprintf") != std::string::npos;
@@ -55,7 +57,8 @@ class GpuKernel final : public Kernel {
 
   void launch_on(Stream stream, unsigned nodes, const Launch& launch) override {
     const Current current(context_);
-    const auto lock = context_.lock_for_launch();
+    std::unique_lock<std::mutex> lock;
+    if (context_.deferred_frees) lock = context_.deferred_frees->lock_for_launch();
     void* argument = const_cast<Launch*>(&launch);
     api_.check(api_.launch_cooperative(function_, nodes, 1, 1, threads_, 1, 1,
                                        launch.resources.shared_bytes, stream.handle(), &argument),

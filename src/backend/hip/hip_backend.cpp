@@ -10,16 +10,32 @@ namespace reside::detail {
 namespace hip {
 namespace {
 
+/// The compute units on which a cooperative launch is sure to find room.
+unsigned cooperative_units(const std::string& target, unsigned units) {
+  return target == "gfx90a" && units >= 16 ? units / 8 * 8 - 8 : units;
+}
+
 class HipBackend final : public gpu::GpuBackend {
  public:
   explicit HipBackend(int ordinal) : GpuBackend(runtime(), ordinal) {
     Properties properties{};
     runtime().check(runtime().properties(&properties, ordinal), "query a GPU");
     // Code that is compiled without naming the features after the colon runs with any of them.
-    describe({fmt::format("hip:{}", ordinal), properties.name,
-              std::string(split(properties.architecture, ':')[0]), attribute(kMultiprocessors),
-              properties.memory_bytes},
+    const std::string target(split(properties.architecture, ':')[0]);
+    describe({fmt::format("hip:{}", ordinal), properties.name, target,
+              cooperative_units(target, attribute(kMultiprocessors)), properties.memory_bytes},
              attribute(kSharedBytesPerBlock));
+  }
+
+  void when_graph_ends(Stream stream, const std::function<void()>& release) override {
+    int version = 0;
+    runtime().check(runtime().version(&version), "tell its version");
+    if (version / kVersionsPerMajor < 7) {
+      refuse(
+          "before ROCm 7 a graph can't capture a mesh's launch: HIP would run it at once, and "
+          "leave the graph empty. Launch it outside the graph.");
+    }
+    GpuBackend::when_graph_ends(stream, release);
   }
 
   unsigned max_crowding(unsigned warps) const override {

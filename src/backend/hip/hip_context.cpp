@@ -1,7 +1,5 @@
 #include "backend/hip/hip_context.hpp"
 
-#include <algorithm>
-#include <map>
 #include <reside/device/arch/hip_waves.hpp>
 
 #include "backend/hip/runtime.hpp"
@@ -9,15 +7,15 @@
 namespace reside::detail::hip {
 namespace {
 
-/// Device memory is fine-grained, the only kind that is coherent with the host's copies while a
-/// kernel runs. It has no free in stream order, and hipFree waits for every kernel. So a block that
-/// is freed while a mesh runs is kept, for another of its size or until no mesh does.
+/// Device memory is uncached, which makes it coherent with the host's copies while a kernel runs.
+/// Fine-grained memory is that too, but without XGMI the runtime may give ordinary memory for it.
 class HipContext final : public gpu::Context {
  public:
   HipContext(int device, unsigned clock_kilohertz)
       : Context(runtime()),
         device_(device),
         tick_length_((u64{1'000'000} << kTickShift) / clock_kilohertz) {
+    deferred_frees.emplace(api);
     const gpu::Current current(*this);
     // Streams of one priority share a few hardware queues, and a mesh holds up the one that it is
     // in. So neither our copies nor the caller's ordinary streams have the meshes' priority.
@@ -28,13 +26,18 @@ class HipContext final : public gpu::Context {
   }
 
   int enter() const override {
+    const bool had_error = runtime().peek_at_error() != gpu::kSuccess;
     int before = device_;
     runtime().get_device(&before);
     if (before != device_) runtime().set_device(device_);
-    return before;
+    return 2 * before + (had_error ? 1 : 0);
   }
+
+  /// From ROCm 7 a thread keeps an error until it is taken, so the caller's next check of its own
+  /// work would find one that we expected. An error that the caller had before is left to it.
   void leave(int entered) const override {
-    if (entered != device_) runtime().set_device(entered);
+    if (entered / 2 != device_) runtime().set_device(entered / 2);
+    if (entered % 2 == 0) runtime().take_error();
   }
 
   Handle copy_stream() const override { return stream_; }
@@ -43,20 +46,12 @@ class HipContext final : public gpu::Context {
   }
 
   Result allocate(void** address, std::size_t bytes) override {
-    const std::scoped_lock lock(mutex_);
-    if (const auto block = kept_.extract(bytes)) {
-      *address = block.mapped();
-      return gpu::kSuccess;
-    }
-    free_if_idle();
-    return runtime().allocate(address, bytes, kDeviceFineGrained);
+    *address = deferred_frees->reuse(bytes);
+    return *address != nullptr ? gpu::kSuccess
+                               : runtime().allocate(address, bytes, kDeviceUncached);
   }
 
-  void free(void* address, std::size_t bytes) override {
-    const std::scoped_lock lock(mutex_);
-    kept_.emplace(bytes, address);
-    free_if_idle();
-  }
+  void free(void* address, std::size_t bytes) override { deferred_frees->free(address, bytes); }
 
   Result allocate_mapped(void** address, std::size_t bytes) const override {
     return api.allocate_host(address, bytes, gpu::kHostPortableAndMapped | kHostCoherent);
@@ -78,37 +73,14 @@ class HipContext final : public gpu::Context {
   void allow_shared(Handle /*function*/, std::size_t /*bytes*/) const override {}
 
   Result create_mesh_stream(Handle* stream) override {
-    const std::scoped_lock lock(mutex_);
-    const Result result = runtime().create_stream(stream, gpu::kStreamNonBlocking, least_priority_);
-    if (result == gpu::kSuccess) mesh_streams_.push_back(*stream);
-    return result;
+    return runtime().create_stream(stream, gpu::kStreamNonBlocking, least_priority_);
   }
-
-  void destroy_mesh_stream(Handle stream) override {
-    const std::scoped_lock lock(mutex_);
-    std::erase(mesh_streams_, stream);
-    api.destroy_stream(stream);
-    free_if_idle();
-  }
-
-  /// So that no mesh starts between the look at the streams and hipFree.
-  std::unique_lock<std::mutex> lock_for_launch() override { return std::unique_lock(mutex_); }
 
  private:
-  void free_if_idle() {
-    const auto busy = [&](Handle stream) { return api.query_stream(stream) == gpu::kNotReady; };
-    if (kept_.empty() || std::ranges::any_of(mesh_streams_, busy)) return;
-    for (const auto& [bytes, address] : kept_) runtime().free(address);
-    kept_.clear();
-  }
-
   int device_;
   u64 tick_length_;
   int least_priority_ = 0;
   Handle stream_ = nullptr;
-  std::mutex mutex_;
-  std::vector<Handle> mesh_streams_;
-  std::multimap<std::size_t, void*> kept_;  ///< By size.
 };
 
 }  // namespace

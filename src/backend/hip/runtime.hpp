@@ -18,8 +18,9 @@ constexpr int kWaveLanes = 87;
 constexpr int kWallClockKilohertz = 10017;
 
 constexpr unsigned kHostCoherent = 0x40000000;
-constexpr unsigned kDeviceFineGrained = 1;
+constexpr unsigned kDeviceUncached = 3;
 constexpr int kCopyAnyDirection = 4;
+constexpr int kVersionsPerMajor = 10'000'000;
 
 /// hipDeviceProp_tR0600, whose name stands for a layout that doesn't change.
 struct Properties {
@@ -34,12 +35,14 @@ static_assert(offsetof(Properties, architecture) == 1160 && sizeof(Properties) =
 
 struct Runtime : gpu::Api {
   Result (*properties)(Properties*, int) = library["hipGetDevicePropertiesR0600"];
+  Result (*version)(int*) = library["hipRuntimeGetVersion"];
+  Result (*peek_at_error)() = library["hipPeekAtLastError"];
+  Result (*take_error)() = library["hipGetLastError"];
   Result (*get_device)(int*) = library["hipGetDevice"];
   Result (*set_device)(int) = library["hipSetDevice"];
   Result (*priority_range)(int* least, int* greatest) = library["hipDeviceGetStreamPriorityRange"];
   Result (*create_stream)(Handle*, unsigned, int priority) = library["hipStreamCreateWithPriority"];
   Result (*allocate)(void**, std::size_t, unsigned) = library["hipExtMallocWithFlags"];
-  Result (*free)(void*) = library["hipFree"];
   Result (*copy_async)(Address, Address, std::size_t, int, Handle) = library["hipMemcpyAsync"];
   Result (*get_variable)(Address*, std::size_t*, Handle,
                          const char*) = library["hipModuleGetGlobal"];

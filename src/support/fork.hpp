@@ -1,0 +1,20 @@
+// Living through fork(). A child has copies of the parent's locks, and none of its threads.
+#pragma once
+
+namespace reside::detail {
+
+/// 0 in the first process, and one more in each forked child than in its parent.
+unsigned fork_depth();
+
+/// Makes fork() in other threads wait until the end of its scope. It is for code that holds a lock
+/// of the whole process, such as the loader's, a compiler's or the cache's. The scope must not wait
+/// for a task, or for a lock that is held outside such scopes. Scopes may nest.
+class ForkGuard {
+ public:
+  ForkGuard();
+  ~ForkGuard();
+  ForkGuard(const ForkGuard&) = delete;
+  ForkGuard& operator=(const ForkGuard&) = delete;
+};
+
+}  // namespace reside::detail
