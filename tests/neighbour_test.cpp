@@ -203,8 +203,9 @@ TEST_P(Neighbours, KeepTheMeshAndBuffersOfALaunchInTheirGraph) {
     storage = Internals::storage(buffer);
     engine = Internals::engine(mesh);
     runnable = capture([&] {
-      mesh.launch(stream(), "work", 20'000'000);
-      mesh.launch(stream(), "add", buffer, 5);
+      reside::Mesh brief = std::move(mesh);
+      brief.launch(stream(), "work", 20'000'000);
+      brief.launch(stream(), "add", buffer, 5);
     });
   }
   load().submit("describe").wait();
@@ -214,6 +215,32 @@ TEST_P(Neighbours, KeepTheMeshAndBuffersOfALaunchInTheirGraph) {
   EXPECT_CUDA(cudaGraphExecDestroy(runnable));
   EXPECT_TRUE(expires(storage));
   EXPECT_TRUE(expires(engine));
+}
+
+TEST_P(Neighbours, LearnOfTheFaultOfALaunchThatOutlivesItsMesh) {
+  const auto buffer = words();
+  {
+    reside::Mesh mesh = load();
+    double_slowly(stream_, words_, kWords, 100'000'000);
+    mesh.launch(stream(), "spoil", buffer);
+    mesh.submit("where");
+    mesh.close();
+  }
+  EXPECT_CUDA(cudaStreamSynchronize(stream_));
+  load();
+  EXPECT_THROW(buffer.download(), reside::Fault);
+  EXPECT_EQ(buffer.download()[0], 99);
+}
+
+TEST_P(Neighbours, GiveALaunchItsWholeDeadlineBehindReplays) {
+  reside::Mesh mesh = load();
+  mesh.set_deadline(Seconds(0.2));
+  cudaGraphExec_t runnable = capture([&] { mesh.launch(stream(), "work", 100'000'000); });
+  for (int i = 0; i < 15; ++i) EXPECT_CUDA(cudaGraphLaunch(runnable, stream_));
+  mesh.launch(stream(), "add", words(), 5);
+  mesh.drain();
+  EXPECT_EQ(last_word(), 5);
+  EXPECT_CUDA(cudaGraphExecDestroy(runnable));
 }
 
 TEST_P(Neighbours, LearnOfAReplaysFaultAndOfAStaleGraph) {

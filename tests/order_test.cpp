@@ -123,6 +123,23 @@ TEST_P(Order, HoldsBetweenThreadsWithMeshesOfTheirOwn) {
   EXPECT_THAT(words.download(), testing::Each(200));
 }
 
+TEST_P(Order, LetsNoBusyMeshKeepAnotherOut) {
+  reside::Mesh busy = load();
+  reside::Mesh other = load();
+  const auto words = device().allocate<unsigned>(1);
+  constexpr int kMost = 2000;
+  std::atomic<int> submitted = 0;
+  const std::jthread feeder([&](const std::stop_token& stop) {
+    for (; !stop.stop_requested() && submitted < kMost; ++submitted) {
+      const Ticket work = busy.submit("work", 2'000'000);
+      busy.submit("increment", words);
+      work.wait_for(Seconds(1e-3));
+    }
+  });
+  while (submitted < 10) std::this_thread::yield();
+  EXPECT_LT(other.submit("first_of", words).wait().as<int>(), kMost);
+}
+
 TEST_P(Order, RaisesAFaultFromCopiesUntilTheReset) {
   reside::Mesh mesh = load();
   auto words = device().allocate<unsigned>(2);
@@ -132,6 +149,12 @@ TEST_P(Order, RaisesAFaultFromCopiesUntilTheReset) {
   EXPECT_THAT(message_of<Fault>([&] { words.download(); }), HasSubstr("\"spoil\""));
   EXPECT_THROW(words.upload(std::vector<unsigned>{1}), Fault);
   EXPECT_THAT(finished.download(), ElementsAre(1));
+  EXPECT_THAT(slice(words, 1, 1).download(), ElementsAre(0));
+
+  reside::Mesh second = load();
+  EXPECT_EQ(end_of(second.submit("spoil", words)), "fault");
+  second.reset();
+  EXPECT_THROW(words.download(), Fault);
   mesh.reset();
   EXPECT_THAT(words.download(), ElementsAre(99, 0));
 }
@@ -144,6 +167,10 @@ TEST_P(Order, RaisesOnceAFaultThatNobodyHasSeen) {
 
   reside::Mesh spoiler = load();
   reside::Mesh reader = load();
+  spoiler.submit("spoil", words);
+  spoiler.upgrade(reside::Constants{});
+  EXPECT_THROW(words.download(), Fault);
+
   spoiler.submit("spoil", words);
   EXPECT_THROW(reader.submit("first_of", words), Fault);
   EXPECT_EQ(reader.submit("first_of", words).wait().as<int>(), 99);

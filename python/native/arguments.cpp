@@ -68,7 +68,7 @@ void Arguments::add_span(const Device& device, Type parameter, nb::handle given,
     throw Misfit{PyExc_TypeError, fmt::format("is an array of {}, and must be one of {}",
                                               name(element), name(parameter))};
   }
-  const detail::Backend& home = detail::Internals::storage(array.buffer)->memory().backend();
+  const detail::Backend& home = detail::Internals::storage(array.buffer)->backend();
   if (&home != &detail::Internals::backend(device)) {
     throw Misfit{PyExc_ValueError,
                  fmt::format("is on {}, and must be on {}", home.info().id, device.info().id)};

@@ -29,8 +29,8 @@ Array borrow_for_good(const Device& device, nb::handle given) {
 
 /// What a copy would do by itself, but open to Ctrl-C.
 void await_tasks(const Array& array) {
-  wait_interruptibly(
-      [&](Seconds slice) { return detail::Internals::await_tasks(array.buffer, slice); });
+  const detail::CopyWait tasks(*detail::Internals::storage(array.buffer));
+  wait_interruptibly([&](Seconds slice) { return tasks.wait(slice); });
   require_unmoved(array);
 }
 

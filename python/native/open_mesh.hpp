@@ -88,10 +88,11 @@ class OpenMesh {
     for (std::size_t i = 1; i < streams.size(); ++i) await_stream(device_, streams[i]);
 
     std::optional<Submitted> submitted;
+    detail::MemoryWait wait;
     const auto attempt = [&](Mesh& mesh) {
       if (!streams.empty() && is_busy(streams[0])) options.after_stream = streams[0];
       std::optional<Ticket> ticket =
-          Internals::submit_within(mesh, options, task, arguments.values(), kSignalSlice);
+          Internals::submit_within(mesh, options, task, arguments.values(), kSignalSlice, wait);
       if (!ticket) return;
       submitted = {std::move(*ticket)};
       arguments.let_go();

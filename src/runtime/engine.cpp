@@ -49,7 +49,8 @@ void Engine::run_init() {
   Request request(options, "", {});
   request.pack(interface_.init ? *interface_.init : no_init_, backend_, residency_->nodes());
   std::optional<Ticket> init;
-  submit({&request, 1}, Seconds::max(),
+  MemoryWait wait;
+  submit({&request, 1}, Seconds::max(), wait,
          [&](Outcome& outcome, u64 number) { init = ticket(shared_from_this(), outcome, number); });
   if (init) init->wait();
 }
@@ -68,9 +69,9 @@ void Engine::check(Request& request) const {
   request.stream_is_busy = options.after_stream && backend_.is_busy(*options.after_stream);
 }
 
-Engine::Refusal Engine::enqueue(Lock& lock, Request& request, Seconds timeout, Outcome*& outcome) {
+Engine::Refusal Engine::enqueue(Lock& lock, Request& request, Seconds timeout, MemoryWait& wait,
+                                Outcome*& outcome) {
   std::vector<Engine*> rivals;
-  std::vector<MeshUse> awaited;
   for (Roster::Lock turn;;) {
     const bool might_wait = request.task->grid || queue_.has_barrier_from(0) || mode_.watchdog ||
                             request.options->node || !request.options->after.empty();
@@ -89,7 +90,7 @@ Engine::Refusal Engine::enqueue(Lock& lock, Request& request, Seconds timeout, O
       continue;
     }
     if (launches) prepare_launch(request, rivals);
-    if (TicketSet earlier; !full && claim_buffers(request, awaited, earlier)) {
+    if (TicketSet earlier; !full && claim_buffers(request, wait, earlier)) {
       outcome = launches ? &push_and_launch(request, earlier) : &push(request, earlier);
       return Refusal::none;
     }
@@ -97,8 +98,7 @@ Engine::Refusal Engine::enqueue(Lock& lock, Request& request, Seconds timeout, O
     turn = {};
     lock.unlock();
     const bool in_time =
-        full ? await(oldest, timeout)
-             : await_others(request, awaited, request.options->after_stream, timeout);
+        full ? await(oldest, timeout) : wait.wait(request, request.options->after_stream, timeout);
     lock.lock();
     if (!in_time) return Refusal::timed_out;
   }
@@ -116,23 +116,14 @@ bool Engine::fits_open_launch(const Request& request) const {
   const u64 running = queue_.next_ticket() - std::max(launch_ticket_, queue_.oldest_ticket());
   if (running == 0) return true;
   const std::scoped_lock regions(region_lock());
+  TicketSet earlier;
+  add_dependencies(request, earlier);
   return running < residency_->nodes() && !request.task->grid && !request.options->node &&
          request.options->after.empty() && !queue_.has_barrier_from(launch_ticket_) &&
-         dependencies(request).none();
+         earlier.empty();
 }
 
-/// If it returns true, the request must be pushed next.
-bool Engine::claim_buffers(const Request& request, std::vector<MeshUse>& awaited,
-                           TicketSet& earlier) {
-  if (request.buffer_count == 0) return true;
-  const std::scoped_lock regions(region_lock());
-  if (!others_are_awaited(request, awaited)) return false;
-  earlier = dependencies(request);
-  record_uses(request);
-  return true;
-}
-
-Outcome& Engine::push(Request& request, const TicketSet& earlier) {
+Outcome& Engine::push(Request& request, TicketSet& earlier) {
   if (!request.options->deadline) request.call.deadline_ns = settings_->deadline_ns;
   TicketSet after;
   bool cancelled = false;
@@ -144,10 +135,11 @@ Outcome& Engine::push(Request& request, const TicketSet& earlier) {
       cancelled = cancelled || ending->skipped;
     } else {
       cancelled = cancelled || named.cancel_asked;
-      after.set(ticket.number() % kQueueSlots);
+      after.insert(ticket.number());
+      earlier.insert(ticket.number());
     }
   }
-  return queue_.push(request, launch_, after, earlier, cancelled);
+  return queue_.push(request, launch_, earlier, after, cancelled);
 }
 
 void Engine::prepare_launch(const Request& request, const std::vector<Engine*>& rivals) {
@@ -158,7 +150,7 @@ void Engine::prepare_launch(const Request& request, const std::vector<Engine*>& 
 }
 
 /// The task is queued first, since a launch may block until its kernel has ended.
-Outcome& Engine::push_and_launch(Request& request, const TicketSet& earlier) {
+Outcome& Engine::push_and_launch(Request& request, TicketSet& earlier) {
   ++launch_;
   launch_ticket_ = queue_.next_ticket();
   launch_time_ = Clock::now();
@@ -208,7 +200,8 @@ void Engine::settle() {
   Lock lock(mutex_);
   retire(lock);
   retire_lone(lock);
-  if (!residency_->kernel().prints_late() || queue_.size() != 0 || !lone_.empty() || halted_)
+  if (!residency_->kernel().prints_late() || queue_.size() != 0 ||
+      lone_.first_pending() != nullptr || halted_)
     return;
   close_launch();
   residency_->await_end();
@@ -237,7 +230,7 @@ void Engine::cancel(u64 first, u64 end) {
 
 Engine::Backlog Engine::backlog() {
   const Lock lock(mutex_);
-  return {queue_.oldest_ticket(), queue_.next_ticket(), lone_count_};
+  return {queue_.oldest_ticket(), queue_.next_ticket(), lone_.count()};
 }
 
 bool Engine::drain(Backlog& backlog, Seconds timeout) {

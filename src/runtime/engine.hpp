@@ -8,9 +8,9 @@
 #pragma once
 
 #include <condition_variable>
-#include <deque>
 
 #include "compile/build.hpp"
+#include "runtime/lone_launches.hpp"
 #include "runtime/patience.hpp"
 #include "runtime/roster.hpp"
 #include "runtime/task_queue.hpp"
@@ -22,13 +22,6 @@ namespace reside::detail {
 struct MeshSettings {
   std::atomic<u64> deadline_ns = 0;
   std::atomic<Seconds> park_delay{std::chrono::milliseconds(1)};
-};
-
-/// A task that Mesh::launch gave to a stream or a graph, and the buffers that it keeps alive.
-struct LoneLaunch {
-  u64 number;  ///< As in Launch.
-  Call call;
-  std::vector<std::shared_ptr<Storage>> buffers;
 };
 
 class Engine : public std::enable_shared_from_this<Engine> {
@@ -60,11 +53,11 @@ class Engine : public std::enable_shared_from_this<Engine> {
   /// Queues checked requests, and gives each one's ticket to `take`. Unless it returns `none`, the
   /// rest are still to be queued. `timeout` is for each wait for room or for another mesh.
   template <class Take>
-  Refusal submit(std::span<Request> requests, Seconds timeout, Take take) {
+  Refusal submit(std::span<Request> requests, Seconds timeout, MemoryWait& wait, Take take) {
     Lock lock(mutex_);
     for (Request& request : requests) {
       Outcome* outcome = nullptr;
-      if (const Refusal refusal = enqueue(lock, request, timeout, outcome);
+      if (const Refusal refusal = enqueue(lock, request, timeout, wait, outcome);
           refusal != Refusal::none)
         return refusal;
       take(*outcome, queue_.next_ticket() - 1);
@@ -83,6 +76,9 @@ class Engine : public std::enable_shared_from_this<Engine> {
 
   /// The same for the tasks and launches of a record in a Region.
   bool await_use(const MeshUse& use, Seconds timeout);
+
+  /// Whether the stream has been made to wait for all of those.
+  bool holds_back(Stream stream, const MeshUse& use);
 
   /// For a ticket that has ended. Throws its Fault, or Cancelled.
   Value result(u64 ticket, const Outcome& outcome);
@@ -127,8 +123,8 @@ class Engine : public std::enable_shared_from_this<Engine> {
   /// The same if no stream or graph needs the mesh. Otherwise it lets the running tasks end.
   void stop_tickets(const char* reason);
 
-  /// Stops it for a reset or an upgrade, which forgets its fault.
-  void replace(const char* reason);
+  /// Stops it for an upgrade, or for a reset, which forgets its fault.
+  void replace(const char* reason, bool forgets_fault);
 
   /// Must come before destruction, and after one of the three above.
   void close() noexcept;
@@ -138,6 +134,9 @@ class Engine : public std::enable_shared_from_this<Engine> {
 
   // For the roster, which holds its lock.
   bool awake();
+
+  /// Whether a closed engine's launches have all ended. It takes note of their fault.
+  bool has_ended();
   bool is_runaway() const { return seems_runaway() && residency_->running_or_replaying(); }
 
   /// By the nodes' own reports alone, with no driver call.
@@ -147,6 +146,8 @@ class Engine : public std::enable_shared_from_this<Engine> {
  private:
   using Lock = std::unique_lock<std::mutex>;
   using Clock = Patience::Clock;
+
+  struct Captured;
 
   /// A stream that waits for the tickets and lone launches below these. One handle can stand for
   /// a stream of each thread.
@@ -168,37 +169,24 @@ class Engine : public std::enable_shared_from_this<Engine> {
     return true;
   }
 
-  Refusal enqueue(Lock& lock, Request& request, Seconds timeout, Outcome*& outcome);
+  Refusal enqueue(Lock& lock, Request& request, Seconds timeout, MemoryWait& wait,
+                  Outcome*& outcome);
   void throw_if_halted();
   bool fits_open_launch(const Request& request) const;
-  bool claim_buffers(const Request& request, std::vector<MeshUse>& awaited, TicketSet& earlier);
-  Outcome& push(Request& request, const TicketSet& earlier);
+  Outcome& push(Request& request, TicketSet& earlier);
   void prepare_launch(const Request& request, const std::vector<Engine*>& rivals);
-  Outcome& push_and_launch(Request& request, const TicketSet& earlier);
+  Outcome& push_and_launch(Request& request, TicketSet& earlier);
   void retire(Lock& lock);
 
-  // These three need the regions' lock.
-  /// Whether all work of other meshes that the request must come after is in `awaited`. If not, it
-  /// is put there for await_others. Throws a fault of such work that nobody has had yet.
-  bool others_are_awaited(const Request& request, std::vector<MeshUse>& awaited) const;
-  TicketSet dependencies(const Request& request) const;
-  void record_uses(const Request& request);
-
-  /// With no lock held. It skips what `stream`, which the request comes after, already waits for.
-  static bool await_others(const Request& request, const std::vector<MeshUse>& others,
-                           const std::optional<Stream>& stream, Seconds timeout);
-  bool holds_back(Stream stream, const MeshUse& use);
+  bool claim_buffers(const Request& request, MemoryWait& wait, TicketSet& earlier);
+  void add_dependencies(const Request& request, TicketSet& earlier) const;
   void note_stream_wait(Stream stream);
-  static void share_fault(Region& region, const std::shared_ptr<SharedFault>& fault);
 
   void start_lone(Stream stream, const std::shared_ptr<LoneLaunch>& launch);
   Refusal capture_lone(Stream stream, const Request& request,
                        const std::shared_ptr<LoneLaunch>& launch);
   bool await_lone(u64 number, Seconds timeout);
   void retire_lone(Lock& lock);
-  const LoneLaunch* pending_lone() const;
-  bool has_lone_launches() const;
-  void share_fault_of_launches(const std::shared_ptr<SharedFault>& fault);
   std::shared_ptr<SharedFault> notice_stale_replay();
 
   void close_launch();
@@ -245,9 +233,7 @@ class Engine : public std::enable_shared_from_this<Engine> {
   bool sealed_ = false;
   bool closed_ = false;
   bool replaced_ = false;
-  u64 lone_count_ = 0;
-  std::deque<std::shared_ptr<LoneLaunch>> lone_;     ///< In order. The first few may have ended.
-  std::vector<std::weak_ptr<LoneLaunch>> captured_;  ///< Their graphs own them.
+  LoneLaunches lone_{*residency_};
   StreamWait stream_wait_;
   std::shared_ptr<SharedFault> fault_;
   const char* stop_reason_ = nullptr;

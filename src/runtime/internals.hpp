@@ -2,7 +2,7 @@
 #pragma once
 
 #include "compile/build.hpp"
-#include "runtime/storage.hpp"
+#include "runtime/memory_wait.hpp"
 
 namespace reside::detail {
 
@@ -29,9 +29,11 @@ struct Internals {
   static std::shared_ptr<Engine> engine(const Mesh& mesh);
 
   /// Returns nothing, and queues nothing, if Mesh::submit would block for longer than `timeout`.
+  /// Another try with the same `wait` keeps its place in line.
   static std::optional<Ticket> submit_within(Mesh& mesh, const TaskOptions& options,
                                              std::string_view task,
-                                             std::span<const Argument> arguments, Seconds timeout);
+                                             std::span<const Argument> arguments, Seconds timeout,
+                                             MemoryWait& wait);
 
   /// What Mesh::drain does after its wait.
   static void throw_faults(Mesh& mesh);
@@ -42,9 +44,6 @@ struct Internals {
   static RawBuffer buffer_over(std::unique_ptr<Memory> memory, Type element, std::size_t size) {
     return {std::make_shared<Storage>(std::move(memory), size * element.bytes), element, size};
   }
-
-  /// The wait with which a copy begins. Returns whether the tasks have ended in time.
-  static bool await_tasks(const RawBuffer& buffer, Seconds timeout);
 
   /// Also those with no name.
   static std::array<u64, kCounters> counters(const Mesh& mesh);

@@ -166,7 +166,7 @@ void Lineage::change_to(const Version& version, bool cancels) {
     old->seal(false);
     throw;
   }
-  old->replace(kReset);
+  old->replace(kReset, cancels);
   {
     const std::scoped_lock lock(engine_mutex_);
     engine_ = next;

@@ -2,14 +2,23 @@
 //
 // Events order such a lone launch after the mesh's earlier work and before its later work. A launch
 // that a graph captures has no number and no order, since the host never learns when it runs.
-#include <reside/detail/fault_text.hpp>
-
 #include "runtime/engine.hpp"
 #include "support/text.hpp"
 
 namespace reside::detail {
 
-using KeptByGraph = std::pair<std::shared_ptr<Engine>, std::shared_ptr<LoneLaunch>>;
+/// What a graph keeps alive.
+struct Engine::Captured {
+  /// A replay's fault must reach the buffers while the engine still knows them.
+  // NOLINTNEXTLINE(bugprone-exception-escape): only if wording a fault runs out of memory.
+  ~Captured() {
+    const Lock lock(engine->mutex_);
+    engine->notice_fault();
+  }
+
+  std::shared_ptr<Engine> engine;
+  std::shared_ptr<LoneLaunch> launch;
+};
 
 Engine::Refusal Engine::launch_lone(Stream stream, Request& request) {
   if (!request.task->grid)
@@ -23,11 +32,10 @@ Engine::Refusal Engine::launch_lone(Stream stream, Request& request) {
       launch->buffers.push_back(Internals::storage(*buffer));
   }
   if (!backend_.has_streams()) backend_.is_busy(stream);
+  roster_.reap();
   if (backend_.is_capturing(stream)) return capture_lone(stream, request, launch);
 
-  roster_.reap();
-  std::vector<MeshUse> awaited;
-  for (;; await_others(request, awaited, stream, Seconds::max())) {
+  for (MemoryWait wait;; wait.wait(request, stream, Seconds::max())) {
     const Roster::Lock turn = roster_.lock();
     roster_.park_if_crowded();
     const Lock lock(mutex_);
@@ -35,9 +43,9 @@ Engine::Refusal Engine::launch_lone(Stream stream, Request& request) {
     throw_if_halted();
     {
       const std::scoped_lock regions(region_lock());
-      if (!others_are_awaited(request, awaited)) continue;
+      if (!wait.is_over(request, *this)) continue;
       for (const Request::Buffer& buffer : request.buffers())
-        buffer.region->use_by(*this).launches[buffer.usage] = lone_count_ + 1;
+        buffer.region->use_by(*this).launches[buffer.usage] = lone_.count() + 1;
     }
     start_lone(stream, launch);
     break;
@@ -45,6 +53,8 @@ Engine::Refusal Engine::launch_lone(Stream stream, Request& request) {
   if (!backend_.has_streams()) {
     await_lone(launch->number, Seconds::max());
     throw_if_faulted();
+    if (!residency_->lone_has_ended(launch->number))
+      throw Cancelled("the launch was cancelled: the mesh was reset before the task ended");
   }
   Lock lock(mutex_);
   retire_lone(lock);
@@ -54,9 +64,8 @@ Engine::Refusal Engine::launch_lone(Stream stream, Request& request) {
 void Engine::start_lone(Stream stream, const std::shared_ptr<LoneLaunch>& launch) {
   close_launch();
   const bool idle =
-      queue_.first_pending() == queue_.next_ticket() && residency_->lone_has_ended(lone_count_);
-  launch->number = ++lone_count_;
-  lone_.push_back(launch);
+      queue_.first_pending() == queue_.next_ticket() && residency_->lone_has_ended(lone_.count());
+  lone_.add_to_stream(launch);
   known_asleep_ = false;
   try {
     if (!idle) residency_->kernel().precede(stream);
@@ -72,17 +81,16 @@ void Engine::start_lone(Stream stream, const std::shared_ptr<LoneLaunch>& launch
 
 Engine::Refusal Engine::capture_lone(Stream stream, const Request& request,
                                      const std::shared_ptr<LoneLaunch>& launch) {
+  auto kept = std::make_shared<Captured>(shared_from_this(), launch);
   const Roster::Lock turn = roster_.lock();
   roster_.park_if_crowded();
   const Lock lock(mutex_);
   if (sealed_) return Refusal::sealed;
   throw_if_halted();
   close_launch();
-  auto kept = std::make_shared<KeptByGraph>(shared_from_this(), launch);
   backend_.when_graph_ends(
       stream, [&roster = roster_, kept]() mutable { roster.release_later(std::move(kept)); });
-  std::erase_if(captured_, [](const auto& earlier) { return earlier.expired(); });
-  captured_.push_back(launch);
+  lone_.add_to_graph(launch);
   residency_->launch_lone(stream, launch->call, 0);
   // So that a copy from one of the buffers asks this mesh for its fault.
   const std::scoped_lock regions(region_lock());
@@ -95,37 +103,10 @@ bool Engine::await_lone(u64 number, Seconds timeout) {
 }
 
 void Engine::retire_lone(Lock& lock) {
-  while (!lone_.empty() && residency_->lone_has_ended(lone_.front()->number)) {
-    std::shared_ptr<LoneLaunch> ended = std::move(lone_.front());
-    lone_.pop_front();
+  while (std::shared_ptr<LoneLaunch> ended = lone_.take_ended()) {
     lock.unlock();
     ended.reset();
     lock.lock();
-  }
-}
-
-const LoneLaunch* Engine::pending_lone() const {
-  const auto first = std::ranges::partition_point(
-      lone_, [&](const auto& launch) { return residency_->lone_has_ended(launch->number); });
-  return first == lone_.end() ? nullptr : first->get();
-}
-
-bool Engine::has_lone_launches() const {
-  return pending_lone() != nullptr ||
-         !std::ranges::all_of(captured_, &std::weak_ptr<LoneLaunch>::expired);
-}
-
-void Engine::share_fault_of_launches(const std::shared_ptr<SharedFault>& fault) {
-  const auto share = [&](const LoneLaunch& launch) {
-    for (const std::shared_ptr<Storage>& buffer : launch.buffers) {
-      if (buffer->region() != nullptr) share_fault(*buffer->region(), fault);
-    }
-  };
-  for (const auto& launch : lone_) {
-    if (!residency_->lone_has_ended(launch->number)) share(*launch);
-  }
-  for (const auto& captured : captured_) {
-    if (const auto launch = captured.lock()) share(*launch);
   }
 }
 
@@ -136,7 +117,7 @@ std::shared_ptr<SharedFault> Engine::notice_stale_replay() {
             "not run\n  Capture the graph again.",
             Fault::Kind::usage, {}));
   fault->detach();
-  share_fault_of_launches(fault);
+  lone_.damage_buffers(fault);
   return fault;
 }
 

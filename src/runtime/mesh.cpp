@@ -12,22 +12,6 @@ using detail::refuse;
 using detail::Request;
 using Refusal = Engine::Refusal;
 
-std::optional<Ticket> submit_one(detail::Lineage& lineage, Request& request, Seconds timeout) {
-  for (;; lineage.await_change()) {
-    std::shared_ptr<Engine> engine = lineage.engine();
-    engine->check(request);
-    Outcome* outcome = nullptr;
-    std::uint64_t number = 0;
-    const Refusal refusal =
-        engine->submit({&request, 1}, timeout, [&](Outcome& made, std::uint64_t ticket) {
-          outcome = &made;
-          number = ticket;
-        });
-    if (outcome != nullptr) return Engine::ticket(std::move(engine), *outcome, number);
-    if (refusal == Refusal::timed_out) return std::nullopt;
-  }
-}
-
 }  // namespace
 
 Value Ticket::wait() const {
@@ -87,26 +71,41 @@ Mesh& Mesh::operator=(Mesh&& other) noexcept {
 
 Mesh::~Mesh() {
   // Its destructor would wait for threads that only the parent of this process has.
-  if (lineage_ && lineage_->inherited()) [[maybe_unused]]
-    const auto* leaked = lineage_.release();
+  if (lineage_ && lineage_->inherited()) {
+    [[maybe_unused]] const auto* leaked = lineage_.release();
+  }
 }
 
 std::optional<Ticket> detail::Internals::submit_within(Mesh& mesh, const TaskOptions& options,
                                                        std::string_view task,
                                                        std::span<const Argument> arguments,
-                                                       Seconds timeout) {
-  Request request(options, task, arguments);
-  return submit_one(*mesh.lineage_, request, timeout);
+                                                       Seconds timeout, MemoryWait& wait) {
+  for (Request request(options, task, arguments);; mesh.lineage_->await_change()) {
+    std::shared_ptr<Engine> engine = mesh.lineage_->engine();
+    engine->check(request);
+    Outcome* outcome = nullptr;
+    std::uint64_t number = 0;
+    const Refusal refusal =
+        engine->submit({&request, 1}, timeout, wait, [&](Outcome& made, std::uint64_t ticket) {
+          outcome = &made;
+          number = ticket;
+        });
+    if (outcome != nullptr) return Engine::ticket(std::move(engine), *outcome, number);
+    if (refusal == Refusal::timed_out) return std::nullopt;
+  }
 }
 
 Ticket Mesh::submit(const TaskOptions& options, std::string_view task,
                     std::span<const Argument> arguments) {
-  return detail::Internals::submit_within(*this, options, task, arguments, Seconds::max()).value();
+  detail::MemoryWait wait;
+  return detail::Internals::submit_within(*this, options, task, arguments, Seconds::max(), wait)
+      .value();
 }
 
 std::optional<Ticket> Mesh::try_submit(const TaskOptions& options, std::string_view task,
                                        std::span<const Argument> arguments) {
-  return detail::Internals::submit_within(*this, options, task, arguments, Seconds::zero());
+  detail::MemoryWait wait;
+  return detail::Internals::submit_within(*this, options, task, arguments, Seconds::zero(), wait);
 }
 
 void Mesh::submit(Batch& batch) {
@@ -119,7 +118,8 @@ void Mesh::submit(Batch& batch) {
     const auto keep = [&](Outcome& outcome, std::uint64_t number) {
       batch.tickets_.push_back(Engine::ticket(engine, outcome, number));
     };
-    if (engine->submit(rest, Seconds::max(), keep) == Refusal::none) return;
+    detail::MemoryWait wait;
+    if (engine->submit(rest, Seconds::max(), wait, keep) == Refusal::none) return;
   }
 }
 

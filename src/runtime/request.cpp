@@ -39,7 +39,7 @@ const Storage& storage_for(const Interface::Task& task, std::size_t index, const
   if (wanted.form == Form::value || element.scalar != wanted.scalar ||
       element.bytes != wanted.bytes)
     mismatch(task, index, "a buffer of " + to_string(element));
-  if (const Backend& home = storage->memory().backend(); &home != &backend) {
+  if (const Backend& home = storage->backend(); &home != &backend) {
     mismatch(
         task, index,
         fmt::format("a buffer on {}, while the mesh is on {}", home.info().id, backend.info().id));
@@ -88,15 +88,14 @@ void Request::pack(const Interface::Task& for_task, const Backend& backend, unsi
       continue;
     }
     const Storage& storage = storage_for(*task, i, *buffer, backend);
-    const Memory& memory = storage.memory();
     has_buffers = true;
     if (storage.region() != nullptr) {
       const Usage usage = (task->parameters[i].form == Form::span ? kWrites : 0) |
                           (options->concurrent ? kConcurrent : 0);
       all_buffers[buffer_count++] = {storage.region(), usage};
     }
-    if (memory.borrowed()) call.header |= kBorrowsCall;
-    add(reinterpret_cast<std::uintptr_t>(memory.address()));
+    if (storage.borrowed()) call.header |= kBorrowsCall;
+    add(reinterpret_cast<std::uintptr_t>(storage.address()));
     add(buffer->size());
   }
   if (words > kHeadWords) call.header |= kLongCall;

@@ -112,6 +112,12 @@ void Residency::launch_lone(Stream stream, const Call& call, u64 number) {
   kernel_->launch_on(stream, nodes_, launch);
 }
 
+bool Residency::lone_has_started(u64 number) const {
+  return std::ranges::any_of(std::span(host().lone, nodes_), [&](LoneReport& node) {
+    return std::atomic_ref(node.started).load() >= number;
+  });
+}
+
 bool Residency::lone_has_ended(u64 number) const {
   return number == 0 || std::ranges::all_of(std::span(host().lone, nodes_), [&](LoneReport& node) {
            return std::atomic_ref(node.ended).load() >= number;

@@ -42,6 +42,9 @@ class Residency {
   void launch(u64 number, u64 first_ticket, u64 posts, unsigned one_task_nodes);
   void launch_lone(Stream stream, const Call& call, u64 number);
 
+  /// Whether any node has begun that lone launch.
+  bool lone_has_started(u64 number) const;
+
   /// Whether every node has completed that lone launch's task. It is true for 0.
   bool lone_has_ended(u64 number) const;
 
@@ -54,9 +57,8 @@ class Residency {
   /// Makes launches that have yet to start leave at once. It calls the driver.
   void refuse_launches() noexcept;
 
-  /// Whether a node is inside any launch, or inside a lone one. They call no driver.
+  /// Whether a node is inside a launch. It calls no driver.
   bool executing() const;
-  bool executing_lone() const;
 
   /// Gives the launches some time to end. Returns whether they have, but for any that still wait
   /// for a stream or for their turn.
@@ -67,6 +69,7 @@ class Residency {
 
  private:
   bool in_lone_launch(unsigned node) const;
+  bool executing_lone() const;
 
   unsigned nodes_;
   double share_ = 0;

@@ -6,27 +6,22 @@
 namespace reside::detail {
 
 Roster& Roster::of(Backend& backend) {
-  struct Rosters {
-    std::mutex mutex;
-    /// A forked child begins with none of its parent's meshes.
-    std::map<std::pair<unsigned, Backend*>, Roster*> by_process_and_backend;
-  };
-  const ForkGuard guard;
-  static auto* const all = new Rosters;
-  const std::scoped_lock lock(all->mutex);
-  Roster*& roster = all->by_process_and_backend[{fork_depth(), &backend}];
-  if (roster == nullptr) {
-    roster = new Roster(backend);
+  // A list that needs no lock, which a fork could copy while it is held.
+  static constinit std::atomic<Roster*> newest = nullptr;
+  for (Roster* first = newest;;) {
+    for (Roster* each = first; each != nullptr; each = each->older_) {
+      if (&each->backend_ == &backend && each->fork_depth_ == fork_depth()) return *each;
+    }
+    std::unique_ptr<Roster> made(new Roster(backend, first));
+    if (!newest.compare_exchange_strong(first, made.get())) continue;
     // After the driver's own handlers, so that it runs before them.
     std::atexit([] {
-      const ForkGuard exit_guard;
-      const std::scoped_lock exiting(all->mutex);
-      for (const auto& [key, each] : all->by_process_and_backend) {
-        if (key.first == fork_depth()) each->interrupt_all();
+      for (Roster* each = newest; each != nullptr; each = each->older_) {
+        if (each->fork_depth_ == fork_depth()) each->interrupt_all();
       }
     });
+    return *made.release();
   }
-  return *roster;
 }
 
 void Roster::interrupt_all() {
@@ -39,9 +34,7 @@ void Roster::interrupt_all() {
 }
 
 void Roster::drop_ended() {
-  std::erase_if(lingering_, [](const auto& engine) {
-    return !engine->residency().running() && !engine->is_runaway();
-  });
+  std::erase_if(lingering_, [](const auto& engine) { return engine->has_ended(); });
 }
 
 bool Roster::any_engine(bool (Engine::*is_so)() const) const {
@@ -96,10 +89,10 @@ void Roster::park_if_crowded() {
   for (Engine* engine : engines_) engine->park();
 }
 
-void Roster::withdraw(const std::shared_ptr<Engine>& engine) {
+void Roster::withdraw(const std::shared_ptr<Engine>& engine, bool ended) {
   const Lock lock(mutex_);
   std::erase(engines_, engine.get());
-  if (engine->residency().running() || engine->is_runaway()) lingering_.push_back(engine);
+  if (!ended) lingering_.push_back(engine);
 }
 
 void Roster::discard(std::unique_ptr<Residency> residency) {

@@ -7,6 +7,7 @@
 #include <mutex>
 
 #include "runtime/residency.hpp"
+#include "support/fork.hpp"
 
 namespace reside::detail {
 
@@ -36,7 +37,7 @@ class Roster {
 
   /// For a closed engine. One whose launches have not ended is kept, with all that the kernel can
   /// reach.
-  void withdraw(const std::shared_ptr<Engine>& engine);
+  void withdraw(const std::shared_ptr<Engine>& engine, bool ended);
 
   /// Where freeing it could wait for a kernel, keeps it until the next load or `tidy`.
   void discard(std::unique_ptr<Residency> residency);
@@ -59,7 +60,7 @@ class Roster {
 
  private:
   friend class Knock;
-  explicit Roster(Backend& backend) : backend_(backend) {}
+  Roster(Backend& backend, Roster* older) : backend_(backend), older_(older) {}
 
   bool any_engine(bool (Engine::*is_so)() const) const;
   void drop_ended();
@@ -67,6 +68,8 @@ class Roster {
   void interrupt_all();
 
   Backend& backend_;
+  Roster* older_;
+  unsigned fork_depth_ = fork_depth();  ///< A forked child has none of its parent's meshes.
   std::mutex mutex_;
   std::vector<Engine*> engines_;
   std::vector<std::shared_ptr<Engine>> lingering_;

@@ -11,20 +11,12 @@ namespace {
 
 /// Ranges are sorted by their size's power of two first. Those of one such class that reach an
 /// address begin a bounded way before it, so a few large ranges don't slow the search.
-struct AddressRange {
-  auto operator<=>(const AddressRange&) const = default;
+using RegionKey = std::pair<unsigned, AddressRange>;
+using RegionTable = std::map<RegionKey, Region>;
 
-  unsigned size_class;
-  std::uintptr_t begin;
-  std::uintptr_t end;
-};
-
-AddressRange range_of(const Memory& memory, std::size_t bytes) {
-  const auto begin = reinterpret_cast<std::uintptr_t>(memory.address());
-  return {static_cast<unsigned>(std::bit_width(bytes)) - 1, begin, begin + bytes};
+RegionKey key_of(AddressRange range) {
+  return {std::bit_width(range.end - range.begin) - 1, range};
 }
-
-using RegionTable = std::map<AddressRange, Region>;
 
 /// Needs the lock. It is never destroyed, since buffers may outlive static objects.
 RegionTable& region_table() {
@@ -32,20 +24,21 @@ RegionTable& region_table() {
   return *table;
 }
 
-void link_overlaps(const AddressRange& range, Region& region) {
+void link_overlaps(Region& region) {
   RegionTable& table = region_table();
+  const AddressRange range = region.range;
   for (auto first = table.begin(); first != table.end();) {
-    const unsigned size_class = first->first.size_class;
+    const unsigned size_class = first->first.first;
     const std::uintptr_t reach = std::min((std::uintptr_t{2} << size_class) - 1, range.begin);
-    const auto last = table.lower_bound({size_class, range.end, 0});
-    for (auto at = table.lower_bound({size_class, range.begin - reach, 0}); at != last; ++at) {
+    const auto last = table.lower_bound({size_class, {range.end, 0}});
+    for (auto at = table.lower_bound({size_class, {range.begin - reach, 0}}); at != last; ++at) {
       Region& other = at->second;
-      if (&other == &region || at->first.end <= range.begin) continue;
+      if (&other == &region || !other.range.overlaps(range)) continue;
       region.overlaps.insert(&other);
       other.overlaps.insert(&region);
-      if (other.fault && !other.fault->forgotten()) region.fault = other.fault;
+      for (const Damage& damage : other.damages) region.add_damage(damage);
     }
-    first = table.lower_bound({size_class + 1, 0, 0});
+    first = table.lower_bound({size_class + 1, {0, 0}});
   }
 }
 
@@ -62,22 +55,36 @@ SpinLock& region_lock() {
   return lock;
 }
 
-MeshUse& Region::use_by(Engine& engine) {
-  const auto found = std::ranges::find(uses, &engine, &MeshUse::key);
-  if (found != uses.end()) return *found;
+MeshUse& Region::add_use(Engine& engine) {
   std::erase_if(uses, [](const MeshUse& use) { return use.engine.expired(); });
   return uses.emplace_back(MeshUse{&engine, engine.weak_from_this()});
 }
 
-Storage::Storage(std::unique_ptr<Memory> memory, std::size_t bytes)
-    : memory_(std::move(memory)), bytes_(bytes) {
-  if (bytes == 0) return;
-  const AddressRange range = range_of(*memory_, bytes);
+void Region::drop_forgotten_damages() {
+  std::erase_if(damages, [](const Damage& damage) { return damage.fault->forgotten(); });
+}
+
+void Region::add_damage(const Damage& damage) {
+  if (damage.range.overlaps(range) && std::ranges::count(damages, damage) == 0)
+    damages.push_back(damage);
+  drop_forgotten_damages();
+}
+
+void add_damage(Region& region, const std::shared_ptr<SharedFault>& fault) {
   const std::scoped_lock lock(region_lock());
-  region_ = &region_table()[range];
+  region.with_overlaps([&](Region& each) { each.add_damage({region.range, fault}); });
+}
+
+Storage::Storage(std::unique_ptr<Memory> memory, std::size_t bytes) : memory_(std::move(memory)) {
+  if (bytes == 0) return;
+  const auto begin = reinterpret_cast<std::uintptr_t>(address_);
+  const AddressRange range{begin, begin + bytes};
+  const std::scoped_lock lock(region_lock());
+  region_ = &region_table()[key_of(range)];
   if (region_->storages++ != 0) return;
+  region_->range = range;
   region_->uses.reserve(2);  // So that a submit needn't allocate.
-  link_overlaps(range, *region_);
+  link_overlaps(*region_);
 }
 
 Storage::~Storage() {
@@ -85,7 +92,7 @@ Storage::~Storage() {
   const std::scoped_lock lock(region_lock());
   if (--region_->storages != 0) return;
   for (Region* other : region_->overlaps) other->overlaps.erase(region_);
-  region_table().erase(range_of(*memory_, bytes_));
+  region_table().erase(key_of(region_->range));
 }
 
 }  // namespace reside::detail

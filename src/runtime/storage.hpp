@@ -62,21 +62,70 @@ struct MeshUse {
   std::array<u64, kUsages> launches{};  ///< The numbers of lone launches.
 };
 
+struct AddressRange {
+  auto operator<=>(const AddressRange&) const = default;
+  bool overlaps(const AddressRange& other) const { return begin < other.end && other.begin < end; }
+
+  std::uintptr_t begin;
+  std::uintptr_t end;
+};
+
+/// A fault, and memory that was given to a task which it ended.
+struct Damage {
+  bool operator==(const Damage&) const = default;
+
+  AddressRange range;
+  std::shared_ptr<SharedFault> fault;
+};
+
+/// The place in line of a MemoryWait.
+struct Reservation {
+  u64 number;
+  Usage usage;
+  unsigned fork_depth;
+};
+
 /// `region_lock()` guards every region.
 struct Region {
   template <class Visit>
   void with_overlaps(const Visit& visit) {
     visit(*this);
+    if (overlaps.empty()) return;
     for (Region* other : overlaps) visit(*other);
   }
 
-  MeshUse& use_by(Engine& engine);
+  /// The usual case, in which no other mesh has a part.
+  bool concerns_only(const Engine* engine) const {
+    return uses.size() == 1 && uses[0].key == engine && overlaps.empty() && damages.empty() &&
+           reservations.empty();
+  }
 
-  unsigned storages = 0;
-  std::set<Region*> overlaps;
+  MeshUse* find_use(const Engine* engine) {
+    for (MeshUse& use : uses) {
+      if (use.key == engine) return &use;
+    }
+    return nullptr;
+  }
+
+  MeshUse& use_by(Engine& engine) {
+    MeshUse* found = find_use(&engine);
+    return found != nullptr ? *found : add_use(engine);
+  }
+
+  MeshUse& add_use(Engine& engine);
+  void add_damage(const Damage& damage);
+  void drop_forgotten_damages();
+
   std::vector<MeshUse> uses;
-  std::shared_ptr<SharedFault> fault;  ///< Of a task that was given some of this memory.
+  std::vector<Damage> damages;  ///< Each overlaps the region.
+  std::vector<Reservation> reservations;
+  std::set<Region*> overlaps;
+  AddressRange range{};
+  unsigned storages = 0;
 };
+
+/// Makes copies from the region's memory raise the fault. It takes the lock.
+void add_damage(Region& region, const std::shared_ptr<SharedFault>& fault);
 
 /// It comes after every other lock.
 SpinLock& region_lock();
@@ -91,12 +140,19 @@ class Storage {
 
   Memory& memory() const { return *memory_; }
 
+  // What the memory says, with no virtual call.
+  void* address() const { return address_; }
+  const Backend& backend() const { return backend_; }
+  bool borrowed() const { return borrowed_; }
+
   /// Null if it has no bytes.
   Region* region() const { return region_; }
 
  private:
   std::unique_ptr<Memory> memory_;
-  std::size_t bytes_;
+  void* address_ = memory_->address();
+  const Backend& backend_ = memory_->backend();
+  bool borrowed_ = memory_->borrowed();
   Region* region_ = nullptr;
 };
 

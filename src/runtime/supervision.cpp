@@ -69,9 +69,9 @@ void Engine::supervise() {
   for (Lock lock(mutex_); !closed_;) {
     const u64 pending = queue_.first_pending();
     const bool busy = !halted_ && pending != queue_.next_ticket();
-    const LoneLaunch* lone = halted_ ? nullptr : pending_lone();
+    const LoneLaunch* lone = halted_ ? nullptr : lone_.first_pending();
     if (!busy && lone == nullptr) slow_ = false;
-    if (lone != nullptr && (!busy || residency_->executing_lone())) {
+    if (lone != nullptr && (!busy || residency_->lone_has_started(lone->number))) {
       if (residency_->faulted() || lone_is_overdue(*lone)) fail("");
     } else if (busy && (residency_->faulted() || overdue(pending))) {
       fail("");
@@ -106,7 +106,7 @@ Seconds Engine::time_in_stage(u64 stage) {
 }
 
 bool Engine::lone_is_overdue(const LoneLaunch& launch) {
-  const bool started = residency_->executing_lone();
+  const bool started = residency_->lone_has_started(launch.number);
   const Seconds waited = time_in_stage(2 * (kLoneTicket + launch.number) + (started ? 1 : 0));
   return waited - kDeviceHeadStart >= std::chrono::nanoseconds(launch.call.deadline_ns) &&
          (started || roster_.has_runaway());
@@ -172,7 +172,7 @@ void Engine::begin_halt() {
 
 void Engine::halt() {
   begin_halt();
-  if (has_lone_launches()) residency_->refuse_launches();
+  if (lone_.may_run()) residency_->refuse_launches();
   stuck_ = !residency_->await_end();
 }
 
@@ -184,8 +184,9 @@ void Engine::abandon(Outcome::State state) {
 /// The buffers learn of it first, since a copy looks at them as soon as its tasks have ended.
 void Engine::end_with(const Fault& fault) {
   fault_ = std::make_shared<SharedFault>(fault);
-  for (Region* region : queue_.unfinished_regions()) share_fault(*region, fault_);
-  share_fault_of_launches(fault_);
+  if (closed_) fault_->detach();
+  for (Region* region : queue_.unfinished_regions()) add_damage(*region, fault_);
+  lone_.damage_buffers(fault_);
   abandon(Outcome::State::faulted);
 }
 
@@ -199,11 +200,11 @@ void Engine::fail(const std::string& driver_error) {
   u64 pending = std::min(queue_.first_pending(), queue_.next_ticket() - 1);
   u64 deadline_ns = queue_.entry(pending).deadline_ns;
   bool started = residency_->started() >= queue_.entry(pending).launch;
-  if (const LoneLaunch* lone = pending_lone();
-      lone != nullptr && (queue_.ended(pending) || residency_->executing_lone())) {
+  if (const LoneLaunch* lone = lone_.first_pending();
+      lone != nullptr && (queue_.ended(pending) || residency_->lone_has_started(lone->number))) {
     pending = lone->call.route;
     deadline_ns = lone->call.deadline_ns;
-    started = residency_->executing_lone();
+    started = residency_->lone_has_started(lone->number);
   }
   halt();
   const Signals& signals = residency_->host().signals;
@@ -253,36 +254,53 @@ void Engine::stop(const char* reason) {
 
 void Engine::stop_tickets(const char* reason) {
   Lock lock(mutex_);
-  const bool needed = !halted_ && has_lone_launches();
+  const bool needed = !halted_ && lone_.may_run();
   lock.unlock();
   if (!needed) return stop(reason);
   cancel(0, ~u64{0});
-  drain_tickets();
-  park();
+  lock.lock();
+  close_launch();
+  // The others may wait for a stream for any time, and will only be skipped.
+  Backlog started{queue_.oldest_ticket(), queue_.oldest_ticket(), 0};
+  while (started.end_ticket < queue_.next_ticket() &&
+         queue_.entry(started.end_ticket).launch <= residency_->started())
+    ++started.end_ticket;
+  lock.unlock();
+  drain(started, Seconds::max());
 }
 
-void Engine::replace(const char* reason) {
+bool Engine::has_ended() {
+  if (residency_->running() || is_runaway()) return false;
+  const Lock lock(mutex_);
+  notice_fault();
+  return true;
+}
+
+void Engine::replace(const char* reason, bool forgets_fault) {
   stop(reason);
   const Lock lock(mutex_);
-  if (fault_) fault_->forget();
+  if (fault_ && forgets_fault) fault_->forget();
   residency_->take_refused_replay();
   replaced_ = true;
 }
 
+// NOLINTNEXTLINE(bugprone-exception-escape): only if wording a fault runs out of memory.
 void Engine::close() noexcept {
+  const bool ended = has_ended();
   {
     const Lock lock(mutex_);
     closed_ = true;
     if (fault_) fault_->detach();
-    if (!residency_->running() && !is_runaway()) {
+    if (ended) {
       queue_.drop_buffers();
-      lone_.clear();
-      if (halted_ || !has_lone_launches()) residency_->drop_scratch();
+      lone_.drop_buffers();
+      if (halted_ || !lone_.may_run()) residency_->drop_scratch();
     }
   }
   woken_.notify_one();
   supervisor_.join();
-  roster_.withdraw(shared_from_this());
+  slow_ = true;  // With no supervisor to tell, a waiter must always ask the driver.
+  roster_.withdraw(shared_from_this(), ended);
 }
 
 }  // namespace reside::detail

@@ -1,7 +1,5 @@
 #include "runtime/task_queue.hpp"
 
-#include <cstring>
-
 #include "runtime/internals.hpp"
 
 namespace reside::detail {
@@ -29,7 +27,7 @@ TaskQueue::TaskQueue(HostQueue& shared, u64 first_ticket, unsigned nodes)
       entries_(kQueueSlots),
       held_(kQueueSlots),
       links_(kQueueSlots),
-      after_(kQueueSlots),
+      named_(kQueueSlots),
       pinned_end_(nodes),
       next_(first_ticket),
       oldest_(first_ticket) {
@@ -65,7 +63,7 @@ u32 TaskQueue::hold_buffers(u64 ticket, std::span<const Argument> arguments) {
 void TaskQueue::add_from(u64 first, u64 chain, TicketSet& tickets) const {
   for (first = std::max(first, oldest_ticket()); end_of_chain(chain) > first;) {
     const u64 ticket = end_of_chain(chain) - 1;
-    if (!ending(ticket)) tickets.set(ticket % kQueueSlots);
+    if (!ending(ticket)) tickets.insert(ticket);
     chain = links_[ticket % kQueueSlots][chain % kLinksPerTicket].earlier;
   }
 }
@@ -82,8 +80,8 @@ std::vector<Region*> TaskQueue::unfinished_regions() const {
   return regions;
 }
 
-Outcome& TaskQueue::push(const Request& request, u64 launch, const TicketSet& after,
-                         const TicketSet& dependencies, bool cancelled) {
+Outcome& TaskQueue::push(const Request& request, u64 launch, TicketSet& follows,
+                         const TicketSet& named, bool cancelled) {
   Outcome& outcome = outcomes_.take();
   outcome.holders.store(1, std::memory_order_relaxed);
   outcome.type = request.task->result.scalar;
@@ -102,12 +100,12 @@ Outcome& TaskQueue::push(const Request& request, u64 launch, const TicketSet& af
   const std::optional<unsigned>& node = request.options->node;
   const u64 pinned_end = node ? std::exchange(pinned_end_[*node], next_) : 0;
   u64* words = words_of(shared_.slots[at]);
-  if (TicketSet follows = after | dependencies; follows.any() || pinned_end > oldest) {
+  if (pinned_end > oldest) follows.insert(pinned_end - 1);
+  if (!follows.empty()) {
     header |= kFollowsCall;
-    after_[at] = after;
-    if (pinned_end > oldest) follows.set((pinned_end - 1) % kQueueSlots);
-    static_assert(sizeof(follows) == sizeof(Slot::follows));
-    std::memcpy(words + kCallWords, &follows, sizeof(follows));
+    named_[at] = named;
+    static_assert(sizeof(TicketSet::Words) == sizeof(Slot::follows));
+    std::ranges::copy(follows.words(), words + kCallWords);
   }
   if ((header & (kGridCall | kInitCall)) != 0) barrier_end_ = next_;
   if (request.task->grid) ++grid_tasks_;
@@ -188,12 +186,12 @@ void TaskQueue::cancel(u64 first, u64 end) {
   first = std::max(first, oldest_ticket());
   for (u64 ticket = first; ticket < next_; ++ticket) {
     const u64 at = ticket % kQueueSlots;
-    const bool follows = (entries_[at].header & kFollowsCall) != 0 && (after_[at] & marked).any();
+    const bool follows = (entries_[at].header & kFollowsCall) != 0 && named_[at].intersects(marked);
     const std::optional<Ending> ended = ending(ticket);
-    marked[at] = (ticket < end || follows) && (!ended || ended->skipped);
+    if ((ticket < end || follows) && (!ended || ended->skipped)) marked.insert(ticket);
   }
   for (u64 ticket = next_; ticket-- > first;) {
-    if (!marked[ticket % kQueueSlots]) continue;
+    if (!marked.contains(ticket)) continue;
     entry(ticket).outcome->cancel_asked = true;
     skip(ticket);
   }

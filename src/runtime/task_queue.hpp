@@ -1,18 +1,14 @@
 // The host's side of the task queue, whose protocol is in <reside/device/queue.hpp>.
 #pragma once
 
-#include <bitset>
-
 #include "runtime/outcome_pool.hpp"
 #include "runtime/request.hpp"
+#include "runtime/ticket_set.hpp"
 
 namespace reside::detail {
 
 /// The buffers that a task keeps alive.
 using Held = std::array<std::shared_ptr<Storage>, kMaxBuffers>;
-
-/// A bit for the slot of each of some pending tickets.
-using TicketSet = std::bitset<kQueueSlots>;
 
 /// The caller serialises all calls but `ending` and `ended`.
 class TaskQueue {
@@ -62,16 +58,17 @@ class TaskQueue {
 
   /// The same, less those that every new task comes after anyway.
   void add_dependencies(u64 chain, TicketSet& tickets) const {
-    add_from(barrier_end_, chain, tickets);
+    if (chain != 0) add_from(barrier_end_, chain, tickets);
   }
 
   /// The regions of the tasks that have no result.
   std::vector<Region*> unfinished_regions() const;
 
-  /// The size must be below kQueueSlots. The task comes after both sets, but is cancelled only
-  /// along with those in `after`. The Outcome has one hold, for the caller.
-  Outcome& push(const Request& request, u64 launch, const TicketSet& after,
-                const TicketSet& dependencies, bool cancelled);
+  /// The size must be below kQueueSlots. The task comes after those in `follows`, which this
+  /// changes, and is cancelled along with those of them in `named`. The Outcome has one hold, for
+  /// the caller.
+  Outcome& push(const Request& request, u64 launch, TicketSet& follows, const TicketSet& named,
+                bool cancelled);
 
   /// Says that the latest launch gets no further task.
   void close();
@@ -117,7 +114,7 @@ class TaskQueue {
   std::vector<Entry> entries_;
   std::vector<Held> held_;
   std::vector<std::array<Link, kMaxBuffers>> links_;
-  std::vector<TicketSet> after_;  ///< Valid where the header has kFollowsCall.
+  std::vector<TicketSet> named_;  ///< Valid where the header has kFollowsCall.
   std::vector<u64> pinned_end_;   ///< For each node, 1 + the latest ticket that was pinned to it.
   u64 next_;
   u64 barrier_end_ = 0;  ///< 1 + the ticket of the latest grid or init task.

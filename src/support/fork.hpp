@@ -9,6 +9,8 @@ unsigned fork_depth();
 /// Makes fork() in other threads wait until the end of its scope. It is for code that holds a lock
 /// of the whole process, such as the loader's, a compiler's or the cache's. The scope must not wait
 /// for a task, or for a lock that is held outside such scopes. Scopes may nest.
+/// A fork waits for 10 s at most, since before glibc 2.36 it keeps the loader from finishing. In
+/// the child of one that gave up, the constructor throws Error.
 class ForkGuard {
  public:
   ForkGuard();

@@ -33,6 +33,7 @@ constexpr std::array kGpus{MockGpu{"gfx942:sramecc+:xnack-", 64, 25'000},
 
 thread_local int current = 0;
 thread_local int last_error = 0;
+thread_local int capture_mode = 0;
 
 /// As from ROCm 7, where it stays until it is taken.
 int fail(int error) { return last_error = error; }
@@ -143,6 +144,8 @@ int hipStreamDestroy(MockStream* stream) {
 
 int hipStreamQuery(MockStream* stream) {
   const Hold hold(mock_hip().mutex);
+  require(mock_hip().capturing_stream == nullptr || capture_mode == 2,
+          "a query that breaks a capture");
   mock_hip().querying_threads.insert(std::this_thread::get_id());
   return stream != nullptr && stream->busy() ? kNotReady : 0;
 }
@@ -156,6 +159,8 @@ int hipStreamSynchronize(MockStream* stream) {
 int hipStreamIsCapturing(void* stream, int* status) {
   return *status = stream != nullptr && stream == mock_hip().capturing_stream ? 1 : 0, 0;
 }
+
+int hipThreadExchangeStreamCaptureMode(int* mode) { return std::swap(*mode, capture_mode), 0; }
 
 int hipStreamGetCaptureInfo_v2(void* stream, int* status, void* /*id*/, void** graph,
                                void* /*dependencies*/, void* /*count*/) {

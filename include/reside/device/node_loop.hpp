@@ -38,6 +38,8 @@ RESIDE_DEVICE void open_loop(const Launch& launch, LoopLocal& loop) {
   loop.step = DeviceScope::load_relaxed(&alarm->halt) != 0 ? Step::leave : Step::join_grid;
   if (launch.number == 0 && (loop.step != Step::leave || launch.lone_number == 0))
     report_lone(launch, loop.step == Step::leave ? LoneReport::refused : LoneReport::running);
+  if (launch.lone_number != 0 && loop.step != Step::leave)
+    SystemScope::store_relaxed(&launch.host->lone[node].started, launch.lone_number);
   if (launch.number == 0 || loop.step == Step::leave) return;
   report_activity(Activity::unknown);
   if (node + 1 == arch::node_count() || launch.one_task_nodes == 1)

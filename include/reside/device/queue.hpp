@@ -90,7 +90,7 @@ constexpr u64 kGridStamp = u64{1} << 33;
 constexpr u32 kStampShift = 34;
 
 /// What a node tells the host about lone launches.
-struct alignas(16) LoneReport {
+struct LoneReport {
   enum State : u32 {
     absent,
     running,
@@ -98,7 +98,8 @@ struct alignas(16) LoneReport {
   };
 
   u32 state;
-  u64 ended;  ///< The number of the latest one whose task the node has completed.
+  u64 started;  ///< The number of the latest one whose task the node has begun,
+  u64 ended;    ///< and of the latest that it has completed.
 };
 
 /// Host memory that the device can reach.

@@ -22,6 +22,7 @@ constexpr int kDevicePointer = 3;      ///< A pointer's attribute.
 constexpr unsigned kEventWithoutTiming = 2;
 constexpr unsigned kStreamNonBlocking = 1;
 constexpr unsigned kHostPortableAndMapped = 1 | 2;
+constexpr int kCaptureRelaxed = 2;
 constexpr unsigned kUserObjectNoDestructorSync = 1;
 constexpr unsigned kGraphUserObjectMove = 1;
 
@@ -47,6 +48,8 @@ struct Api {
   Result (*query_stream)(Handle) = either("cuStreamQuery", "hipStreamQuery");
   Result (*synchronize_stream)(Handle) = either("cuStreamSynchronize", "hipStreamSynchronize");
   Result (*capture_status)(Handle, int*) = either("cuStreamIsCapturing", "hipStreamIsCapturing");
+  Result (*exchange_capture_mode)(int*) = either("cuThreadExchangeStreamCaptureMode",
+                                                 "hipThreadExchangeStreamCaptureMode");
   Result (*capture_info)(Handle, int*, unsigned long long*, Handle* graph, const Handle**,
                          std::size_t*) = either("cuStreamGetCaptureInfo_v2",
                                                 "hipStreamGetCaptureInfo_v2");

@@ -39,17 +39,24 @@ class Context {
   std::optional<DeferredFrees> deferred_frees;
 };
 
-/// Makes a GPU the calling thread's for a scope.
+/// Makes a GPU the calling thread's for a scope. A graph that is being captured meanwhile, perhaps
+/// by this thread, takes no offence at what we do on our own streams.
 class Current {
  public:
-  explicit Current(const Context& context) : context_(context), entered_(context.enter()) {}
-  ~Current() { context_.leave(entered_); }
+  explicit Current(const Context& context) : context_(context), entered_(context.enter()) {
+    context_.api.exchange_capture_mode(&capture_mode_);
+  }
+  ~Current() {
+    context_.api.exchange_capture_mode(&capture_mode_);
+    context_.leave(entered_);
+  }
   Current(const Current&) = delete;
   Current& operator=(const Current&) = delete;
 
  private:
   const Context& context_;
   int entered_;
+  int capture_mode_ = kCaptureRelaxed;
 };
 
 }  // namespace reside::detail::gpu

@@ -164,18 +164,23 @@ void GpuBackend::describe(DeviceInfo info, std::size_t shared_bytes_per_block) {
 }
 
 unsigned GpuBackend::attribute(int which) const {
+  require_own_process();
   int value = 0;
   api_.check(api_.device_attribute(&value, which, device_), "query a GPU");
   return value;
 }
 
-Context& GpuBackend::context() {
+void GpuBackend::require_own_process() const {
   if (fork_depth_ != fork_depth()) {
     refuse(
         "{} can't be used after a fork, since the parent had opened its driver. Start the child "
         "afresh, as the \"spawn\" of Python's multiprocessing does, or use the device cpu.",
         info_.id);
   }
+}
+
+Context& GpuBackend::context() {
+  require_own_process();
   const std::scoped_lock lock(mutex_);
   if (!context_) context_ = open();
   return *context_;

@@ -36,6 +36,7 @@ class GpuBackend : public Backend {
  private:
   /// Made on first use, since a context takes a good part of a second and listing GPUs needs none.
   Context& context();
+  void require_own_process() const;
 
   const Api& api_;
   int device_;
