@@ -6,7 +6,7 @@
 
 namespace reside {
 namespace detail {
-class Lineage;
+class MeshVersions;
 }
 
 constexpr Seconds kDefaultDeadline{10};
@@ -151,9 +151,9 @@ class Mesh {
 
  private:
   friend struct detail::Internals;
-  explicit Mesh(std::unique_ptr<detail::Lineage> lineage);
+  explicit Mesh(std::unique_ptr<detail::MeshVersions> versions);
 
-  std::unique_ptr<detail::Lineage> lineage_;
+  std::unique_ptr<detail::MeshVersions> versions_;
 };
 
 }  // namespace reside

@@ -7,8 +7,8 @@
 
 #include <charconv>
 
+#include "runtime/host_backoff.hpp"
 #include "runtime/internals.hpp"
-#include "runtime/patience.hpp"
 
 namespace reside::python {
 namespace {
@@ -259,7 +259,7 @@ void require_unmoved(const Array& array) {
 
 void await_stream(const Device& device, Stream stream) {
   wait_interruptibly([&](Seconds slice) {
-    for (const detail::Patience patience; patience.elapsed() < slice; patience.rest()) {
+    for (const detail::HostBackoff backoff; backoff.elapsed() < slice; backoff.pause()) {
       if (!detail::Internals::backend(device).is_busy(stream)) return true;
     }
     return false;

@@ -55,7 +55,7 @@ nb::ndarray<nb::numpy, std::uint8_t, nb::ndim<1>> view_of(const OpenMesh& mesh) 
   using Share = std::shared_ptr<Engine>;
   auto* engine = new Share(Internals::engine(*mesh.get()));
   const nb::capsule owner(engine, [](void* share) noexcept { delete static_cast<Share*>(share); });
-  const std::span<std::byte> bytes = (*engine)->residency().view();
+  const std::span<std::byte> bytes = (*engine)->loaded().view();
   return {bytes.data(), {bytes.size()}, owner};
 }
 

@@ -135,7 +135,7 @@ class OpenMesh {
 
   void drain() const {
     await_all();
-    use([](Mesh& mesh) { Internals::throw_faults(mesh); });
+    use([](Mesh& mesh) { Internals::finish_drain(mesh); });
   }
 
   /// The same, but silent about a fault that the caller has had already.
@@ -159,7 +159,7 @@ class OpenMesh {
     if (!lingering_.pays(engine.launches())) engine.park();
     const Ticket& ticket = submitted.ticket;
     Engine& runner = Internals::engine(ticket);
-    if (!runner.await(ticket.number(), kShortTask) || runner.halted()) return false;
+    if (!runner.await(ticket.number(), kShortTask) || runner.state().halted()) return false;
     try {
       submitted.result = ticket.wait();
     } catch (const Cancelled&) {

@@ -103,8 +103,8 @@ class Backend {
   /// Whether a caller's stream has work left. Throws for one that a task can't be ordered with.
   virtual bool is_busy(Stream stream) = 0;
 
-  /// Whether a caller's stream is capturing a graph.
-  virtual bool is_capturing(Stream /*stream*/) { return false; }
+  /// Whether a caller's stream is capturing a graph. Where there are none, it is never busy.
+  virtual bool is_capturing(Stream stream) { return is_busy(stream); }
 
   /// For a stream that is. The driver calls `release` once the graph, its copies and their replays
   /// have all ended, on a thread that must not call the driver.

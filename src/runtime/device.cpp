@@ -4,7 +4,7 @@
 
 #include "compile/compiler.hpp"
 #include "runtime/internals.hpp"
-#include "runtime/lineage.hpp"
+#include "runtime/mesh_versions.hpp"
 #include "support/text.hpp"
 
 namespace reside {
@@ -108,15 +108,15 @@ Mesh Device::load(const Program& program, const Constants& constants, Seconds de
 
 Mesh detail::Internals::load(const Device& device, const Program& program,
                              const Constants& constants, Seconds deadline, const MeshMode& mode) {
-  return Mesh(std::make_unique<Lineage>(*device.backend_, program, constants, deadline, mode));
+  return Mesh(std::make_unique<MeshVersions>(*device.backend_, program, constants, deadline, mode));
 }
 
 RawBuffer Device::allocate(Type element, std::size_t count) const {
   element.form = Form::value;
   const std::size_t bytes = buffer_bytes(element, count);
-  detail::Roster& roster = detail::Roster::of(*backend_);
-  roster.reap();
-  const detail::Knock knock(roster);
+  detail::DeviceScheduler& scheduler = detail::DeviceScheduler::of(*backend_);
+  scheduler.reap();
+  const detail::RoomRequest room(scheduler);
   return detail::Internals::buffer_over(detail::allocate_checked(*backend_, bytes, "the buffer"),
                                         element, count);
 }

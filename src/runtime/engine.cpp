@@ -14,26 +14,15 @@ constexpr u64 kSubmitsPerRetire = 32;
 }  // namespace
 
 Engine::Engine(Backend& backend, const Program& program, Interface interface,
-               std::unique_ptr<Residency> residency, const MeshMode& mode,
+               std::unique_ptr<LoadedKernel> loaded, const MeshMode& mode,
                std::shared_ptr<MeshSettings> settings)
     : backend_(backend),
-      roster_(Roster::of(backend)),
       manifest_(program.manifest()),
       interface_(std::move(interface)),
       mode_(mode),
       settings_(std::move(settings)),
-      residency_(std::move(residency)),
-      queue_(residency_->host(), mode.init_ticket, residency_->nodes()),
-      supervisor_([this] { supervise(); }) {}
-
-Engine::~Engine() {
-  if (inherited()) {
-    // Freeing it would wait for threads that only the parent has.
-    [[maybe_unused]] const Residency* leaked = residency_.release();
-    return;
-  }
-  roster_.discard(std::move(residency_));
-}
+      loaded_(std::move(loaded)),
+      queue_(loaded_->host(), mode.init_ticket, loaded_->nodes()) {}
 
 void Engine::require_own_process() const {
   if (inherited()) refuse_inherited_mesh();
@@ -44,19 +33,12 @@ u64 Engine::launches() {
   return launch_;
 }
 
-void Engine::run_init() {
-  const TaskOptions options;
-  Request request(options, "", {});
-  request.pack(interface_.init ? *interface_.init : no_init_, backend_, residency_->nodes());
-  std::optional<Ticket> init;
-  MemoryWait wait;
-  submit({&request, 1}, Seconds::max(), wait,
-         [&](Outcome& outcome, u64 number) { init = ticket(shared_from_this(), outcome, number); });
-  if (init) init->wait();
+void Engine::check_init(Request& request) const {
+  request.pack(interface_.init ? *interface_.init : no_init_, backend_, loaded_->nodes());
 }
 
 void Engine::check(Request& request) const {
-  request.pack(interface_.task(request.name), backend_, residency_->nodes());
+  request.pack(interface_.task(request.name), backend_, loaded_->nodes());
   const TaskOptions& options = *request.options;
   for (const Ticket& ticket : options.after) {
     if (!ticket.engine_ || ticket.engine_->settings_ != settings_) {
@@ -69,56 +51,34 @@ void Engine::check(Request& request) const {
   request.stream_is_busy = options.after_stream && backend_.is_busy(*options.after_stream);
 }
 
-Engine::Refusal Engine::enqueue(Lock& lock, Request& request, Seconds timeout, MemoryWait& wait,
-                                Outcome*& outcome) {
-  std::vector<Engine*> rivals;
-  for (Roster::Lock turn;;) {
-    const bool might_wait = request.task->grid || queue_.has_barrier_from(0) || mode_.watchdog ||
-                            request.options->node || !request.options->after.empty();
-    if (!turn && (might_wait || queue_.size() == kQueueSlots ||
-                  queue_.next_ticket() % kSubmitsPerRetire == 0))
-      retire(lock);
-    if (sealed_) return Refusal::sealed;
-    throw_if_halted();
-    const bool full = queue_.size() == kQueueSlots;
-    const bool launches = !full && !fits_open_launch(request);
-    if (launches && !turn) {
-      lock.unlock();
-      turn = roster_.lock();
-      rivals = roster_.park_rivals_of(*this);
-      lock.lock();
-      continue;
-    }
-    if (launches) prepare_launch(request, rivals);
-    if (TicketSet earlier; !full && claim_buffers(request, wait, earlier)) {
-      outcome = launches ? &push_and_launch(request, earlier) : &push(request, earlier);
-      return Refusal::none;
-    }
-    const u64 oldest = queue_.oldest_ticket();
-    turn = {};
-    lock.unlock();
-    const bool in_time =
-        full ? await(oldest, timeout) : wait.wait(request, request.options->after_stream, timeout);
-    lock.lock();
-    if (!in_time) return Refusal::timed_out;
-  }
+Engine::Obstacle Engine::enqueue(Lock& lock, Request& request, const Turn& turn, MemoryWait& wait,
+                                 Outcome*& outcome) {
+  const bool might_wait = request.task->grid || queue_.has_barrier_from(0) || mode_.watchdog ||
+                          request.options->node || !request.options->after.empty();
+  if (!turn.lock &&
+      (might_wait || queue_.size() == kQueueSlots || queue_.next_ticket() % kSubmitsPerRetire == 0))
+    retire(lock);
+  if (!state_.takes_work()) return Obstacle::sealed;
+  throw_if_halted();
+  if (queue_.size() == kQueueSlots) return Obstacle::queue_full;
+  const bool launches = !fits_resident_launch(request);
+  if (launches && !turn.lock) return Obstacle::needs_turn;
+  if (launches) prepare_launch(request, turn);
+  TicketSet earlier;
+  if (!claim_buffers(request, wait, earlier)) return Obstacle::other_mesh;
+  outcome = launches ? &push_and_launch(request, earlier) : &push(request, earlier);
+  return Obstacle::none;
 }
 
-void Engine::throw_if_halted() {
-  notice_fault();
-  if (fault_) fault_->raise();
-  if (halted_) refuse("the mesh takes no tasks, since its reset failed or the process is exiting");
-}
-
-bool Engine::fits_open_launch(const Request& request) const {
-  if (!open_ || request.stream_is_busy) return false;
+bool Engine::fits_resident_launch(const Request& request) const {
+  if (!state_.resident() || request.stream_is_busy) return false;
   if (!mode_.watchdog) return true;
   const u64 running = queue_.next_ticket() - std::max(launch_ticket_, queue_.oldest_ticket());
   if (running == 0) return true;
   const std::scoped_lock regions(region_lock());
   TicketSet earlier;
   add_dependencies(request, earlier);
-  return running < residency_->nodes() && !request.task->grid && !request.options->node &&
+  return running < loaded_->nodes() && !request.task->grid && !request.options->node &&
          request.options->after.empty() && !queue_.has_barrier_from(launch_ticket_) &&
          earlier.empty();
 }
@@ -142,11 +102,11 @@ Outcome& Engine::push(Request& request, TicketSet& earlier) {
   return queue_.push(request, launch_, earlier, after, cancelled);
 }
 
-void Engine::prepare_launch(const Request& request, const std::vector<Engine*>& rivals) {
+void Engine::prepare_launch(const Request& request, const Turn& turn) {
   close_launch();
-  for (const Engine* rival : rivals) residency_->kernel().follow(rival->residency().kernel());
+  for (const Kernel* rival : turn.rivals) loaded_->kernel().follow(*rival);
   if (const auto& stream = request.options->after_stream; stream && request.stream_is_busy)
-    residency_->kernel().follow(*stream);
+    loaded_->kernel().follow(*stream);
 }
 
 /// The task is queued first, since a launch may block until its kernel has ended.
@@ -154,23 +114,31 @@ Outcome& Engine::push_and_launch(Request& request, TicketSet& earlier) {
   ++launch_;
   launch_ticket_ = queue_.next_ticket();
   launch_time_ = Clock::now();
-  known_asleep_ = false;
   const u64 posts = queue_.grid_tasks();
   Outcome& outcome = push(request, earlier);
-  open_ = true;
+  state_.launch();
   if (mode_.launch_per_task) close_launch();
   try {
-    const unsigned takers = request.task->grid ? residency_->nodes() : 1;
-    residency_->launch(launch_, launch_ticket_, posts, mode_.examination ? takers : 0);
+    const unsigned takers = request.task->grid ? loaded_->nodes() : 1;
+    loaded_->launch(launch_, launch_ticket_, posts, mode_.examination ? takers : 0);
   } catch (const Error& error) {
     fail_to_launch(launch_ticket_, error);
   }
-  woken_.notify_one();
+  launched_.notify_one();
   return outcome;
 }
 
+void Engine::close_launch() {
+  if (state_.park()) queue_.close();
+}
+
+void Engine::park() {
+  const Lock lock(mutex_);
+  close_launch();
+}
+
 void Engine::retire(Lock& lock) {
-  for (bool more = !halted_ && queue_.retire({}); more && !halted_; lock.lock()) {
+  for (bool more = !state_.halted() && queue_.retire({}); more && !state_.halted(); lock.lock()) {
     std::array<std::shared_ptr<Storage>, 2 * kSubmitsPerRetire> buffers;
     more = queue_.retire(buffers);
     lock.unlock();
@@ -182,11 +150,18 @@ bool Engine::await(u64 ticket, Seconds timeout) {
   return await_condition([&] { return queue_.ended(ticket); }, timeout);
 }
 
+bool Engine::await_room(Seconds timeout) {
+  const Backlog queued = backlog();
+  return queued.end_ticket - queued.first_ticket < kQueueSlots ||
+         await(queued.first_ticket, timeout);
+}
+
 Value Engine::result(u64 ticket, const Outcome& outcome) {
   const std::optional<TaskQueue::Ending> ending = queue_.ending(ticket);
   // Stamps come round again, so a retired ticket's is not to be trusted.
-  const bool plain = ending && !ending->skipped && queue_.oldest_ticket() <= ticket && !halted_;
-  if (outcome.has_buffers || residency_->kernel().prints_late()) settle();
+  const bool plain =
+      ending && !ending->skipped && queue_.oldest_ticket() <= ticket && !state_.halted();
+  if (outcome.has_buffers || loaded_->kernel().prints_late()) settle();
   if (plain) return Value::from_bits(outcome.type, ending->bits);
 
   const Lock lock(mutex_);
@@ -200,21 +175,21 @@ void Engine::settle() {
   Lock lock(mutex_);
   retire(lock);
   retire_lone(lock);
-  if (!residency_->kernel().prints_late() || queue_.size() != 0 ||
-      lone_.first_pending() != nullptr || halted_)
+  if (!loaded_->kernel().prints_late() || queue_.size() != 0 || lone_.first_pending() != nullptr ||
+      state_.halted())
     return;
   close_launch();
-  residency_->await_end();
+  loaded_->await_end();
 }
 
 void Engine::precede(Stream stream, u64 ticket) {
   require_own_process();
   backend_.is_busy(stream);
   if (!backend_.has_streams()) await(ticket, Seconds::max());
-  if (queue_.ended(ticket) && !stuck_) return;
+  if (queue_.ended(ticket) && !state_.stuck()) return;
   const Lock lock(mutex_);
   close_launch();
-  residency_->kernel().precede(stream);
+  loaded_->kernel().precede(stream);
   note_stream_wait(stream);
 }
 
@@ -222,7 +197,7 @@ void Engine::cancel(u64 first, u64 end) {
   require_own_process();
   {
     const Lock lock(mutex_);
-    if (halted_ || queue_.first_pending() >= std::min(end, queue_.next_ticket())) return;
+    if (state_.halted() || queue_.first_pending() >= std::min(end, queue_.next_ticket())) return;
     queue_.cancel(first, end);
   }
   std::this_thread::sleep_for(std::chrono::nanoseconds(2 * kFreshNs));
@@ -234,31 +209,13 @@ Engine::Backlog Engine::backlog() {
 }
 
 bool Engine::drain(Backlog& backlog, Seconds timeout) {
-  const Patience patience;
+  const HostBackoff backoff;
   for (; backlog.first_ticket < backlog.end_ticket; ++backlog.first_ticket) {
-    if (!await(backlog.first_ticket, patience.left_of(timeout))) return false;
+    if (!await(backlog.first_ticket, backoff.left_of(timeout))) return false;
   }
-  if (!await_lone(backlog.lone_launch, patience.left_of(timeout))) return false;
+  if (!await_lone(backlog.lone_launch, backoff.left_of(timeout))) return false;
   settle();
-  roster_.reap();
   return true;
-}
-
-void Engine::drain() {
-  Backlog all = backlog();
-  drain(all, Seconds::max());
-}
-
-void Engine::drain_tickets() {
-  Backlog tickets = backlog();
-  tickets.lone_launch = 0;
-  drain(tickets, Seconds::max());
-}
-
-u64 Engine::seal(bool sealed) {
-  const Lock lock(mutex_);
-  sealed_ = sealed;
-  return queue_.next_ticket();
 }
 
 }  // namespace reside::detail

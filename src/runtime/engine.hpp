@@ -1,18 +1,23 @@
-// One loaded version of a program: the state behind a Mesh and its Tickets. engine.cpp has
-// submitting and waiting, dependencies.cpp the order of tasks that share memory, lone_launch.cpp
-// launches on a caller's stream, and supervision.cpp parking, faults and the end.
+// One loaded version of a program: the state behind a Mesh and its Tickets. It knows nothing of the
+// device's other meshes, and never waits for a turn. MeshVersions, Supervisor and DeviceScheduler
+// call it, and it calls none of them.
+//
+//   engine.cpp         submitting, waiting and cancelling
+//   engine_order.cpp   the order of tasks that share memory
+//   engine_launch.cpp  launches on a caller's stream
+//   engine_stop.cpp    deadlines, faults and the end
 //
 // One mutex guards it. The supervisor takes that mutex to park, and a driver call can block until
-// the kernel has ended, such as a launch while another thread is in cudaFree. So while a launch is
-// open, no thread calls the driver with the mutex held, and the supervisor calls it not at all.
+// the kernel has ended, such as a launch while another thread is in cudaFree. So while the mesh is
+// resident, no thread calls the driver with the mutex held, and the supervisor calls it not at all.
 #pragma once
 
 #include <condition_variable>
 
 #include "compile/build.hpp"
+#include "runtime/host_backoff.hpp"
 #include "runtime/lone_launches.hpp"
-#include "runtime/patience.hpp"
-#include "runtime/roster.hpp"
+#include "runtime/mesh_state.hpp"
 #include "runtime/task_queue.hpp"
 #include "support/fork.hpp"
 
@@ -24,98 +29,154 @@ struct MeshSettings {
   std::atomic<Seconds> park_delay{std::chrono::milliseconds(1)};
 };
 
+/// The right to launch, which DeviceScheduler gives out, and the kernels that a launch must follow.
+struct Turn {
+  std::unique_lock<std::mutex> lock;
+  std::vector<const Kernel*> rivals;
+};
+
 class Engine : public std::enable_shared_from_this<Engine> {
  public:
-  enum class Refusal { none, timed_out, sealed };
+  using Clock = HostBackoff::Clock;
 
-  /// The caller has the roster's lock for a load, and enrols it.
+  /// Why a request was not taken.
+  enum class Obstacle { none, needs_turn, queue_full, other_mesh, sealed };
+
   Engine(Backend& backend, const Program& program, Interface interface,
-         std::unique_ptr<Residency> residency, const MeshMode& mode,
+         std::unique_ptr<LoadedKernel> loaded, const MeshMode& mode,
          std::shared_ptr<MeshSettings> settings);
-  ~Engine();
   Engine(const Engine&) = delete;
   Engine& operator=(const Engine&) = delete;
 
   const Manifest& manifest() const { return manifest_; }
   const Interface& interface() const { return interface_; }
-  Residency& residency() const { return *residency_; }
+  const MeshMode& mode() const { return mode_; }
+  const MeshSettings& settings() const { return *settings_; }
+  const MeshState& state() const { return state_; }
+  LoadedKernel& loaded() const { return *loaded_; }
+
+  /// Of the resident kernel.
   u64 launches();
 
-  void run_init();
+  /// Lone ones too. It needs the scheduler's lock, under which all are made.
+  u64 all_launches() const { return launch_ + lone_.count(); }
 
   /// Whether this process is a forked child of the one that loaded it.
   bool inherited() const { return fork_depth_ != fork_depth(); }
-  void require_own_process() const;
+
+  // Submitting.
 
   /// Throws Error unless the program and the mesh can take the request.
   void check(Request& request) const;
+  void check_init(Request& request) const;
 
-  /// Queues checked requests, and gives each one's ticket to `take`. Unless it returns `none`, the
-  /// rest are still to be queued. `timeout` is for each wait for room or for another mesh.
+  /// Queues checked requests from the front, removes them, and gives each one's ticket to `take`.
+  /// A turn serves one request, and is then given up.
   template <class Take>
-  Refusal submit(std::span<Request> requests, Seconds timeout, MemoryWait& wait, Take take) {
-    Lock lock(mutex_);
-    for (Request& request : requests) {
+  Obstacle submit(std::span<Request>& requests, Turn& turn, MemoryWait& wait, Take take) {
+    for (Lock lock(mutex_); !requests.empty(); requests = requests.subspan(1)) {
       Outcome* outcome = nullptr;
-      if (const Refusal refusal = enqueue(lock, request, timeout, wait, outcome);
-          refusal != Refusal::none)
-        return refusal;
+      const Obstacle obstacle = enqueue(lock, requests.front(), turn, wait, outcome);
+      if (turn.lock) turn = {};
+      if (obstacle != Obstacle::none) return obstacle;
       take(*outcome, queue_.next_ticket() - 1);
     }
-    return Refusal::none;
+    return Obstacle::none;
   }
 
   static Ticket ticket(std::shared_ptr<Engine> engine, Outcome& outcome, u64 number) {
     return {std::move(engine), outcome, number};
   }
 
-  Refusal launch_lone(Stream stream, Request& request);
+  /// For a checked request.
+  std::shared_ptr<LoneLaunch> make_lone_launch(const Request& request) const;
 
-  /// Whether the ticket has ended in time.
-  bool await(u64 ticket, Seconds timeout);
+  /// Each needs the scheduler's lock. The second is for a stream that is capturing a graph, which
+  /// must own the launch.
+  Obstacle launch_lone(Stream stream, const Request& request,
+                       const std::shared_ptr<LoneLaunch>& launch, MemoryWait& wait);
+  Obstacle capture_lone(Stream stream, const Request& request,
+                        const std::shared_ptr<LoneLaunch>& launch);
 
-  /// The same for the tasks and launches of a record in a Region.
-  bool await_use(const MeshUse& use, Seconds timeout);
+  /// For after launch_lone. Where the calling thread is the stream, it waits for the launch.
+  void finish_lone(const LoneLaunch& launch);
 
-  /// Whether the stream has been made to wait for all of those.
-  bool holds_back(Stream stream, const MeshUse& use);
+  // Waiting. Each returns whether the work has ended in time, in whatever way.
 
-  /// For a ticket that has ended. Throws its Fault, or Cancelled.
-  Value result(u64 ticket, const Outcome& outcome);
-  void precede(Stream stream, u64 ticket);
-  void cancel(u64 first, u64 end);
-
-  /// The work so far, which `drain` waits for and removes as it ends.
   struct Backlog {
     u64 first_ticket;
     u64 end_ticket;
     u64 lone_launch;
   };
+
+  /// The work so far.
   Backlog backlog();
 
-  /// Whether it has all ended in time, in whatever way.
-  bool drain(Backlog& backlog, Seconds timeout);
-  void drain();
+  /// Removes from the backlog what has ended.
+  bool drain(Backlog& backlog, Seconds timeout = Seconds::max());
+  bool await(u64 ticket, Seconds timeout);
+  bool await_room(Seconds timeout);
+  bool await_use(const MeshUse& use, Seconds timeout);
 
-  /// Not for lone launches, which need neither the Mesh nor the caller.
-  void drain_tickets();
+  /// For a ticket that has ended. Throws its Fault, or Cancelled.
+  Value result(u64 ticket, const Outcome& outcome);
 
   /// Lets go of the buffers of what has ended, and lets what it printed appear.
   void settle();
+
+  /// Makes the stream wait for the ticket, and says whether it has been made to for a whole use.
+  void precede(Stream stream, u64 ticket);
+  bool holds_back(Stream stream, const MeshUse& use);
+
+  void cancel(u64 first, u64 end);
+
+  /// Ends the resident launch after its tasks so far.
+  void park();
+
+  // Supervising.
+
+  /// The first task or lone launch that has not ended.
+  struct Pending {
+    u64 stage;  ///< Changes when it starts, and when the next takes its place.
+    u64 ticket;
+    bool started;
+    u64 deadline_ns;
+    u64 queued_ns;  ///< How long it may have to wait on a node that has started.
+  };
+
+  struct Progress {
+    std::optional<Pending> pending;
+    u64 next_ticket;
+    u64 launches;
+    Clock::time_point latest_launch;
+  };
+
+  /// It first takes note of a fault.
+  Progress progress();
+
+  /// Returns after the timeout, or once the mesh is closed or has launched since `seen`.
+  void await_launch(const Progress& seen, Seconds timeout);
+
+  /// While a task is slow, those who wait ask the driver whether it has failed.
+  void set_slow(bool slow) { slow_ = slow; }
+
+  /// Ends the mesh with a fault, unless the stage has changed.
+  void expire(u64 stage);
+
+  // Faults and the end.
+
+  void notice_fault();
   void throw_if_faulted();
 
   /// The same, unless some call has thrown that fault already.
   void throw_unseen_fault();
-  bool halted() const { return halted_; }
 
   /// For a version that has been replaced, and whose graph has been replayed since.
   void throw_if_replayed();
 
   /// While it is sealed, it takes no task. Returns the next ticket.
-  u64 seal(bool sealed);
-
-  /// Ends the open launch after its tasks so far.
-  void park();
+  u64 seal();
+  void unseal();
 
   /// Ends every ticket, and the kernel. `reason` goes into the message of those that it cancels.
   void stop(const char* reason);
@@ -123,31 +184,26 @@ class Engine : public std::enable_shared_from_this<Engine> {
   /// The same if no stream or graph needs the mesh. Otherwise it lets the running tasks end.
   void stop_tickets(const char* reason);
 
-  /// Stops it for an upgrade, or for a reset, which forgets its fault.
-  void replace(const char* reason, bool forgets_fault);
-
-  /// Must come before destruction, and after one of the three above.
-  void close() noexcept;
-
   /// Asks the kernel to end, and waits for nothing.
   void interrupt();
+  void forget_fault();
 
-  // For the roster, which holds its lock.
-  bool awake();
+  /// For after one of the two stops. Returns has_ended().
+  bool close();
 
-  /// Whether a closed engine's launches have all ended. It takes note of their fault.
+  /// Whether all launches have ended. It takes note of their fault.
   bool has_ended();
-  bool is_runaway() const { return seems_runaway() && residency_->running_or_replaying(); }
 
-  /// By the nodes' own reports alone, with no driver call.
-  bool seems_runaway() const { return stuck_ && residency_->executing(); }
-  bool exclusive() const { return mode_.exclusive; }
+  /// Whether a kernel that would not stop still runs. The second goes by the nodes' own reports
+  /// alone, and calls no driver.
+  bool is_runaway() const { return seems_runaway() && loaded_->running_or_replaying(); }
+  bool seems_runaway() const { return state_.stuck() && loaded_->executing(); }
+
+  /// For just before destruction.
+  std::unique_ptr<LoadedKernel> give_up_kernel() { return std::move(loaded_); }
 
  private:
   using Lock = std::unique_lock<std::mutex>;
-  using Clock = Patience::Clock;
-
-  struct Captured;
 
   /// A stream that waits for the tickets and lone launches below these. One handle can stand for
   /// a stream of each thread.
@@ -161,87 +217,66 @@ class Engine : public std::enable_shared_from_this<Engine> {
   template <class Condition>
   bool await_condition(const Condition& holds, Seconds timeout) {
     if (holds()) return true;
-    for (const Patience patience; !holds();) {
-      const bool expired = timeout != Seconds::max() && patience.elapsed() >= timeout;
-      if (expired || patience.rest() || residency_->faulted()) look_for_trouble();
+    for (const HostBackoff backoff; !holds();) {
+      const bool expired = timeout != Seconds::max() && backoff.elapsed() >= timeout;
+      if (expired || backoff.pause() || loaded_->faulted()) ask_for_failure();
       if (expired) return holds();
     }
     return true;
   }
 
-  Refusal enqueue(Lock& lock, Request& request, Seconds timeout, MemoryWait& wait,
-                  Outcome*& outcome);
-  void throw_if_halted();
-  bool fits_open_launch(const Request& request) const;
+  void require_own_process() const;
+  bool await_lone(u64 number, Seconds timeout);
+  void ask_for_failure();
+
+  // The rest need the mutex.
+  Obstacle enqueue(Lock& lock, Request& request, const Turn& turn, MemoryWait& wait,
+                   Outcome*& outcome);
+  bool fits_resident_launch(const Request& request) const;
+  void prepare_launch(const Request& request, const Turn& turn);
   Outcome& push(Request& request, TicketSet& earlier);
-  void prepare_launch(const Request& request, const std::vector<Engine*>& rivals);
   Outcome& push_and_launch(Request& request, TicketSet& earlier);
   void retire(Lock& lock);
+  void retire_lone(Lock& lock);
+  void close_launch();
 
   bool claim_buffers(const Request& request, MemoryWait& wait, TicketSet& earlier);
   void add_dependencies(const Request& request, TicketSet& earlier) const;
   void note_stream_wait(Stream stream);
 
-  void start_lone(Stream stream, const std::shared_ptr<LoneLaunch>& launch);
-  Refusal capture_lone(Stream stream, const Request& request,
-                       const std::shared_ptr<LoneLaunch>& launch);
-  bool await_lone(u64 number, Seconds timeout);
-  void retire_lone(Lock& lock);
-  std::shared_ptr<SharedFault> notice_stale_replay();
-
-  void close_launch();
-  void supervise();
-  void look_for_trouble();
-  void notice_fault();
-  bool overdue(u64 pending);
-  bool lone_is_overdue(const LoneLaunch& launch);
-  Seconds time_in_stage(u64 stage);
-  void begin_halt();
-  void halt();
+  std::optional<Pending> first_pending() const;
+  void throw_if_halted();
+  void check_for_fault();
+  std::shared_ptr<SharedFault> check_for_stale_replay();
+  void begin_stop();
+  bool halt();
   void fail(const std::string& driver_error);
   void fail_to_launch(u64 ticket, const Error& error);
-  void end_with(const Fault& fault);
-  void abandon(Outcome::State state);
+  void finish_stop(bool kernel_left, const std::optional<Fault>& fault);
   std::string subject(u64 ticket) const;
-  u64 shown(u64 ticket) const {
-    return ticket == mode_.init_ticket || ticket >= kLoneTicket ? 0 : ticket;
-  }
+  u64 shown(u64 ticket) const;
 
   Backend& backend_;
-  Roster& roster_;
   const Manifest manifest_;
   const Interface interface_;
   const Interface::Task no_init_{"", false, {}, {}, kNoTask};
   const MeshMode mode_;
   const std::shared_ptr<MeshSettings> settings_;
   const unsigned fork_depth_ = fork_depth();
-  std::unique_ptr<Residency> residency_;
-
-  /// Set before tickets are abandoned. From then on only their Outcomes say how they ended.
-  std::atomic<bool> halted_ = false;
-  std::atomic<bool> abandoned_ = false;  ///< They have been, and so have the lone launches.
-  std::atomic<bool> stuck_ = false;      ///< The kernel did not stop when it was asked to.
-  std::atomic<bool> slow_ = false;       ///< The first pending task has been that for a while.
-  bool known_asleep_ = true;             ///< Guarded by the roster's lock.
+  std::unique_ptr<LoadedKernel> loaded_;
+  MeshState state_;
+  std::atomic<bool> slow_ = false;
 
   alignas(64) std::mutex mutex_;
   TaskQueue queue_;
   u64 launch_ = 0;  ///< The latest one's number, its first ticket, and when it was made.
   u64 launch_ticket_ = 0;
   Clock::time_point launch_time_;
-  bool open_ = false;  ///< It takes further tasks.
-  bool sealed_ = false;
-  bool closed_ = false;
-  bool replaced_ = false;
-  LoneLaunches lone_{*residency_};
+  LoneLaunches lone_{*loaded_};
   StreamWait stream_wait_;
   std::shared_ptr<SharedFault> fault_;
   const char* stop_reason_ = nullptr;
-  /// Stands for the first pending task and whether it has started, and since when that was so.
-  u64 watched_stage_ = ~u64{0};
-  Clock::time_point watched_since_;
-  std::condition_variable woken_;
-  std::thread supervisor_;
+  std::condition_variable launched_;
 };
 
 }  // namespace reside::detail

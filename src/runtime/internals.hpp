@@ -36,7 +36,7 @@ struct Internals {
                                              MemoryWait& wait);
 
   /// What Mesh::drain does after its wait.
-  static void throw_faults(Mesh& mesh);
+  static void finish_drain(Mesh& mesh);
 
   /// The version that runs the ticket's task.
   static Engine& engine(const Ticket& ticket) { return *ticket.engine_; }

@@ -3,7 +3,7 @@
 
 #include <deque>
 
-#include "runtime/residency.hpp"
+#include "runtime/loaded_kernel.hpp"
 
 namespace reside::detail {
 
@@ -16,7 +16,7 @@ struct LoneLaunch {
 /// The caller serialises all calls. None of them calls the driver.
 class LoneLaunches {
  public:
-  explicit LoneLaunches(const Residency& residency) : residency_(residency) {}
+  explicit LoneLaunches(const LoadedKernel& loaded) : loaded_(loaded) {}
 
   /// How many have gone to streams, which is also the latest one's number.
   u64 count() const { return count_; }
@@ -71,11 +71,9 @@ class LoneLaunches {
   }
 
  private:
-  bool has_ended(const LoneLaunch& launch) const {
-    return residency_.lone_has_ended(launch.number);
-  }
+  bool has_ended(const LoneLaunch& launch) const { return loaded_.lone_has_ended(launch.number); }
 
-  const Residency& residency_;
+  const LoadedKernel& loaded_;
   u64 count_ = 0;
   std::deque<std::shared_ptr<LoneLaunch>> streamed_;
   std::vector<std::weak_ptr<LoneLaunch>> captured_;

@@ -88,7 +88,7 @@ void MemoryWait::end() {
 
 bool MemoryWait::wait(const Request& request, const std::optional<Stream>& stream,
                       Seconds timeout) {
-  const Patience patience;
+  const HostBackoff backoff;
   const auto for_each_region = [&](const auto& visit) {
     const std::scoped_lock lock(region_lock());
     for (const Request::Buffer& buffer : request.buffers())
@@ -102,17 +102,17 @@ bool MemoryWait::wait(const Request& request, const std::optional<Stream>& strea
     const std::shared_ptr<Engine> other = use.engine.lock();
     if (other && !other->await_use(use, Seconds::zero())) {
       if (stream && other->holds_back(*stream, use)) continue;
-      if (!other->await_use(use, patience.left_of(timeout))) return give_up();
+      if (!other->await_use(use, backoff.left_of(timeout))) return give_up();
     }
     for_each_region([&](Region& region, Usage /*usage*/) { forget_ended(region, use); });
   }
-  for (;; patience.rest()) {
+  for (;; backoff.pause()) {
     bool behind = false;
     for_each_region([&](const Region& region, Usage usage) {
       behind = behind || is_reserved_earlier(region, usage);
     });
     if (!behind) return true;
-    if (patience.left_of(timeout) <= Seconds::zero()) return give_up();
+    if (backoff.left_of(timeout) <= Seconds::zero()) return give_up();
   }
 }
 
@@ -125,10 +125,10 @@ CopyWait::CopyWait(const Storage& storage) : region_(storage.region()) {
 
 bool CopyWait::wait(Seconds timeout) const {
   if (region_ == nullptr) return true;
-  const Patience patience;
+  const HostBackoff backoff;
   for (const MeshUse& use : uses_) {
     const std::shared_ptr<Engine> engine = use.engine.lock();
-    if (engine && !engine->await_use(use, patience.left_of(timeout))) return false;
+    if (engine && !engine->await_use(use, backoff.left_of(timeout))) return false;
   }
   const std::scoped_lock lock(region_lock());
   region_->drop_forgotten_damages();

@@ -1,16 +1,16 @@
 // The public handles: Mesh, Ticket, Stream and Batch.
-#include "runtime/lineage.hpp"
+#include "runtime/mesh_versions.hpp"
 #include "runtime/trace.hpp"
 #include "support/text.hpp"
 
 namespace reside {
 namespace {
 
+using detail::Dispatched;
 using detail::Engine;
 using detail::Outcome;
 using detail::refuse;
 using detail::Request;
-using Refusal = Engine::Refusal;
 
 }  // namespace
 
@@ -60,19 +60,19 @@ void Batch::add(const TaskOptions& options, std::string_view task,
   tickets_.reserve(tasks_->requests.capacity());
 }
 
-Mesh::Mesh(std::unique_ptr<detail::Lineage> lineage) : lineage_(std::move(lineage)) {}
+Mesh::Mesh(std::unique_ptr<detail::MeshVersions> versions) : versions_(std::move(versions)) {}
 Mesh::Mesh(Mesh&&) noexcept = default;
 
 Mesh& Mesh::operator=(Mesh&& other) noexcept {
   Mesh old(std::move(other));
-  std::swap(lineage_, old.lineage_);
+  std::swap(versions_, old.versions_);
   return *this;
 }
 
 Mesh::~Mesh() {
   // Its destructor would wait for threads that only the parent of this process has.
-  if (lineage_ && lineage_->inherited()) {
-    [[maybe_unused]] const auto* leaked = lineage_.release();
+  if (versions_ && versions_->inherited()) {
+    [[maybe_unused]] const auto* leaked = versions_.release();
   }
 }
 
@@ -80,18 +80,19 @@ std::optional<Ticket> detail::Internals::submit_within(Mesh& mesh, const TaskOpt
                                                        std::string_view task,
                                                        std::span<const Argument> arguments,
                                                        Seconds timeout, MemoryWait& wait) {
-  for (Request request(options, task, arguments);; mesh.lineage_->await_change()) {
-    std::shared_ptr<Engine> engine = mesh.lineage_->engine();
+  for (Request request(options, task, arguments);; mesh.versions_->await_change()) {
+    std::shared_ptr<Engine> engine = mesh.versions_->engine();
     engine->check(request);
     Outcome* outcome = nullptr;
     std::uint64_t number = 0;
-    const Refusal refusal =
-        engine->submit({&request, 1}, timeout, wait, [&](Outcome& made, std::uint64_t ticket) {
-          outcome = &made;
-          number = ticket;
-        });
+    std::span<Request> requests(&request, 1);
+    const Dispatched end = dispatch(mesh.versions_->scheduler(), *engine, requests, timeout, wait,
+                                    [&](Outcome& made, std::uint64_t ticket) {
+                                      outcome = &made;
+                                      number = ticket;
+                                    });
     if (outcome != nullptr) return Engine::ticket(std::move(engine), *outcome, number);
-    if (refusal == Refusal::timed_out) return std::nullopt;
+    if (end == Dispatched::timed_out) return std::nullopt;
   }
 }
 
@@ -110,69 +111,74 @@ std::optional<Ticket> Mesh::try_submit(const TaskOptions& options, std::string_v
 
 void Mesh::submit(Batch& batch) {
   batch.tickets_.clear();
-  for (; batch.tasks_; lineage_->await_change()) {
-    const std::shared_ptr<Engine> engine = lineage_->engine();
-    const std::span<Request> rest =
-        std::span(batch.tasks_->requests).subspan(batch.tickets_.size());
+  for (; batch.tasks_; versions_->await_change()) {
+    const std::shared_ptr<Engine> engine = versions_->engine();
+    std::span<Request> rest = std::span(batch.tasks_->requests).subspan(batch.tickets_.size());
     for (Request& request : rest) engine->check(request);
     const auto keep = [&](Outcome& outcome, std::uint64_t number) {
       batch.tickets_.push_back(Engine::ticket(engine, outcome, number));
     };
     detail::MemoryWait wait;
-    if (engine->submit(rest, Seconds::max(), wait, keep) == Refusal::none) return;
+    if (dispatch(versions_->scheduler(), *engine, rest, Seconds::max(), wait, keep) ==
+        Dispatched::all)
+      return;
   }
 }
 
 void Mesh::launch(Stream stream, std::string_view task, std::span<const Argument> arguments) {
   const TaskOptions options;
-  for (Request request(options, task, arguments);; lineage_->await_change()) {
-    const std::shared_ptr<Engine> engine = lineage_->engine();
+  for (Request request(options, task, arguments);; versions_->await_change()) {
+    const std::shared_ptr<Engine> engine = versions_->engine();
     engine->check(request);
-    if (engine->launch_lone(stream, request) == Refusal::none) return;
+    if (dispatch_lone(versions_->scheduler(), versions_->backend(), *engine, stream, request) ==
+        Dispatched::all)
+      return;
   }
 }
 
 void Mesh::drain() {
-  lineage_->engine()->drain();
-  lineage_->throw_faults();
+  const std::shared_ptr<Engine> engine = versions_->engine();
+  Engine::Backlog backlog = engine->backlog();
+  engine->drain(backlog);
+  versions_->finish_drain();
 }
 
-void detail::Internals::throw_faults(Mesh& mesh) { mesh.lineage_->throw_faults(); }
-void Mesh::close() { lineage_->close(); }
-void Mesh::cancel() { lineage_->engine()->cancel(0, ~std::uint64_t{0}); }
-void Mesh::reset() { lineage_->reset(); }
+void detail::Internals::finish_drain(Mesh& mesh) { mesh.versions_->finish_drain(); }
+void Mesh::close() { versions_->close(); }
+void Mesh::cancel() { versions_->engine()->cancel(0, ~std::uint64_t{0}); }
+void Mesh::reset() { versions_->reset(); }
 void Mesh::upgrade(const Program& program, const Constants& constants) {
-  lineage_->upgrade(&program, constants);
+  versions_->upgrade(&program, constants);
 }
-void Mesh::upgrade(const Constants& constants) { lineage_->upgrade(nullptr, constants); }
-void Mesh::park() { lineage_->engine()->park(); }
+void Mesh::upgrade(const Constants& constants) { versions_->upgrade(nullptr, constants); }
+void Mesh::park() { versions_->engine()->park(); }
 
 void Mesh::set_park_delay(Seconds delay) {
   if (!(delay.count() >= 0))
     refuse("a park delay must be 0 or more seconds, not {}", delay.count());
-  lineage_->settings().park_delay = delay;
+  versions_->settings().park_delay = delay;
 }
 
 void Mesh::set_deadline(Seconds deadline) {
-  lineage_->settings().deadline_ns = detail::deadline_in_ns(deadline);
+  versions_->settings().deadline_ns = detail::deadline_in_ns(deadline);
 }
 
-unsigned Mesh::nodes() const { return lineage_->engine()->residency().nodes(); }
-Manifest Mesh::manifest() const { return lineage_->engine()->manifest(); }
-Interface Mesh::interface() const { return lineage_->engine()->interface(); }
-MeshView Mesh::view() const { return MeshView(lineage_->engine()->residency().view()); }
+unsigned Mesh::nodes() const { return versions_->engine()->loaded().nodes(); }
+Manifest Mesh::manifest() const { return versions_->engine()->manifest(); }
+Interface Mesh::interface() const { return versions_->engine()->interface(); }
+MeshView Mesh::view() const { return MeshView(versions_->engine()->loaded().view()); }
 
 std::shared_ptr<Engine> detail::Internals::engine(const Mesh& mesh) {
-  return mesh.lineage_->engine();
+  return mesh.versions_->engine();
 }
 
 std::array<detail::u64, detail::kCounters> detail::Internals::counters(const Mesh& mesh) {
-  return mesh.lineage_->engine()->residency().counters();
+  return mesh.versions_->engine()->loaded().counters();
 }
 
 std::map<std::string, std::uint64_t> Mesh::counters() const {
-  const std::shared_ptr<Engine> engine = lineage_->engine();
-  const auto values = engine->residency().counters();
+  const std::shared_ptr<Engine> engine = versions_->engine();
+  const auto values = engine->loaded().counters();
   std::map<std::string, std::uint64_t> named;
   for (std::size_t i = 0; i < values.size(); ++i) named[engine->manifest().counters[i]] = values[i];
   named.erase("");
@@ -180,16 +186,16 @@ std::map<std::string, std::uint64_t> Mesh::counters() const {
 }
 
 MeshActivity Mesh::activity() const {
-  const std::shared_ptr<Engine> engine = lineage_->engine();
+  const std::shared_ptr<Engine> engine = versions_->engine();
   MeshActivity activity{{}, engine->launches()};
-  for (const detail::Tally& tally : engine->residency().tallies())
+  for (const detail::Tally& tally : engine->loaded().tallies())
     activity.nodes.push_back({tally.tasks, std::chrono::nanoseconds(tally.busy_ns)});
   return activity;
 }
 
 std::string Mesh::trace() const {
-  const std::shared_ptr<Engine> engine = lineage_->engine();
-  return detail::chrome_trace(engine->residency(), engine->manifest().name, engine->interface());
+  const std::shared_ptr<Engine> engine = versions_->engine();
+  return detail::chrome_trace(engine->loaded(), engine->manifest().name, engine->interface());
 }
 
 }  // namespace reside

@@ -6,10 +6,11 @@
 
 namespace reside::detail {
 
-/// It allocates only when more than half of its Outcomes are pending or held, and then doubles.
+/// A ring of Outcomes, each of which is reused once its task has ended and no Ticket refers to it.
+/// If one pass round the ring finds more than half in use, the ring doubles.
 class OutcomePool {
  public:
-  /// One that is neither.
+  /// One that is free.
   Outcome& take() {
     for (;; ++passed_over_) {
       if (next_ == all_.size()) begin_round();

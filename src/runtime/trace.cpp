@@ -20,15 +20,14 @@ std::string name_of(const TraceEvent& event, const Interface& interface) {
 }
 
 struct Timeline {
-  explicit Timeline(const Residency& residency) {
-    const std::size_t room = kTraceEvents / residency.nodes();
-    for (const Tally& tally : residency.tallies()) {
+  explicit Timeline(const LoadedKernel& loaded) {
+    const std::size_t room = kTraceEvents / loaded.nodes();
+    for (const Tally& tally : loaded.tallies()) {
       const std::size_t first = room * nodes.size();
       std::vector<TraceEvent>& events =
           nodes.emplace_back(std::min<std::size_t>(tally.traced, room));
       dropped += tally.traced - events.size();
-      residency.trace()->read(std::as_writable_bytes(std::span(events)),
-                              first * sizeof(TraceEvent));
+      loaded.trace()->read(std::as_writable_bytes(std::span(events)), first * sizeof(TraceEvent));
       std::erase_if(events, [](const TraceEvent& event) { return event.begin_ns == 0; });
       for (const TraceEvent& event : events) {
         begin_ns = std::min(begin_ns, event.begin_ns);
@@ -50,11 +49,11 @@ std::string task_name(const Interface& interface, u64 index) {
   return task == interface.tasks.end() ? "init" : task->name;
 }
 
-std::string chrome_trace(const Residency& residency, const std::string& program,
+std::string chrome_trace(const LoadedKernel& loaded, const std::string& program,
                          const Interface& interface) {
-  if (residency.trace() == nullptr)
+  if (loaded.trace() == nullptr)
     refuse("the mesh has no trace. Set program.debugging().trace before you load it.");
-  const Timeline timeline(residency);
+  const Timeline timeline(loaded);
   std::string text;
   const auto add = [&](const Json& event) {
     text += text.empty() ? "\n" : ",\n";

@@ -9,7 +9,7 @@ namespace reside::detail {
 
 /// Spins while an answer is likely, then yields, and then sleeps for a small share of the time so
 /// far. Even the shortest sleep takes about 80 us, so it sleeps only once that is 1% of the wait.
-class Patience {
+class HostBackoff {
  public:
   using Clock = std::chrono::steady_clock;
 
@@ -20,7 +20,7 @@ class Patience {
   }
 
   /// Returns whether it is time to ask why the wait is so long: about once a millisecond.
-  bool rest() const {
+  bool pause() const {
     constexpr Seconds kLong(1e-3);
     const Seconds waited = elapsed();
     if (waited < Seconds(20e-6)) return false;

@@ -1,8 +1,8 @@
-#include "runtime/residency.hpp"
+#include "runtime/loaded_kernel.hpp"
 
 #include <atomic>
 
-#include "runtime/patience.hpp"
+#include "runtime/host_backoff.hpp"
 #include "support/text.hpp"
 
 namespace reside::detail {
@@ -16,8 +16,8 @@ std::unique_ptr<Memory> allocate_checked(Backend& backend, std::size_t bytes,
   return backend.allocate(bytes, Placement::device);
 }
 
-Residency::Residency(Backend& backend, const std::string& image, const Program& program,
-                     unsigned nodes, const MeshMode& mode, std::shared_ptr<Memory> view)
+LoadedKernel::LoadedKernel(Backend& backend, const std::string& image, const Program& program,
+                           unsigned nodes, const MeshMode& mode, std::shared_ptr<Memory> view)
     : nodes_(nodes),
       // A CPU needs time to run each of a large mesh's threads to its exit.
       grace_(2 + nodes * program.manifest().warps * kLanes / 1e5),
@@ -63,21 +63,21 @@ Residency::Residency(Backend& backend, const std::string& image, const Program& 
   device_->write(std::as_bytes(std::span(&counts, 1)), offsetof(DeviceQueue, counts));
 }
 
-std::span<std::byte> Residency::view() const {
+std::span<std::byte> LoadedKernel::view() const {
   return {static_cast<std::byte*>(view_->address()), common_.resources.view_bytes};
 }
 
-std::array<u64, kCounters> Residency::counters() const {
+std::array<u64, kCounters> LoadedKernel::counters() const {
   std::array<u64, kCounters> values{};
   device_->read_counts(values, offsetof(DeviceQueue, counts.counters));
   return values;
 }
 
-void Residency::set_counters(const std::array<u64, kCounters>& values) {
+void LoadedKernel::set_counters(const std::array<u64, kCounters>& values) {
   device_->write(std::as_bytes(std::span(values)), offsetof(DeviceQueue, counts.counters));
 }
 
-std::vector<Tally> Residency::tallies() const {
+std::vector<Tally> LoadedKernel::tallies() const {
   std::vector<Tally> all(nodes_);
   device_->read_counts(
       {reinterpret_cast<u64*>(all.data()), all.size() * sizeof(Tally) / sizeof(u64)},
@@ -85,9 +85,9 @@ std::vector<Tally> Residency::tallies() const {
   return all;
 }
 
-u64 Residency::started() const { return std::atomic_ref(host().signals.started).load(); }
+u64 LoadedKernel::started() const { return std::atomic_ref(host().signals.started).load(); }
 
-bool Residency::running() const noexcept {
+bool LoadedKernel::running() const noexcept {
   try {
     return kernel_->running();
   } catch (const Error&) {
@@ -95,7 +95,7 @@ bool Residency::running() const noexcept {
   }
 }
 
-void Residency::launch(u64 number, u64 first_ticket, u64 posts, unsigned one_task_nodes) {
+void LoadedKernel::launch(u64 number, u64 first_ticket, u64 posts, unsigned one_task_nodes) {
   Launch launch = common_;
   launch.number = number;
   launch.first_ticket = first_ticket;
@@ -104,7 +104,7 @@ void Residency::launch(u64 number, u64 first_ticket, u64 posts, unsigned one_tas
   kernel_->launch(nodes_, launch);
 }
 
-void Residency::launch_lone(Stream stream, const Call& call, u64 number) {
+void LoadedKernel::launch_lone(Stream stream, const Call& call, u64 number) {
   Launch launch = common_;
   launch.lone_number = number;
   if (number == 0) captured_ = true;
@@ -112,45 +112,45 @@ void Residency::launch_lone(Stream stream, const Call& call, u64 number) {
   kernel_->launch_on(stream, nodes_, launch);
 }
 
-bool Residency::lone_has_started(u64 number) const {
+bool LoadedKernel::lone_has_started(u64 number) const {
   return std::ranges::any_of(std::span(host().lone, nodes_), [&](LoneReport& node) {
     return std::atomic_ref(node.started).load() >= number;
   });
 }
 
-bool Residency::lone_has_ended(u64 number) const {
+bool LoadedKernel::lone_has_ended(u64 number) const {
   return number == 0 || std::ranges::all_of(std::span(host().lone, nodes_), [&](LoneReport& node) {
            return std::atomic_ref(node.ended).load() >= number;
          });
 }
 
-bool Residency::take_refused_replay() {
+bool LoadedKernel::take_refused_replay() {
   const std::atomic_ref state(host().lone[0].state);
   if (state.load() != LoneReport::refused) return false;
   state.store(LoneReport::absent);
   return true;
 }
 
-void Residency::ask_to_stop() { std::atomic_ref(host().signals.stop).store(1); }
+void LoadedKernel::ask_to_stop() { std::atomic_ref(host().signals.stop).store(1); }
 
-void Residency::refuse_launches() noexcept {
+void LoadedKernel::refuse_launches() noexcept {
   try {
     device_->write_count(1, offsetof(DeviceQueue, grid.alarm.halt));
   } catch (const Error&) {  // NOLINT(bugprone-empty-catch): a failed driver launches nothing.
   }
 }
 
-bool Residency::in_lone_launch(unsigned node) const {
+bool LoadedKernel::in_lone_launch(unsigned node) const {
   return std::atomic_ref(host().lone[node].state).load() == LoneReport::running &&
          std::atomic_ref(host().signals.nodes[node].gone).load() == 0;
 }
 
-bool Residency::executing_lone() const {
+bool LoadedKernel::executing_lone() const {
   return std::ranges::any_of(std::views::iota(0U, nodes_),
                              [&](unsigned node) { return in_lone_launch(node); });
 }
 
-bool Residency::executing() const {
+bool LoadedKernel::executing() const {
   return executing_lone() ||
          std::ranges::any_of(std::span(host().signals.nodes, nodes_), [](NodeReport& report) {
            return std::atomic_ref(report.first.doing.activity).load() != Activity::idle &&
@@ -158,11 +158,11 @@ bool Residency::executing() const {
          });
 }
 
-bool Residency::await_end() const {
+bool LoadedKernel::await_end() const {
   constexpr Seconds kQueuedGrace{0.1};
-  for (const Patience patience; running_or_replaying(); patience.rest()) {
-    if (patience.elapsed() > kQueuedGrace && !executing()) return true;
-    if (patience.elapsed() > grace_) return false;
+  for (const HostBackoff backoff; running_or_replaying(); backoff.pause()) {
+    if (backoff.elapsed() > kQueuedGrace && !executing()) return true;
+    if (backoff.elapsed() > grace_) return false;
   }
   kernel_->flush_prints();
   return true;

@@ -6,11 +6,11 @@
 namespace reside::detail {
 
 /// The caller serialises the calls that are not const.
-class Residency {
+class LoadedKernel {
  public:
   /// Throws an Error that gives the limit if the mesh doesn't fit the device. `view` may be null.
-  Residency(Backend& backend, const std::string& image, const Program& program, unsigned nodes,
-            const MeshMode& mode, std::shared_ptr<Memory> view);
+  LoadedKernel(Backend& backend, const std::string& image, const Program& program, unsigned nodes,
+               const MeshMode& mode, std::shared_ptr<Memory> view);
 
   unsigned nodes() const { return nodes_; }
 

@@ -1,4 +1,4 @@
-#include "runtime/lineage.hpp"
+#include "runtime/mesh_versions.hpp"
 
 #include "compile/compiler.hpp"
 #include "compile/manifest.hpp"
@@ -14,7 +14,7 @@ constexpr const char* kReset = ": the mesh was reset before the task ended";
 /// By name, and those with none by place.
 std::array<u64, kCounters> carried_counters(const Engine& from, const Manifest& to) {
   const auto& names = from.manifest().counters;
-  const std::array<u64, kCounters> old = from.residency().counters();
+  const std::array<u64, kCounters> old = from.loaded().counters();
   std::array<u64, kCounters> carried{};
   for (std::size_t i = 0; i < kCounters; ++i) {
     for (std::size_t j = 0; j < kCounters; ++j) {
@@ -34,26 +34,31 @@ Target target_for(const Backend& backend, const Manifest& manifest) {
   return {backend.info().target, crowding, nodes <= backend.max_cluster() ? nodes : 1};
 }
 
-Lineage::Lineage(Backend& backend, const Program& program, const Constants& constants,
-                 Seconds deadline, MeshMode mode)
+MeshVersions::MeshVersions(Backend& backend, const Program& program, const Constants& constants,
+                           Seconds deadline, MeshMode mode)
     : backend_(backend), mode_(std::move(mode)), version_(compile(program, constants)) {
   settings_->deadline_ns = deadline_in_ns(deadline);
-  engine_ = load(version_, mode_, nullptr);
+  present_ = load(version_, mode_, nullptr);
   try {
-    engine_->run_init();
+    run_init(*present_.engine);
   } catch (...) {
-    engine_->stop(kClosed);
-    engine_->close();
+    present_.engine->stop(kClosed);
+    retire(present_);
     throw;
   }
 }
 
 // NOLINTNEXTLINE(bugprone-exception-escape): only if wording a fault runs out of memory.
-Lineage::~Lineage() {
-  if (!closed_ && std::uncaught_exceptions() <= exceptions_at_load_) engine_->drain_tickets();
+MeshVersions::~MeshVersions() {
+  if (!present_.engine->state().closed() && std::uncaught_exceptions() <= exceptions_at_load_) {
+    // Lone launches need neither the Mesh nor the caller.
+    Engine::Backlog tickets = present_.engine->backlog();
+    tickets.lone_launch = 0;
+    present_.engine->drain(tickets);
+  }
   close();
-  engine_.reset();
-  Roster::of(backend_).tidy();
+  present_.engine.reset();
+  scheduler_.tidy();
 }
 
 void refuse_inherited_mesh() {
@@ -62,14 +67,15 @@ void refuse_inherited_mesh() {
       "afresh, as the \"spawn\" of Python's multiprocessing does.");
 }
 
-std::unique_lock<std::mutex> Lineage::lock_for_change() {
+std::unique_lock<std::mutex> MeshVersions::lock_for_change() {
   if (inherited()) refuse_inherited_mesh();
   std::unique_lock lock(change_mutex_);
-  if (closed_) refuse("the mesh is closed");
+  if (present_.engine->state().closed()) refuse("the mesh is closed");
   return lock;
 }
 
-void Lineage::throw_faults() {
+void MeshVersions::finish_drain() {
+  scheduler_.reap();
   engine()->throw_if_faulted();
   std::unique_lock lock(engine_mutex_);
   const std::vector<std::weak_ptr<Engine>> replaced = replaced_;
@@ -79,16 +85,23 @@ void Lineage::throw_faults() {
   }
 }
 
-void Lineage::close() {
+void MeshVersions::close() {
   if (inherited()) return;
   const std::scoped_lock lock(change_mutex_);
-  if (std::exchange(closed_, true)) return;
-  engine_->seal(true);
-  engine_->stop_tickets(kClosed);
-  engine_->close();
+  if (present_.engine->state().closed()) return;
+  present_.engine->seal();
+  present_.engine->stop_tickets(kClosed);
+  retire(present_);
 }
 
-Lineage::Version Lineage::compile(const Program& program, const Constants& constants) const {
+void MeshVersions::retire(Running& stopped) {
+  const bool ended = stopped.engine->close();
+  stopped.supervisor.reset();
+  scheduler_.withdraw(stopped.engine, ended);
+}
+
+MeshVersions::Version MeshVersions::compile(const Program& program,
+                                            const Constants& constants) const {
   const ForkGuard guard;
   const Manifest& manifest = program.manifest();
   check_manifest(manifest);
@@ -105,25 +118,41 @@ Lineage::Version Lineage::compile(const Program& program, const Constants& const
   return {program, constants, nodes, std::move(built)};
 }
 
-std::shared_ptr<Engine> Lineage::load(const Version& version, const MeshMode& mode,
-                                      std::shared_ptr<Memory> view) {
-  Roster& roster = Roster::of(backend_);
-  const Roster::Lock lock = roster.lock_for_load();
-  const ForkGuard guard;
-  auto residency = std::make_unique<Residency>(backend_, version.built.image, version.program,
-                                               version.nodes, mode, std::move(view));
-  auto engine = std::make_shared<Engine>(backend_, version.program, version.built.interface,
-                                         std::move(residency), mode, settings_);
-  roster.enrol(*engine);
-  return engine;
+MeshVersions::Running MeshVersions::load(const Version& version, const MeshMode& mode,
+                                         std::shared_ptr<Memory> view) {
+  const std::shared_ptr<Engine> engine = scheduler_.load([&] {
+    auto loaded = std::make_unique<LoadedKernel>(backend_, version.built.image, version.program,
+                                                 version.nodes, mode, std::move(view));
+    return std::make_unique<Engine>(backend_, version.program, version.built.interface,
+                                    std::move(loaded), mode, settings_);
+  });
+  try {
+    return {engine, std::make_unique<Supervisor>(*engine, scheduler_)};
+  } catch (...) {
+    scheduler_.withdraw(engine, true);
+    throw;
+  }
 }
 
-void Lineage::reset() {
+void MeshVersions::run_init(Engine& engine) {
+  const TaskOptions options;
+  Request request(options, "", {});
+  engine.check_init(request);
+  std::span<Request> requests(&request, 1);
+  MemoryWait wait;
+  std::optional<Ticket> init;
+  dispatch(scheduler_, engine, requests, Seconds::max(), wait, [&](Outcome& outcome, u64 number) {
+    init = Engine::ticket(engine.shared_from_this(), outcome, number);
+  });
+  if (init) init->wait();
+}
+
+void MeshVersions::reset() {
   const auto lock = lock_for_change();
   change_to(version_, true);
 }
 
-void Lineage::upgrade(const Program* program, Constants constants) {
+void MeshVersions::upgrade(const Program* program, Constants constants) {
   const auto lock = lock_for_change();
   if (program == nullptr) constants.insert(version_.constants.begin(), version_.constants.end());
   Version next = compile(program != nullptr ? *program : version_.program, constants);
@@ -131,18 +160,19 @@ void Lineage::upgrade(const Program* program, Constants constants) {
   version_ = std::move(next);
 }
 
-void Lineage::change_to(const Version& version, bool cancels) {
+void MeshVersions::change_to(const Version& version, bool cancels) {
   const std::shared_ptr<Engine> old = engine();
-  const std::span<std::byte> view = old->residency().view();
+  const std::span<std::byte> view = old->loaded().view();
   const Manifest& manifest = version.program.manifest();
   MeshMode mode = mode_;
   // The new init task takes the place of the latest ticket, so that the next one follows on.
-  mode.init_ticket = old->seal(true) - 1;
-  std::shared_ptr<Engine> next;
+  mode.init_ticket = old->seal() - 1;
+  Running next;
   std::vector<std::byte> saved;
   try {
     if (cancels) old->stop(kReset);
-    old->drain();
+    Engine::Backlog backlog = old->backlog();
+    old->drain(backlog);
     old->park();
     if (old->is_runaway()) {
       refuse(
@@ -150,30 +180,31 @@ void Lineage::change_to(const Version& version, bool cancels) {
           "its view. End the process, or wait for that task.");
     }
     const bool keeps_view = manifest.view_bytes == view.size();
-    next = load(version, mode, keeps_view ? old->residency().view_memory() : nullptr);
-    next->residency().set_counters(carried_counters(*old, manifest));
+    next = load(version, mode, keeps_view ? old->loaded().view_memory() : nullptr);
+    next.engine->loaded().set_counters(carried_counters(*old, manifest));
     if (!keeps_view)
       std::ranges::copy(view.first(std::min(view.size(), manifest.view_bytes)),
-                        next->residency().view().begin());
+                        next.engine->loaded().view().begin());
     if (keeps_view && version.built.interface.init) saved.assign(view.begin(), view.end());
-    next->run_init();
+    run_init(*next.engine);
   } catch (...) {
-    if (next) {
-      next->stop(kClosed);
-      next->close();
+    if (next.engine) {
+      next.engine->stop(kClosed);
+      retire(next);
     }
     std::ranges::copy(saved, view.begin());
-    old->seal(false);
+    old->unseal();
     throw;
   }
-  old->replace(kReset, cancels);
+  old->stop(kReset);
+  if (cancels) old->forget_fault();
   {
     const std::scoped_lock lock(engine_mutex_);
-    engine_ = next;
+    std::swap(present_, next);
     std::erase_if(replaced_, [](const auto& earlier) { return earlier.expired(); });
     replaced_.push_back(old);
   }
-  old->close();
+  retire(next);
 }
 
 }  // namespace reside::detail

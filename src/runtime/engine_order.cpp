@@ -37,25 +37,25 @@ bool Engine::await_use(const MeshUse& use, Seconds timeout) {
   Lock lock(mutex_, std::defer_lock);
   if (!inherited()) {
     lock.lock();
-    notice_fault();
-    notice_stale_replay();
+    check_for_fault();
+    check_for_stale_replay();
   }
   TicketSet tickets;
   for (const u64 chain : use.tasks) queue_.add_pending(chain, tickets);
   const u64 launch = std::ranges::max(use.launches);
   if (inherited()) {
-    if (!tickets.empty() || !(abandoned_ || residency_->lone_has_ended(launch)))
+    if (!tickets.empty() || !(state_.has_stopped() || loaded_->lone_has_ended(launch)))
       refuse_inherited_mesh();
     return true;
   }
   const u64 first = queue_.oldest_ticket();
   const u64 end = tickets.empty() ? first : queue_.next_ticket();
   lock.unlock();
-  const Patience patience;
+  const HostBackoff backoff;
   for (u64 ticket = first; ticket < end; ++ticket) {
-    if (tickets.contains(ticket) && !await(ticket, patience.left_of(timeout))) return false;
+    if (tickets.contains(ticket) && !await(ticket, backoff.left_of(timeout))) return false;
   }
-  if (!await_lone(launch, patience.left_of(timeout))) return false;
+  if (!await_lone(launch, backoff.left_of(timeout))) return false;
   settle();
   return true;
 }

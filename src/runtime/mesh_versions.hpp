@@ -1,33 +1,37 @@
 // The versions of one mesh, through resets and upgrades.
 #pragma once
 
-#include "runtime/engine.hpp"
+#include "runtime/dispatch.hpp"
+#include "runtime/supervisor.hpp"
 
 namespace reside::detail {
 
-class Lineage {
+class MeshVersions {
  public:
-  Lineage(Backend& backend, const Program& program, const Constants& constants, Seconds deadline,
-          MeshMode mode);
-  ~Lineage();
-  Lineage(const Lineage&) = delete;
-  Lineage& operator=(const Lineage&) = delete;
+  MeshVersions(Backend& backend, const Program& program, const Constants& constants,
+               Seconds deadline, MeshMode mode);
+  ~MeshVersions();
+  MeshVersions(const MeshVersions&) = delete;
+  MeshVersions& operator=(const MeshVersions&) = delete;
 
   bool inherited() const { return fork_depth_ != fork_depth(); }
 
   std::shared_ptr<Engine> engine() const {
     if (inherited()) refuse_inherited_mesh();
     const std::scoped_lock lock(engine_mutex_);
-    return engine_;
+    return present_.engine;
   }
 
   /// For a caller that found the engine sealed. Throws Error if the mesh is closed.
   void await_change() { static_cast<void>(lock_for_change()); }
 
-  /// The present version's, or else that a graph has replayed an earlier one.
-  void throw_faults();
+  /// What follows the wait in Mesh::drain. It throws the present version's fault, or else that a
+  /// graph has replayed an earlier one.
+  void finish_drain();
   void close();
 
+  Backend& backend() const { return backend_; }
+  DeviceScheduler& scheduler() const { return scheduler_; }
   MeshSettings& settings() const { return *settings_; }
 
   void reset();
@@ -43,23 +47,31 @@ class Lineage {
     Built built;
   };
 
+  /// An engine that takes tasks.
+  struct Running {
+    std::shared_ptr<Engine> engine;
+    std::unique_ptr<Supervisor> supervisor;
+  };
+
   std::unique_lock<std::mutex> lock_for_change();
   Version compile(const Program& program, const Constants& constants) const;
-  std::shared_ptr<Engine> load(const Version& version, const MeshMode& mode,
-                               std::shared_ptr<Memory> view);
+  Running load(const Version& version, const MeshMode& mode, std::shared_ptr<Memory> view);
+  void run_init(Engine& engine);
+  void retire(Running& stopped);
   void change_to(const Version& version, bool cancels);
 
   Backend& backend_;
+  DeviceScheduler& scheduler_ = DeviceScheduler::of(backend_);
   const MeshMode mode_;
   const std::shared_ptr<MeshSettings> settings_ = std::make_shared<MeshSettings>();
   const unsigned fork_depth_ = fork_depth();
   const int exceptions_at_load_ = std::uncaught_exceptions();
   std::mutex change_mutex_;
-  bool closed_ = false;
   Version version_;
   mutable SpinLock engine_mutex_;
-  std::shared_ptr<Engine> engine_;
-  std::vector<std::weak_ptr<Engine>> replaced_;  ///< Graphs may keep them. Guarded like `engine_`.
+  Running present_;  ///< Changing its engine takes both locks.
+  std::vector<std::weak_ptr<Engine>>
+      replaced_;  ///< Graphs may keep them. Guarded by `engine_mutex_`.
 };
 
 }  // namespace reside::detail

@@ -1,0 +1,48 @@
+// The thread that parks a mesh when it idles or is in the way, and backs up its deadlines.
+#pragma once
+
+#include "runtime/device_scheduler.hpp"
+
+namespace reside::detail {
+
+class Supervisor {
+ public:
+  /// It runs until the engine is closed, which the destructor waits for.
+  Supervisor(Engine& engine, DeviceScheduler& scheduler)
+      : engine_(engine), scheduler_(scheduler), thread_([this] { run(); }) {}
+
+ private:
+  using Clock = Engine::Clock;
+
+  /// How long a condition has held, as seen from time to time.
+  class ConditionTimer {
+   public:
+    /// Negative while it doesn't hold.
+    Seconds update(bool holds) {
+      const Clock::time_point now = Clock::now();
+      if (!std::exchange(held_, holds) || !holds) since_ = now;
+      return holds ? now - since_ : Seconds(-1);
+    }
+
+   private:
+    bool held_ = false;
+    Clock::time_point since_;
+  };
+
+  void run();
+  void watch_deadline(const std::optional<Engine::Pending>& pending);
+  bool should_park(const Engine::Progress& progress, Seconds park_delay);
+
+  Engine& engine_;
+  DeviceScheduler& scheduler_;
+  u64 stage_ = ~u64{0};  ///< Engine::Pending::stage, and since when it has been that.
+  Clock::time_point stage_since_;
+  u64 next_ticket_ = 0;
+  ConditionTimer idle_;
+  ConditionTimer late_to_start_;
+  ConditionTimer in_the_way_;
+  std::optional<RoomRequest> room_;
+  std::jthread thread_;
+};
+
+}  // namespace reside::detail
