@@ -71,21 +71,31 @@ __global__ __launch_bounds__(kBlock) void cub_scan_kernel(Thread self) {
 
 /// Three totals take turns, so that one can be cleared while another is read.
 template <class T>
-__global__ __launch_bounds__(kBlock) void atomic_sum_kernel(Thread self) {
+__device__ T atomic_sum(T value, unsigned step, unsigned* totals) {
   using Reduce = cub::BlockReduce<T, kBlock>;
   __shared__ typename Reduce::TempStorage storage;
-  const auto total = [&](unsigned step) {
-    return reinterpret_cast<T*>(self.work + step % 3 * kLineWords);
+  const auto total = [&](unsigned of) {
+    return reinterpret_cast<T*>(totals + of % 3 * kLineWords);
   };
-  sum_loop<T>(placed(self), [&](T value, unsigned step) {
-    const T sum = Reduce(storage).Sum(value);
-    if (threadIdx.x == 0) {
-      atomicAdd(total(step), sum);
-      if (blockIdx.x == 0) *total(step + 1) = 0;
-    }
-    grid_sync();
-    return *total(step);
-  });
+  const T sum = Reduce(storage).Sum(value);
+  if (threadIdx.x == 0) {
+    atomicAdd(total(step), sum);
+    if (blockIdx.x == 0) *total(step + 1) = 0;
+  }
+  grid_sync();
+  return *total(step);
+}
+
+template <class T>
+__global__ __launch_bounds__(kBlock) void atomic_sum_kernel(Thread self) {
+  sum_loop<T>(placed(self),
+              [&](T value, unsigned step) { return atomic_sum(value, step, self.work); });
+}
+
+__global__ __launch_bounds__(kBlock) void publishing_sum_kernel(Thread self) {
+  unsigned* totals = self.work + 2 * self.count;
+  publishing_sum_loop(placed(self),
+                      [&](float value, unsigned step) { return atomic_sum(value, step, totals); });
 }
 
 __global__ void neighbours_kernel(Thread self) {
@@ -120,6 +130,7 @@ void (*kernel_of(Peer peer))(Thread) {
     case Peer::cub_scan: return cub_scan_kernel;
     case Peer::atomic_sum_f32: return atomic_sum_kernel<float>;
     case Peer::atomic_sum_f64: return atomic_sum_kernel<double>;
+    case Peer::atomic_sum_ordered: return publishing_sum_kernel;
     case Peer::grid_sync_neighbours: return neighbours_kernel;
     case Peer::binary_semaphore_with_gaps: return semaphore_kernel<kLockGap>;
     case Peer::binary_semaphore: break;

@@ -56,20 +56,30 @@ Problem sum_problem(Shape shape, unsigned group) {
   return problem;
 }
 
+/// The thread whose first word has come to thread i after the last exchange.
+std::size_t origin(Shape shape, std::size_t i) {
+  const std::size_t count = shape.threads();
+  return (i + shape.steps * (count / 2 + kExchangeOffset)) % count;
+}
+
 }  // namespace
 
 Problem exchange_problem(Shape shape) {
   Problem problem = drawn(shape, std::ref(generator()));
-  const std::size_t count = shape.threads();
-  for (std::size_t i = 0; i < count; ++i)
-    problem.expected[i] =
-        problem.input[2 * ((i + shape.steps * (count / 2 + kExchangeOffset)) % count)] +
-        shape.steps;
+  for (std::size_t i = 0; i < shape.threads(); ++i)
+    problem.expected[i] = problem.input[2 * origin(shape, i)] + shape.steps;
   return problem;
 }
 
 Problem node_sum_problem(Shape shape) { return sum_problem(shape, shape.node_threads); }
 Problem grid_sum_problem(Shape shape) { return sum_problem(shape, shape.threads()); }
+
+Problem publishing_sum_problem(Shape shape) {
+  Problem problem = grid_sum_problem(shape);
+  for (std::size_t i = 0; i < shape.threads(); ++i)
+    problem.expected[i] += problem.input[2 * origin(shape, i) + 1] + origin(shape, i) + shape.steps;
+  return problem;
+}
 
 Problem scan_problem(Shape shape) {
   Problem problem = drawn(shape, [] { return bits(static_cast<float>(generator()() % 100)); });

@@ -31,6 +31,7 @@ struct Run {
 Problem exchange_problem(Shape shape);
 Problem node_sum_problem(Shape shape);
 Problem grid_sum_problem(Shape shape);
+Problem publishing_sum_problem(Shape shape);
 Problem scan_problem(Shape shape);
 Problem neighbour_problem(Shape shape);
 Problem mutex_problem(Shape shape);

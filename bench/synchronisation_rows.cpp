@@ -33,10 +33,16 @@ double verified_microseconds(const Run& run, const Problem& problem, const char*
 }
 
 Row row(const char* name, Ours ours, Peer peer, Problem (*make)(Shape), Layout layout) {
-  constexpr std::array kPeerNames{
-      "grid.sync",     "atomic tree barrier with backoff", "CUB BlockReduce and a broadcast",
-      "CUB BlockScan", "atomicAdd and grid.sync",          "atomicAdd and grid.sync",
-      "grid.sync",     "cuda::binary_semaphore",           "cuda::binary_semaphore"};
+  constexpr std::array kPeerNames{"grid.sync",
+                                  "atomic tree barrier with backoff",
+                                  "CUB BlockReduce and a broadcast",
+                                  "CUB BlockScan",
+                                  "atomicAdd and grid.sync",
+                                  "atomicAdd and grid.sync",
+                                  "atomicAdd and grid.sync",
+                                  "grid.sync",
+                                  "cuda::binary_semaphore",
+                                  "cuda::binary_semaphore"};
   const auto measure = [=](const reside::Device& device) {
     const unsigned nodes = layout.nodes_per_multiprocessor == 0
                                ? 8
@@ -85,6 +91,8 @@ std::vector<Row> synchronisation_rows() {
       row("node_scan", Ours::node_scan, Peer::cub_scan, scan_problem, kOneNodeAtATime),
       row("grid_sum_f32", Ours::grid_sum_f32, Peer::atomic_sum_f32, grid_sum_problem, kFull),
       row("grid_sum_f64", Ours::grid_sum_f64, Peer::atomic_sum_f64, grid_sum_problem, kFull),
+      row("grid_sum_ordered", Ours::grid_sum_ordered, Peer::atomic_sum_ordered,
+          publishing_sum_problem, kFull),
       row("neighbour_exchange", Ours::channel, Peer::grid_sync_neighbours, neighbour_problem,
           kFull),
       row("mutex", Ours::mutex, Peer::binary_semaphore, mutex_problem, kContended),

@@ -6,7 +6,7 @@ include(GoogleTest)
 
 add_executable(reside-tests
   support.cpp barrier_test.cpp dataflow_test.cpp fault_test.cpp grid_sum_test.cpp
-  lifecycle_test.cpp lock_test.cpp mesh_test.cpp queue_test.cpp turns_test.cpp)
+  lifecycle_test.cpp lock_test.cpp mesh_test.cpp publishing_test.cpp queue_test.cpp turns_test.cpp)
 target_include_directories(reside-tests PRIVATE ../src)
 # The tests spend their time in the library and in programs, and compile much faster like this.
 target_compile_options(reside-tests PRIVATE "$<$<COMPILE_LANGUAGE:CXX>:-Og>")
@@ -15,12 +15,16 @@ target_link_libraries(reside-tests PRIVATE
 
 if(RESIDE_THREAD_SANITIZER)
   # The tests of concurrency, less those with planted races or with more fibers than it can follow.
-  foreach(suite Barriers Dataflow GridSum Lifecycle Locks Meshes Queues Turns)
+  foreach(suite Barriers Dataflow GridSum Lifecycle Locks Meshes Publishing Queues Turns)
     add_test(NAME tsan.${suite} COMMAND reside-tests
       "--gtest_filter=*/${suite}.*/cpu-*Planted*:*Crowded*:*WideNodes*:*ManyNodes*:*RoundedOnce*:*DoNotFit*:*Allocat*:*Exit*")
   endforeach()
   add_test(NAME tsan.FindsMissingFences COMMAND reside-tests "--gtest_filter=*PlantedMissingFences*/cpu")
   set_tests_properties(tsan.FindsMissingFences PROPERTIES PASS_REGULAR_EXPRESSION "ThreadSanitizer: data race")
+  foreach(form Sum SumOver ExactSum Channel)
+    add_test(NAME tsan.FindsARelaxed${form} COMMAND reside-tests "--gtest_filter=*PlantedRelaxed${form}Is*/cpu")
+    set_tests_properties(tsan.FindsARelaxed${form} PROPERTIES PASS_REGULAR_EXPRESSION "ThreadSanitizer: data race")
+  endforeach()
   return()
 endif()
 

@@ -44,7 +44,8 @@ class CPrograms : public OnEachDevice {
   }
 
   template <class T>
-  void check_collectives(Op op, const Operator<T>& add) {
+  void check_collectives(Op op, Operator<T> add) {
+    add.of_nothing = add.identity;
     for (const Mix mix : kMixes) {
       SCOPED_TRACE(fmt::format("op {}, {} threads, mix {}", +op, threads_, static_cast<int>(mix)));
       const std::vector<T> values = draw_many<T>(mix, threads_, random_);
@@ -52,9 +53,9 @@ class CPrograms : public OnEachDevice {
       set_input(values);
       run(op, from);
       const auto each = [&](T value) { return std::vector<T>(threads_, value); };
-      const std::array rows{each(node_reduce(values, add)), each(node_reduce(values, max<T>())),
-                            node_scan(values, add).inclusive, node_scan(values, add).exclusive,
-                            each(values[from])};
+      const std::array rows{
+          each(node_reduce(values, add)), each(node_reduce(values, total_order_max<T>())),
+          node_scan(values, add).inclusive, node_scan(values, add).exclusive, each(values[from])};
       for (std::size_t i = 0; i < rows.size(); ++i)
         ASSERT_EQ(bits_of(row<T>(i + 1)), bits_of(rows[i])) << "row " << i + 1;
       if (op == kF32) {

@@ -72,14 +72,30 @@ class GridCollectives : public OnEachDevice {
       for (const float value : own) expected.push_back(add.apply(before, value));
       totals.push_back(own.back());
     }
-    EXPECT_EQ(bits_of(run(mesh, "floats", in, 3)), bits_of(expected))
+    std::inclusive_scan(in.begin(), in.end(), std::back_inserter(expected), min<float>().apply,
+                        INFINITY);
+    std::exclusive_scan(in.begin(), in.end(), std::back_inserter(expected), -INFINITY,
+                        max<float>().apply);
+    EXPECT_EQ(bits_of(run(mesh, "floats", in, 5)), bits_of(expected))
         << "mix " << static_cast<int>(mix);
+  }
+
+  static void check_special_values(reside::Mesh& mesh) {
+    const std::size_t threads = std::size_t{mesh.nodes()} * kNodeThreads;
+    std::vector<float> zeros(threads, -0.0F);
+    for (const std::size_t giver : {std::size_t{0}, threads / 2 + 5, threads - 1})
+      EXPECT_THAT(bits_of(run(mesh, "own_nan", zeros, 3, giver)), testing::Each(0x7fffffff))
+          << giver;
+    const std::vector<float> before = run(mesh, "sums_before", zeros, 1);
+    zeros[0] = 0;
+    EXPECT_EQ(bits_of(before), bits_of(zeros));
   }
 
   void check(unsigned nodes) {
     reside::Mesh mesh = device().load(test_program("operators", nodes, kNodeThreads / 32));
     check_own_operators(mesh);
     check_integers(mesh);
+    check_special_values(mesh);
     for (const Mix mix : kMixes) check_floats(mesh, mix);
   }
 

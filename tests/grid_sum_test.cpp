@@ -163,6 +163,45 @@ TEST_P(GridSum, HandlesTiesOverflowZerosAndNan) {
   check_edges<double>(mesh);
 }
 
+TEST_P(GridSum, OfNothingIsPlusZero) {
+  reside::Mesh mesh = device().load(test_program("sums", 3, 1));
+  for (const int n : {0, -5})
+    EXPECT_EQ(mesh.submit("of_nothing", n).wait().as<std::uint64_t>(), 0) << n;
+}
+
+TEST_P(GridSum, TakesEachTermOnceAtTheEdgesOfItsBatches) {
+  reside::Mesh mesh = device().load(test_program("sums", 3, 1));
+  for (const std::uint64_t n : {3071, 3072, 3073, 6144, 6177}) {
+    std::uint64_t expected = 0;
+    for (std::uint64_t i = 0; i < n; ++i) expected += i * i % (1001 + i % 7);
+    for (const bool floats : {false, true})
+      EXPECT_EQ(mesh.submit("long_sum", n, floats, 1001).wait().as<double>(), expected) << n;
+  }
+}
+
+TEST_P(GridSum, StopsAtItsDeadlineAndRefusesTooManyTerms) {
+  constexpr std::uint64_t kMostTerms = std::uint64_t{1} << 36;
+  reside::Mesh mesh = device().load(test_program("sums", 3, 1));
+  for (const bool floats : {false, true}) {
+    const std::string place =
+        "sums.cpp:" + std::to_string(marked_line("sums.cpp", floats ? "floats" : "integers"));
+    const auto fault_of = [&](std::uint64_t n, reside::Seconds deadline) {
+      mesh.set_deadline(deadline);
+      const std::string text =
+          message_of<reside::Fault>([&] { mesh.submit("long_sum", n, floats, 1001).wait(); });
+      mesh.set_deadline(reside::kDefaultDeadline);
+      mesh.reset();
+      return text;
+    };
+    EXPECT_THAT(fault_of(kMostTerms, reside::Seconds(0.2)),
+                AllOf(HasSubstr("passed its 0.2 s deadline"), HasSubstr(place)));
+    EXPECT_THAT(
+        fault_of(kMostTerms + 1, reside::kDefaultDeadline),
+        AllOf(HasSubstr("argument out of range"), HasSubstr("gave 68719476737"), HasSubstr(place)));
+    EXPECT_EQ(mesh.submit("long_sum", 4, floats, 1001).wait().as<double>(), 14);
+  }
+}
+
 TEST_P(GridSum, HasTheSameBitsOnOneWarp) { check_shape(1, 1); }
 TEST_P(GridSum, HasTheSameBitsOnAnUnevenGrid) { check_shape(pick(7, 131), 3); }
 TEST_P(GridSum, HasTheSameBitsOnWideNodes) { check_shape(2, 32); }

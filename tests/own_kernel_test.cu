@@ -38,6 +38,9 @@ __global__ void everything(reside::GridHandle handle, unsigned first_phase) {
   stale += count_stale(node, all, words, first_phase + 51, 20,
                        [&](unsigned phase) { pass(tree, node, phase); });
 
+  stale +=
+      count_stale(node, all, words, first_phase + 71, 21, [&](unsigned phase) { grid.sum(phase); });
+
   reside::Channel<unsigned> channel(grid, reside::Span(channel_words, size_t{2} * kMaxThreads),
                                     node.threads());
   channel.send(node.thread(), grid.thread());
@@ -55,7 +58,7 @@ __global__ void everything(reside::GridHandle handle, unsigned first_phase) {
   const auto errors =
       grid.sum(reside::Array{stale, scans_wrong ? 1U : 0U,
                              next != (grid.thread() + node.threads()) % grid.threads() ? 1U : 0U});
-  const float sum = grid.sum(0.5F);
+  const float sum = grid.sum(reside::relaxed, 0.5F);
   const double tiny_sum = grid.sum_over(1000, [](int i) { return i * 0x1p-900; });
   grid.sync();
   if (grid.leader()) results = {errors[0], errors[1], errors[2], results.locked, sum, tiny_sum};

@@ -31,12 +31,13 @@ template <class T>
 struct Operator {
   std::function<T(T, T)> apply;
   T identity;
+  T of_nothing = identity;  ///< What an exclusive scan starts with.
 };
 
 template <class T>
 Operator<T> sum() {
   if constexpr (std::is_floating_point_v<T>) {
-    return {[](T a, T b) { return with_one_nan(a + b); }, T(-0.0)};
+    return {[](T a, T b) { return with_one_nan(a + b); }, T(-0.0), 0};
   } else {
     return {[](T a, T b) { return from_bits<T>(bits_of(a) + bits_of(b)); }, 0};
   }
@@ -53,18 +54,36 @@ inline Operator<float> flushing_sum() {
   return {[](float a, float b) { return with_one_nan(flushed(flushed(a) + flushed(b))); }, -0.0F};
 }
 
+/// The one of two values that the other is not `beyond`, or NaN if either is.
+template <class T, class Beyond>
+Operator<T> extreme(Beyond beyond, T identity) {
+  return {[=](T a, T b) {
+            return with_one_nan(
+                std::isnan(b) || (!std::isnan(a) && beyond(std::strong_order(b, a))) ? b : a);
+          },
+          identity};
+}
+
 template <class T>
 Operator<T> max() {
-  const T lowest =
-      std::is_floating_point_v<T> ? from_bits<T>(~0ULL) : std::numeric_limits<T>::lowest();
-  return {[](T a, T b) { return std::strong_order(a, b) < 0 ? b : a; }, lowest};
+  using Limits = std::numeric_limits<T>;
+  return extreme<T>([](auto order) { return order > 0; },
+                    Limits::has_infinity ? -Limits::infinity() : Limits::lowest());
 }
 
 template <class T>
 Operator<T> min() {
-  const T highest = std::is_floating_point_v<T> ? with_one_nan(std::numeric_limits<T>::quiet_NaN())
-                                                : std::numeric_limits<T>::max();
-  return {[](T a, T b) { return std::strong_order(a, b) > 0 ? b : a; }, highest};
+  using Limits = std::numeric_limits<T>;
+  return extreme<T>([](auto order) { return order < 0; },
+                    Limits::has_infinity ? Limits::infinity() : Limits::max());
+}
+
+/// That of <mesh/rt.h>.
+template <class T>
+Operator<T> total_order_max() {
+  const T lowest =
+      std::is_floating_point_v<T> ? from_bits<T>(~0ULL) : std::numeric_limits<T>::lowest();
+  return {[](T a, T b) { return std::strong_order(a, b) < 0 ? b : a; }, lowest};
 }
 
 template <class T>
@@ -89,7 +108,7 @@ std::vector<T> warp_scan(std::vector<T> lanes, const Operator<T>& op) {
     for (std::size_t i = lanes.size(); i-- > distance;)
       lanes[i] = op.apply(lanes[i - distance], lanes[i]);
   }
-  // Lane 0 is only moved, but it is a sum too, so its NaN has the one pattern.
+  // Lane 0 is only moved, but it is a result too, so its NaN has the one pattern.
   if (std::isnan(lanes[0])) lanes[0] = op.apply(op.identity, lanes[0]);
   return lanes;
 }
@@ -120,7 +139,7 @@ Scans<T> node_scan(const std::vector<T>& values, const Operator<T>& op) {
   for (std::size_t t = 32; t < values.size(); ++t)
     out.inclusive[t] = op.apply(totals[t / 32 - 1], out.inclusive[t]);
   for (std::size_t t = 0; t < values.size(); ++t)
-    out.exclusive.push_back(t == 0        ? op.identity
+    out.exclusive.push_back(t == 0        ? op.of_nothing
                             : t % 32 == 0 ? totals[t / 32 - 1]
                                           : out.inclusive[t - 1]);
   return out;
@@ -131,7 +150,7 @@ template <class T>
 T exact_sum(const std::vector<T>& values) {
   mpfr_t total;
   mpfr_init2(total, 2400);
-  mpfr_set_zero(total, -1);
+  mpfr_set_zero(total, values.empty() ? 1 : -1);
   mpfr_t term;
   mpfr_init2(term, 53);
   for (const T value : values) {

@@ -61,7 +61,7 @@ void run_stencil(Grid& grid, Span<const unsigned> pool, unsigned* strip, unsigne
   const unsigned self = grid.node().index();
   const unsigned nodes = grid.nodes();
   const unsigned column = grid.node().thread();
-  Channel channel(grid,
+  Channel channel(reside::relaxed, grid,
                   grid.scratch<uint64_t>(reside::channel_words<unsigned>(nodes, 2 * kColumns)),
                   2 * kColumns);
   const reside::Array senders{(self + nodes - 1) % nodes, (self + 1) % nodes};
@@ -86,7 +86,7 @@ void run_scaling(Grid& grid, Span<const unsigned> pool, Four* share, unsigned st
   for (unsigned step = 0; step < steps; ++step) {
     const unsigned sum = scale_share<kDepth>(share, grid.node().thread(), weights, total);
     weights.next();
-    total = low_word(grid.sum(static_cast<double>(sum)));
+    total = low_word(grid.sum(reside::relaxed, static_cast<double>(sum)));
   }
 }
 
@@ -117,7 +117,7 @@ RESIDE_TASK(one_step)(Grid& grid, Span<const unsigned> pool, unsigned offset, Sp
       node.thread());
   Four* share = reinterpret_cast<Four*>(state.data()) + node.index() * kDepth * kThreads;
   const unsigned sum = scale_share<kDepth>(share, node.thread(), weights, total);
-  return low_word(grid.sum(static_cast<double>(sum)));
+  return low_word(grid.sum(reside::relaxed, static_cast<double>(sum)));
 }
 
 /// Ends a mesh's parking ahead of a timed task.

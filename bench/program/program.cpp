@@ -28,8 +28,8 @@ void run_mutex(reside::Grid& grid, bench::Thread self) {
 
 void run_channel(reside::Grid& grid, bench::Thread self) {
   const reside::Node& node = grid.node();
-  reside::Channel<float> channel(grid, grid.scratch<uint64_t>(size_t{2} * self.count),
-                                 node.threads());
+  reside::Channel<float> channel(reside::relaxed, grid,
+                                 grid.scratch<uint64_t>(size_t{2} * self.count), node.threads());
   const reside::Array neighbours{(node.index() + grid.nodes() - 1) % grid.nodes(),
                                  (node.index() + 1) % grid.nodes()};
   bench::neighbour_loop(self, [&](float value, unsigned /*step*/) {
@@ -54,9 +54,11 @@ void run(reside::Grid& grid, bench::Thread self) {
   if constexpr (Which == Ours::node_scan)
     bench::scan_loop(self, [&](float x, unsigned) { return node.inclusive_sum(x); });
   if constexpr (Which == Ours::grid_sum_f32)
-    bench::sum_loop<float>(self, [&](float x, unsigned) { return grid.sum(x); });
+    bench::sum_loop<float>(self, [&](float x, unsigned) { return grid.sum(reside::relaxed, x); });
   if constexpr (Which == Ours::grid_sum_f64)
-    bench::sum_loop<double>(self, [&](double x, unsigned) { return grid.sum(x); });
+    bench::sum_loop<double>(self, [&](double x, unsigned) { return grid.sum(reside::relaxed, x); });
+  if constexpr (Which == Ours::grid_sum_ordered)
+    bench::publishing_sum_loop(self, [&](float x, unsigned) { return grid.sum(x); });
   if constexpr (Which == Ours::channel) run_channel(grid, self);
   if constexpr (Which == Ours::mutex) run_mutex<reside::Mutex<>>(grid, self);
   if constexpr (Which == Ours::mutex_with_gaps)

@@ -13,6 +13,7 @@ enum class Ours {
   node_scan,
   grid_sum_f32,
   grid_sum_f64,
+  grid_sum_ordered,
   channel,
   mutex,
   mutex_with_gaps,
@@ -29,6 +30,7 @@ enum class Peer {
   cub_scan,
   atomic_sum_f32,
   atomic_sum_f64,
+  atomic_sum_ordered,
   grid_sync_neighbours,
   binary_semaphore,
   binary_semaphore_with_gaps

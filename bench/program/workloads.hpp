@@ -21,12 +21,15 @@ struct Thread {
   RESIDE_DEVICE float real(unsigned which) const {
     return bit_cast<float>(input[2 * index + which]);
   }
+
+  /// A thread of a distant node.
+  RESIDE_DEVICE unsigned source() const { return (index + count / 2 + kExchangeOffset) % count; }
 };
 
 /// Each step, every thread writes a word, and after the barrier reads one from a distant node.
 template <class Sync>
 RESIDE_DEVICE void exchange_loop(Thread self, Sync sync) {
-  const unsigned source = (self.index + self.count / 2 + kExchangeOffset) % self.count;
+  const unsigned source = self.source();
   unsigned value = self.input[2 * self.index];
   for (unsigned step = 0; step < self.steps; ++step) {
     unsigned* words = self.work + step % 2 * self.count;
@@ -45,6 +48,23 @@ RESIDE_DEVICE void sum_loop(Thread self, Sum sum) {
   T total = 0;
   for (unsigned step = 0; step < self.steps; ++step) total = sum(fma(total, weight, offset), step);
   self.output[self.index] = bit_cast<unsigned>(static_cast<float>(total));
+}
+
+/// Both of the loops above in one, with the sum in the barrier's place.
+template <class Sum>
+RESIDE_DEVICE void publishing_sum_loop(Thread self, Sum sum) {
+  const unsigned source = self.source();
+  const float weight = self.real(0);
+  const float offset = self.real(1);
+  unsigned value = self.input[2 * self.index + 1] + self.index;
+  float total = 0;
+  for (unsigned step = 0; step < self.steps; ++step) {
+    unsigned* words = self.work + step % 2 * self.count;
+    words[self.index] = value;
+    total = sum(fmaf(total, weight, offset), step);
+    value = words[source] + 1;
+  }
+  self.output[self.index] = value + bit_cast<unsigned>(total);
 }
 
 template <class Scan>

@@ -77,7 +77,7 @@ class Product {
   Sums operator()(const double* v, double* s, double scale, Terms terms) {
     node().sync();
     if constexpr (slots == 0) {
-      reside::ExactSum<double, kSums> sums(grid_);
+      reside::ExactSum<double, kSums> sums(reside::relaxed, grid_);
       each_group([&](unsigned /*index*/) {
         // Terms that are only rounding noise would send the exact sum down its slow path.
         Sums own = multiply_held(v, s, terms);

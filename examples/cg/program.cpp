@@ -41,7 +41,7 @@ RESIDE_TASK(solve)(reside::Grid& grid, Span<const unsigned> parts, Span<const un
                   table(cg::Ghost{}, ghosts, from.ghost, to.ghost),
                   columns.subspan(first_entry, entries),
                   values.subspan(first_entry, entries)};
-  cg::Halo halo(grid, halo_memory, halo_width, reside::After{last_round});
+  cg::Halo halo(reside::relaxed, grid, halo_memory, halo_width, reside::After{last_round});
   // Nobody would wait for such a node, so the others could overrun it.
   if (slots != 0 && share.rows == 0) return 0U;
 

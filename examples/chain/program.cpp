@@ -134,7 +134,7 @@ RESIDE_TASK(run)(reside::Grid& grid, Span<const Bf16> weights, Span<float> x, un
   Shared& shared = node.shared<Shared>(1)[0];
   const unsigned first = first_quad(node.index());
 
-  Ring ring(node, shared.ring);
+  Ring ring(reside::relaxed, node, shared.ring);
   uint64_t unfetched = node.index() < kOwners ? uint64_t{steps} * tiles : 0;
   unsigned ahead = 0;
   const auto fetch = [&](bool late) {
@@ -149,7 +149,8 @@ RESIDE_TASK(run)(reside::Grid& grid, Span<const Bf16> weights, Span<float> x, un
   for (unsigned slot = 0; slot < slots; ++slot) fetch(false);
 
   for (const unsigned i : node.range(4 * kOwnQuads)) shared.residual[i] = x[4 * first + i];
-  Vector vector(grid, grid.scratch<uint64_t>(reside::channel_words<Quad>(grid.nodes(), kOwnQuads)),
+  Vector vector(reside::relaxed, grid,
+                grid.scratch<uint64_t>(reside::channel_words<Quad>(grid.nodes(), kOwnQuads)),
                 kOwnQuads);
   if (node.index() >= kOwners) return;
   for (const unsigned quad : node.range(kOwnQuads))

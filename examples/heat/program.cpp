@@ -138,7 +138,8 @@ RESIDE_TASK(on_chip)(reside::Grid& grid, Span<float> cells, unsigned width, unsi
   const unsigned across = (width + kWidth - 1) / kWidth;
   const unsigned tiles = across * ((height + kHeight - 1) / kHeight);
   assert(tiles <= grid.nodes() && node.threads() == kThreads);
-  Halos halos(grid, grid.scratch<uint64_t>(reside::channel_words<float>(grid.nodes(), kRim)), kRim);
+  Halos halos(reside::relaxed, grid,
+              grid.scratch<uint64_t>(reside::channel_words<float>(grid.nodes(), kRim)), kRim);
   if (node.index() >= tiles) return;
 
   // Steps alternate between two copies, so that one step's writes don't meet its reads.

@@ -185,6 +185,32 @@ TEST_P(AmdCode, LocksReleaseAndAcquireWithinEachLanesTurn) {
   EXPECT_FALSE(guarded.leads_to(only(guarded, kDataWrite), kDataWrite));
 }
 
+TEST_P(AmdCode, ChannelsReleaseAndAcquireUnlessRelaxed) {
+  const Disassembly code = primitives();
+  for (const auto& [name, ordered] : {std::pair("channel", 1), {"relaxed_channel", 0}}) {
+    const Function& function = code.functions.at(name);
+    EXPECT_EQ(early_writes(function, release_of(model().device, false)), 1 - ordered) << name;
+    EXPECT_EQ(acquiring_polls(function, model().device), ordered) << name;
+  }
+}
+
+TEST_P(AmdCode, SumsPassABarrierUnlessRelaxed) {
+  const Disassembly code = primitives();
+  // The sum's own words are 64 bits wide and relaxed. The barrier's counters have 32.
+  const char* const arrivals = "global_atomic_add |global_atomic_add_u32 ";
+  const Function& ordered = code.functions.at("grid_sum");
+  const std::size_t data = only(ordered, kDataWrite);
+  EXPECT_TRUE(ordered.leads_to(data, arrivals));
+  EXPECT_FALSE(ordered.leads_to(data, arrivals, release_of(model().device, true)));
+  EXPECT_GE(acquiring_polls(ordered, model().device), 1);
+  for (const std::size_t at : ordered.find(model().device.acquire[1]))
+    EXPECT_FALSE(ordered.leads_to(at, kDataRead, model().barrier_after));
+
+  const Function& relaxed = code.functions.at("relaxed_sum");
+  EXPECT_FALSE(relaxed.leads_to(only(relaxed, kDataWrite), arrivals));
+  EXPECT_EQ(acquiring_polls(relaxed, model().device), 0);
+}
+
 TEST_P(AmdCode, TheHostIsReachedAtSystemScope) {
   const Disassembly code = primitives();
   const Function& function = code.functions.at("host_handover");

@@ -50,7 +50,7 @@ template <class T>
 unsigned wrong_at_inlets(reside::Grid& grid, Span<uint64_t> memory, unsigned first_round,
                          unsigned rounds) {
   reside::Node& node = grid.node();
-  NearWrap<reside::Channel<T>> channel(grid, memory, node.threads());
+  NearWrap<reside::Channel<T>> channel(reside::relaxed, grid, memory, node.threads());
   channel.skip_to(first_round);
   const unsigned from = node.thread() % grid.nodes();
   const auto outlet = channel.outlet(node.thread());
@@ -75,7 +75,7 @@ RESIDE_TASK(inlets)(reside::Grid& grid, Span<uint64_t> memory, unsigned first_ro
 
 /// Goes on after an earlier task's rounds. Returns the last one, or 0 for a wrong value.
 RESIDE_TASK(resume)(reside::Grid& grid, Span<uint64_t> memory, unsigned last_round, unsigned salt) {
-  reside::Channel<uint64_t> channel(grid, memory, 1, reside::After{last_round});
+  reside::Channel<uint64_t> channel(reside::relaxed, grid, memory, 1, reside::After{last_round});
   const unsigned self = grid.node().index();
   const auto inlet = channel.inlet(grid.node().thread() % grid.nodes(), 0);
   unsigned wrong = 0;

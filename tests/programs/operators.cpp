@@ -58,4 +58,22 @@ RESIDE_TASK(floats)(reside::Grid& grid, Span<const float> in, Span<float> out) {
   out[grid.thread()] = grid.min(value);
   out[in.size() + grid.thread()] = grid.max(value);
   out[2 * in.size() + grid.thread()] = grid.inclusive_sum(value);
+  out[3 * in.size() + grid.thread()] = grid.inclusive_scan(value, reside::Min{});
+  out[4 * in.size() + grid.thread()] = grid.exclusive_scan(value, reside::Max{});
+}
+
+/// Thread `giver` has a NaN of this device's own making.
+RESIDE_TASK(own_nan)(reside::Grid& grid, unsigned giver, Span<const float> zeros, Span<float> out) {
+  const float zero = zeros[grid.thread()];
+  // NOLINTNEXTLINE(misc-redundant-expression)
+  const auto value = grid.thread() == giver ? zero / zero : static_cast<float>(grid.thread());
+  const auto both = grid.min(reside::Array<double, 2>{value, -value});
+  out[grid.thread()] = grid.max(value);
+  out[zeros.size() + grid.thread()] = grid.max(-value);
+  out[2 * zeros.size() + grid.thread()] = reside::bit_cast<float>(static_cast<uint32_t>(
+      (reside::bit_cast<uint64_t>(both[0]) | reside::bit_cast<uint64_t>(both[1])) >> 32));
+}
+
+RESIDE_TASK(sums_before)(reside::Grid& grid, Span<const float> in, Span<float> out) {
+  out[grid.thread()] = grid.exclusive_sum(in[grid.thread()]);
 }

@@ -14,7 +14,7 @@ using Ring = reside::Ring<kSlots, 4 * kSlotWords>;
 template <class Copier>
 unsigned stream_with(reside::Node& node, Span<const uint32_t> source, unsigned tiles) {
   using Own = reside::detail::RingOf<kSlots, 4 * kSlotWords, Copier>;
-  Own ring(node, node.shared<typename Own::State>(1)[0]);
+  Own ring(reside::relaxed, node, node.shared<typename Own::State>(1)[0]);
   const auto tile = [&](unsigned i) {
     return source.subspan((i * 52 + node.index() * 4) % kSlotWords,
                           i % 5 == 4 ? kSlotWords : i * 1236 % kSlotWords);
@@ -57,8 +57,9 @@ RESIDE_TASK(stream_every_way)(reside::Grid& grid, Span<const uint32_t> source, u
 }
 
 RESIDE_TASK(misuse_ring)(reside::Node& node, Span<uint32_t> source, unsigned mistake) {
-  Ring ring(node, mistake == 0 ? *reinterpret_cast<Ring::State*>(source.data())
-                               : node.shared<Ring::State>(1)[0]);
+  Ring ring(reside::relaxed, node,
+            mistake == 0 ? *reinterpret_cast<Ring::State*>(source.data())
+                         : node.shared<Ring::State>(1)[0]);
   if (mistake == 1) ring.take<uint32_t>();
   ring.fetch(source.subspan(0, kSlotWords));
   ring.fetch(source.subspan(mistake == 2 ? 1 : 0, mistake == 3 ? kSlotWords + 4 : 4));
@@ -95,7 +96,7 @@ float term(unsigned i) {
 RESIDE_TASK(exact_sums)(reside::Grid& grid, Span<uint32_t> memory, unsigned rounds) {
   reside::Node& node = grid.node();
   reside::Channel<Array<unsigned, 2>> channel(
-      grid, Span(reinterpret_cast<uint64_t*>(memory.data()) + 1, 20'000), 1);
+      reside::relaxed, grid, Span(reinterpret_cast<uint64_t*>(memory.data()) + 1, 20'000), 1);
   constexpr unsigned kGroups = 37;
   unsigned wrong = 0;
   for (unsigned round = 0; round < rounds; ++round, channel.next()) {
@@ -103,7 +104,7 @@ RESIDE_TASK(exact_sums)(reside::Grid& grid, Span<uint32_t> memory, unsigned roun
       return Array<double, 3>{term(i + round),
                               ldexp(1.0 / (i + 1), static_cast<int>(round % 3 * 300)), 1};
     };
-    reside::ExactSum<double, 3> sum(grid);
+    reside::ExactSum<double, 3> sum(reside::relaxed, grid);
     for (unsigned k = grid.thread() / 32; k < kGroups; k += grid.threads() / 32)
       sum.add(terms((kGroups - 1 - k) * 32 + node.warp().lane()));
     if (node.leader()) channel.send(0, {node.index(), round});

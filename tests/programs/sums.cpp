@@ -42,3 +42,17 @@ RESIDE_TASK(terms_4)(reside::Grid& grid, Span<const float> in, Span<float> out) 
 RESIDE_TASK(terms_8)(reside::Grid& grid, Span<const double> in, Span<double> out) {
   sum_terms(grid, in, out);
 }
+
+RESIDE_TASK(of_nothing)(reside::Grid& grid, int64_t n) {
+  reside::ExactSum<double, 1> sum(grid);
+  sum.send();
+  const auto bits = reside::bit_cast<uint64_t>(sum.receive()[0]);
+  return bits | reside::bit_cast<uint32_t>(grid.sum_over(n, [](int64_t) { return 1.0F; }));
+}
+
+/// The terms depend on `seed`, so that the compiler can't add them up.
+RESIDE_TASK(long_sum)(reside::Grid& grid, uint64_t n, bool floats, uint64_t seed) {
+  const auto term = [&](uint64_t i) { return i * i % (seed + i % 7); };
+  if (floats) return grid.sum_over(n, [&](uint64_t i) { return 1.0 * term(i); });  // floats
+  return 1.0 * grid.sum_over(n, term);                                             // integers
+}

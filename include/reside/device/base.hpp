@@ -100,6 +100,12 @@ struct Site {
   unsigned line;
 };
 
+/// Whether a grid sum, a channel or a ring also publishes the writes that came before it.
+enum class Ordering { acquire_release, relaxed };
+
+/// As a first argument, asks for the cheaper form that does not: `grid.sum(reside::relaxed, x)`.
+inline constexpr Ordering relaxed = Ordering::relaxed;
+
 /// N values that travel through one collective together: `grid.sum(reside::Array{a, b})`.
 template <class T, unsigned N>
 struct Array {

@@ -41,6 +41,14 @@ RESIDE_DEVICE T read_shared(mesh_shared region, u64 index, Site site) {
   return at != nullptr ? *at : T{};
 }
 
+/// C's maximum puts floats in IEEE total order, NaNs too, and returns an input unchanged.
+struct TotalOrderMax {
+  template <class T>
+  RESIDE_DEVICE T operator()(T a, T b) const {
+    return Extreme<true>::in_total_order(a, b);
+  }
+};
+
 }  // namespace reside::detail
 
 // NOLINTBEGIN(misc-definitions-in-headers): a program has one C++ unit, and C calls these.
@@ -130,7 +138,7 @@ MESH_RT_FUNCTION float mesh_rt_warp_sum_f32(float x, const char* file, unsigned 
     return c->node.sum(x, reside::Site(file, line));                                               \
   }                                                                                                \
   MESH_RT_FUNCTION T mesh_rt_max_##name(const mesh_ctx* c, T x, const char* file, unsigned line) { \
-    return c->node.max(x, reside::Site(file, line));                                               \
+    return c->node.reduce(x, reside::detail::TotalOrderMax{}, reside::Site(file, line));           \
   }                                                                                                \
   MESH_RT_FUNCTION T mesh_rt_scan_##name(const mesh_ctx* c, T x, bool inclusive, const char* file, \
                                          unsigned line) {                                          \

@@ -1,4 +1,4 @@
-// Passing values between nodes in one trip to L2, with no flag and no fence.
+// Passing values between nodes in words that are their own flags.
 #pragma once
 
 #include <reside/device/channel_words.hpp>
@@ -20,18 +20,20 @@ struct After {
 /// Two rounds are kept: before an element is sent in round r + 2, its receivers must have taken
 /// round r. That holds if its sender has received round r + 1 from each of them, or from their
 /// nodes with a node barrier in each round. A value that was overwritten is a fault, never wrong.
-/// Ordering: none beyond the value itself.
+/// Ordering: `send` releases and `receive` acquires. So the receiving thread sees what the sending
+/// thread wrote before, and what that one's node wrote before a node barrier. Each `send` waits for
+/// a fence. A relaxed channel has none, and orders nothing beyond the value itself.
 /// Deadline: records a fault that names the sender, the element and the round, and ends the task.
 template <class T>
 class Channel {
   using u32 = detail::u32;
   using u64 = detail::u64;
   using usize = detail::usize;
-  using Words = detail::arch::Dataflow;
+  using Words = detail::DeviceScope;
 
   static_assert(sizeof(T) % 4 == 0, "a channel's value has a multiple of 4 bytes");
   static constexpr u32 kParts = sizeof(T) / 4;
-  /// Words then move in pairs, for which the memory may have to start a word later.
+  /// Relaxed words then move in pairs, for which the memory may have to start a word later.
   static constexpr bool kPairs = kParts % 2 == 0;
 
  public:
@@ -50,13 +52,26 @@ class Channel {
   /// two grid barriers, here and each time that the round's number would wrap.
   template <class Word>
   RESIDE_DEVICE Channel(Grid& grid, Span<Word> memory, unsigned width, Site site = Site())
-      : Channel(grid, memory, width, After{~0U}, site) {}
+      : Channel(Ordering::acquire_release, grid, memory, width, site) {}
+
+  template <class Word>
+  RESIDE_DEVICE Channel(Ordering ordering, Grid& grid, Span<Word> memory, unsigned width,
+                        Site site = Site())
+      : Channel(ordering, grid, memory, width, After{~0U}, site) {}
 
   /// With no barrier. The earlier channel had the same type, width and nodes, and met no fault.
   template <class Word>
   RESIDE_DEVICE Channel(Grid& grid, Span<Word> memory, unsigned width, After earlier,
                         Site site = Site())
-      : grid_(grid), memory_(reinterpret_cast<u64*>(memory.data())), width_(width) {
+      : Channel(Ordering::acquire_release, grid, memory, width, earlier, site) {}
+
+  template <class Word>
+  RESIDE_DEVICE Channel(Ordering ordering, Grid& grid, Span<Word> memory, unsigned width,
+                        After earlier, Site site = Site())
+      : ordered_(ordering != relaxed),
+        grid_(grid),
+        memory_(reinterpret_cast<u64*>(memory.data())),
+        width_(width) {
     static_assert(detail::kUnsigned<Word> && sizeof(Word) == 8,
                   "a channel's memory is a span of uint64_t");
     const usize needed = channel_words<T>(grid.nodes(), width);
@@ -105,11 +120,13 @@ class Channel {
     const auto word = [&](u32 i) { return u64{round_} << 32 | parts[i]; };
     u64* at = now_ + usize{outlet.index_} * kParts;
     RESIDE_UNROLL
-    for (u32 i = 0; i < kParts; i += kPairs ? 2 : 1) {
-      if constexpr (kPairs) {
-        Words::store_pair(at + i, word(i), word(i + 1));
-      } else {
-        Words::store(at + i, word(i));
+    for (u32 i = 0; i < kParts; ++i) {
+      if (ordered_ && i == 0) {
+        Words::store_release(at, word(0));
+      } else if (ordered_ || !kPairs) {
+        Words::store_relaxed(at + i, word(i));
+      } else if (i % 2 == 1) {
+        detail::arch::store_pair_relaxed(at + i - 1, word(i - 1), word(i));
       }
     }
   }
@@ -169,12 +186,14 @@ class Channel {
     const auto arrived = [&] {
       u32 differences = 0;
       RESIDE_UNROLL
-      for (u32 i = 0; i < N * kParts; i += kPairs ? 2 : 1) {
+      for (u32 i = 0; i < N * kParts; ++i) {
         const u64* word = now_ + i % kParts + usize{inlets[i / kParts].index_} * kParts;
-        if constexpr (kPairs) {
-          Words::load_pair(word, seen[i], seen[i + 1]);
-        } else {
-          seen[i] = Words::load(word);
+        if (ordered_ && i % kParts == 0) {
+          seen[i] = Words::load_begin_acquire(word);
+        } else if (ordered_ || !kPairs) {
+          seen[i] = Words::load_relaxed(word);
+        } else if (i % 2 == 1) {
+          detail::arch::load_pair_relaxed(word - 1, seen[i - 1], seen[i]);
         }
       }
       RESIDE_UNROLL
@@ -200,6 +219,7 @@ class Channel {
     } else {
       detail::poll<true>(timer, arrived, describe, site);
     }
+    if (ordered_) Words::finish_acquire();
     Array<u32, N * kParts> parts;
     RESIDE_UNROLL
     for (u32 i = 0; i < N * kParts; ++i) parts[i] = static_cast<u32>(seen[i]);
@@ -214,6 +234,7 @@ class Channel {
     now_ = memory_;
   }
 
+  bool ordered_;  ///< A value's first word then releases and acquires for the rest.
   Grid& grid_;
   u64* memory_;
   u64* now_;  ///< This round's half.

@@ -11,7 +11,8 @@ namespace reside {
 /// Callers: every thread of the grid constructs it, and calls `send` and then `receive`, once each.
 /// Before that, any whole warp calls `add`, up to 2^31 times in the grid. No other grid collective
 /// may come between its construction and `receive`.
-/// Ordering: `send` and `receive` are node collectives, and publish no writes to other nodes.
+/// Ordering: `send` and `receive` are node collectives. Unless the sum is relaxed, what any thread
+/// wrote before `send` is visible to every thread of the grid after `receive`.
 /// Deadline: records a fault that names the missing nodes, and ends the task.
 template <class T, unsigned N>
 class ExactSum {
@@ -19,7 +20,14 @@ class ExactSum {
 
  public:
   RESIDE_DEVICE explicit ExactSum(Grid& grid, Site site = Site())
-      : grid_(grid), window_(grid.window_for(Array<T, N>{})), steps_(grid.steps_), site_(site) {}
+      : ExactSum(Ordering::acquire_release, grid, site) {}
+
+  RESIDE_DEVICE ExactSum(Ordering ordering, Grid& grid, Site site = Site())
+      : ordering_(ordering),
+        grid_(grid),
+        window_(grid.window_for(Array<T, N>{})),
+        steps_(grid.steps_),
+        site_(site) {}
 
   RESIDE_DEVICE ~ExactSum() {
     if (!received_) detail::fail(detail::Cause::interrupted_sum, site_);
@@ -35,7 +43,7 @@ class ExactSum {
 
   RESIDE_DEVICE void send(Site site = Site()) {
     expect(0, site);
-    flight_ = grid_.send_windows(window_, site);
+    flight_ = grid_.send_windows(ordering_, window_, site);
     grid_.arrived_ = true;
   }
 
@@ -53,6 +61,7 @@ class ExactSum {
     if (grid_.steps_ != steps_ + steps) detail::fail(detail::Cause::interrupted_sum, site);
   }
 
+  Ordering ordering_;
   Grid& grid_;
   detail::Window<N> window_;
   Grid::Flight<N> flight_{};

@@ -5,6 +5,7 @@
 #include <reside/device/grid_gather.hpp>
 #include <reside/device/grid_sum.hpp>
 #include <reside/device/node.hpp>
+#include <reside/device/term_batches.hpp>
 
 namespace reside {
 namespace detail {
@@ -43,12 +44,14 @@ inline constexpr bool kArray<Array<T, N>> = true;
 
 /// Every collective of a grid has this contract.
 /// Callers: every thread of every node, in the same order. All nodes are resident.
-/// Ordering: what any thread wrote before it is visible to every thread after it, except for the
-/// sums, which say what they order.
+/// Ordering: what any thread wrote before it is visible to every thread after it. A relaxed sum
+/// orders memory only within each node. Still, the reads that its values depend on are complete, so
+/// their places may be overwritten.
 /// Deadline: records a fault that names the missing nodes, and ends the task.
 class Grid : public detail::TaskContext, public detail::NamedCollectives<Grid> {
  public:
   using NamedCollectives::exclusive_scan;
+  using NamedCollectives::sum;
 
   Grid(const Grid&) = delete;
   Grid& operator=(const Grid&) = delete;
@@ -80,28 +83,36 @@ class Grid : public detail::TaskContext, public detail::NamedCollectives<Grid> {
     arrived_ = false;
     const detail::Doing doing = next_step(detail::Activity::grid_barrier, site);
     detail::gather_warp(detail::Collective::grid_wait, 0, site);
-    await_nodes(local_->barrier.arrival(barriers_), doing, site);
+    await_nodes(local_->barrier.arrival(barriers_), node_.thread(), doing, site);
     node_.barrier_.rejoin(site);
   }
 
   /// Whether the nodes are one cluster, so that the barrier runs in the cluster's hardware.
   RESIDE_DEVICE bool is_cluster() const { return detail::arch::grid_is_cluster(); }
 
-  /// With Sum: the exact sum of the nodes' sums, rounded once. Up to four travel in one Array.
-  /// Ordering of a sum: as a node collective only, so it does not publish writes to other nodes.
-  /// Reads that the summed values depend on are complete, so their places may be overwritten.
-  template <class T, class Op>
-  RESIDE_DEVICE T reduce(T value, Op op, Site site = Site()) {
-    if constexpr (detail::kSame<Op, Sum> && !detail::kArray<T>) {
-      return reduce(Array<T, 1>{value}, op, site)[0];
-    } else if constexpr (detail::kSame<Op, Sum>) {
+  /// The exact sum of the nodes' sums, rounded once. Up to four travel in one Array. All threads
+  /// give the same `ordering`.
+  template <class T>
+  RESIDE_DEVICE T sum(Ordering ordering, T value, Site site = Site()) {
+    if constexpr (detail::kArray<T>) {
       detail::gather_warp(detail::Collective::grid_reduce, sizeof(T), site);
       const auto window = window_for(value);
-      const T* slots = detail::reduce_into_slots(node_.barrier_, node_.thread(), value, op, site);
+      const T* slots =
+          detail::reduce_into_slots(node_.barrier_, node_.thread(), value, Sum{}, site);
       const auto word = [&] {
-        return detail::word_of(window, detail::reduce_slots(slots, op, lane()), lane());
+        return detail::word_of(window, detail::reduce_slots(slots, Sum{}, lane()), lane());
       };
-      return receive_sums(value, window, send_words(window, word, site), site);
+      return receive_sums(value, window, send_words(ordering, window, word, site), site);
+    } else {
+      return sum(ordering, Array<T, 1>{value}, site)[0];
+    }
+  }
+
+  /// With Sum, the same as `sum`.
+  template <class T, class Op>
+  RESIDE_DEVICE T reduce(T value, Op op, Site site = Site()) {
+    if constexpr (detail::kSame<Op, Sum>) {
+      return sum(Ordering::acquire_release, value, site);
     } else {
       const T* values = gather(node_.reduce(value, op, site), node_.leader(), node_.index(), site);
       return detail::reduce_values(values, nodes(), op, lane());
@@ -111,14 +122,20 @@ class Grid : public detail::TaskContext, public detail::NamedCollectives<Grid> {
   /// The sum of f(i) for i below n, with the same bits for any number of nodes and warps: each 32
   /// consecutive terms are reduced as a warp, and those results are added exactly and rounded once.
   /// f returns a number or an Array. It is called once for each i, on the thread to which `range`
-  /// gives i, so it may also write its own elements. n is at most 2^36. Ordering: as a sum.
+  /// gives i, so it may also write its own elements, which count as written before the sum.
+  /// An n above 2^36 is a fault. It also looks at the deadline between the terms.
   template <class Integer, class Term>
   RESIDE_DEVICE auto sum_over(Integer n, Term f, Site site = Site()) {
+    return sum_over(Ordering::acquire_release, n, f, site);
+  }
+
+  template <class Integer, class Term>
+  RESIDE_DEVICE auto sum_over(Ordering ordering, Integer n, Term f, Site site = Site()) {
     using Index = decltype(+n);
     if constexpr (detail::kArray<decltype(detail::copy_of(f(Index{})))>) {
-      return sum_terms(n, f, site);
+      return sum_terms(ordering, +n, f, site);
     } else {
-      return sum_terms(n, [&](Index i) { return Array{f(i)}; }, site)[0];
+      return sum_terms(ordering, +n, [&](Index i) { return Array{f(i)}; }, site)[0];
     }
   }
 
@@ -130,12 +147,14 @@ class Grid : public detail::TaskContext, public detail::NamedCollectives<Grid> {
     return node_.index() == 0 ? own : detail::settle<Op, false>(op(before, own));
   }
 
-  /// Node k > 0 takes op(scanned total k - 1, the node's exclusive scan).
+  /// Node k > 0 takes op(scanned total k - 1, the node's exclusive scan), and its thread 0 that
+  /// total.
   template <class T, class Op>
   RESIDE_DEVICE T exclusive_scan(T value, Op op, T identity, Site site = Site()) {
     const T own = node_.exclusive_scan(value, op, identity, site);
     const T before = scan_nodes(node_.inclusive_scan(value, op, site), op, site);
-    return node_.index() == 0 ? own : detail::settle<Op, false>(op(before, own));
+    if (node_.index() == 0) return own;
+    return detail::settle<Op, false>(node_.leader() ? before : op(before, own));
   }
 
   /// The value that the grid's thread `from` gave. All threads name the same one.
@@ -157,6 +176,7 @@ class Grid : public detail::TaskContext, public detail::NamedCollectives<Grid> {
   /// Sums between their send and their receive.
   template <unsigned N>
   struct Flight {
+    Ordering ordering;
     detail::Doing doing;
     detail::Trip<N> trip;
   };
@@ -190,7 +210,7 @@ class Grid : public detail::TaskContext, public detail::NamedCollectives<Grid> {
 
   RESIDE_DEVICE void barrier(detail::Activity activity, Site site) {
     const detail::Doing doing = next_step(activity, site);
-    await_nodes(announce(site), doing, site);
+    await_nodes(announce(site), node_.thread(), doing, site);
     if constexpr (!detail::arch::kHasGate) node_.barrier_.rejoin(site);
   }
 
@@ -201,10 +221,11 @@ class Grid : public detail::TaskContext, public detail::NamedCollectives<Grid> {
     return arrival;
   }
 
-  RESIDE_DEVICE void await_nodes(detail::Arrival arrival, detail::Doing doing, Site site) {
+  RESIDE_DEVICE void await_nodes(detail::Arrival arrival, unsigned thread, detail::Doing doing,
+                                 Site site) {
     local_->barrier.wait(
-        barriers_++, arrival, node_.thread(), barrier_pace_, node_.barrier_.timer(),
-        [&] { return doing; }, site);
+        barriers_++, arrival, thread, barrier_pace_, node_.barrier_.timer(), [&] { return doing; },
+        site);
   }
 
   template <class T>
@@ -231,13 +252,23 @@ class Grid : public detail::TaskContext, public detail::NamedCollectives<Grid> {
     return {*sums_, lane()};
   }
 
+  /// A sum publishes writes through a grid barrier that runs beside it. The last warp takes the
+  /// first one's place in that barrier, so that the sum's words don't wait for the fence.
+  RESIDE_DEVICE unsigned thread_beside_sum() const {
+    return node_.warp().index() == node_.warps() - 1 ? lane() : node_.thread() + detail::kLanes;
+  }
+
   /// After a node barrier, warp 0 sends `word()` to the other nodes.
   template <unsigned N, class Word>
-  RESIDE_DEVICE Flight<N> send_words(detail::Window<N> /*like*/, Word word, Site site) {
-    Flight<N> flight{next_step(detail::Activity::grid_collective, site), {*sums_, lane()}};
+  RESIDE_DEVICE Flight<N> send_words(Ordering ordering, detail::Window<N> /*like*/, Word word,
+                                     Site site) {
+    Flight<N> flight{
+        ordering, next_step(detail::Activity::grid_collective, site), {*sums_, lane()}};
+    const detail::Arrival arrival = local_->barrier.arrival(barriers_);
     node_.barrier_.sync(
         [&] {
           if (node_.thread() < detail::kLanes) flight.trip.send(word());
+          if (ordering != relaxed) local_->barrier.arrive(barriers_, arrival, thread_beside_sum());
         },
         site);
     return flight;
@@ -245,11 +276,11 @@ class Grid : public detail::TaskContext, public detail::NamedCollectives<Grid> {
 
   /// The same for the total of all warps' windows.
   template <unsigned N>
-  RESIDE_DEVICE Flight<N> send_windows(detail::Window<N> window, Site site) {
+  RESIDE_DEVICE Flight<N> send_windows(Ordering ordering, detail::Window<N> window, Site site) {
     detail::gather_warp(detail::Collective::grid_sum_over, 0, site);
     detail::deposit_window(*sums_, window.word(), lane());
     return send_words(
-        window, [&] { return detail::collect_windows(*sums_, node_.thread()); }, site);
+        ordering, window, [&] { return detail::collect_windows(*sums_, node_.thread()); }, site);
   }
 
   template <class T, unsigned N>
@@ -260,6 +291,8 @@ class Grid : public detail::TaskContext, public detail::NamedCollectives<Grid> {
           flight.trip.receive(sum_pace_, node_.barrier_.timer(), flight.doing, site);
       detail::finish_sums<T>(*sums_, window.first_digit(), total, lane(), flight.doing, site);
     }
+    if (flight.ordering != relaxed)
+      await_nodes(local_->barrier.arrival(barriers_), thread_beside_sum(), flight.doing, site);
     return node_.barrier_.rejoin_and_read(
         [&] {
           RESIDE_UNROLL
@@ -271,23 +304,24 @@ class Grid : public detail::TaskContext, public detail::NamedCollectives<Grid> {
         site);
   }
 
-  template <class Integer, class Terms>
-  RESIDE_DEVICE auto sum_terms(Integer n, Terms f, Site site) {
-    using Index = decltype(+n);
+  template <class Index, class Terms>
+  RESIDE_DEVICE auto sum_terms(Ordering ordering, Index n, Terms f, Site site) {
     auto sums = Sum::identity(decltype(detail::copy_of(f(Index{}))){});
+    detail::Timer& timer = node_.barrier_.timer();
     if constexpr (detail::kFloat<decltype(+sums[0])>) {
       detail::gather_warp(detail::Collective::grid_sum_over, sizeof(sums), site);
       auto window = window_for(sums);
-      for (const Index first : Range<Index>(thread() - lane(), threads(), n)) {
-        const auto terms = lane() < static_cast<detail::u64>(n - first)
-                               ? f(first + static_cast<Index>(lane()))
-                               : sums;
-        window.add_lanes(terms);
-      }
-      return receive_sums(sums, window, send_windows(window, site), site);
+      detail::in_batches(n, threads(), timer, site, [&](Index first, unsigned count) {
+        for (unsigned i = thread(); i - lane() < count; i += threads())
+          window.add_lanes(i < count ? f(first + static_cast<Index>(i)) : sums);
+      });
+      return receive_sums(sums, window, send_windows(ordering, window, site), site);
     } else {
-      for (const Index i : range(n)) sums = Sum{}(sums, f(i));
-      return reduce(sums, Sum{}, site);
+      detail::in_batches(n, threads(), timer, site, [&](Index first, unsigned count) {
+        for (unsigned i = thread(); i < count; i += threads())
+          sums = Sum{}(sums, f(first + static_cast<Index>(i)));
+      });
+      return sum(ordering, sums, site);
     }
   }
 

@@ -3,19 +3,14 @@
 // Each word carries a digit above a count of arrivals, so a node that sees the full count has the
 // digit's total too. The words are never reset: a node subtracts what it saw last time. Two sets
 // alternate, as a fast node can be one trip ahead of a slow one but never two.
+//
+// The trip orders no memory. So the history and the spills, which node 0 overwrites once a trip has
+// shown that all have read them, take atomic accesses.
 #pragma once
 
 #include <reside/device/sum_window.hpp>
 
 namespace reside::detail {
-
-RESIDE_DEVICE void copy_history(SumHistory& to, const SumHistory& from, u32 lane) {
-  for (u32 set = 0; set < 2; ++set) to.seen[set][lane] = from.seen[set][lane];
-  if (lane == 0) {
-    to.trips = from.trips;
-    to.spills = from.spills;
-  }
-}
 
 RESIDE_DEVICE Array<arch::ClusterMail, 2>& cluster_mail() {
   return arch::node_local<Array<arch::ClusterMail, 2>, kClusterLocal>();
@@ -24,10 +19,13 @@ RESIDE_DEVICE Array<arch::ClusterMail, 2>& cluster_mail() {
 /// At the start of a launch.
 RESIDE_DEVICE void open_sums(SumState& state, u32 lane) {
   SumLocal& local = sum_local();
-  copy_history(local.history, state.history, lane);
+  for (u32 set = 0; set < 2; ++set)
+    local.history.seen[set][lane] = DeviceScope::load_relaxed(&state.history.seen[set][lane]);
   local.halves[0][lane] = local.halves[1][lane] = 0;
   if (lane < kMaxSums) local.windows[lane] = window_below(1074 / kDigitBits);
   if (lane == 0) {
+    local.history.trips = DeviceScope::load_relaxed(&state.history.trips);
+    local.history.spills = DeviceScope::load_relaxed(&state.history.spills);
     local.state = &state;
     local.sets = state.sets.pages();
     local.letters = 0;
@@ -45,8 +43,14 @@ RESIDE_DEVICE void open_sums(SumState& state, u32 lane) {
 /// At its end. A sum proves that every node has read the history, so it is safe to overwrite.
 RESIDE_DEVICE void close_sums(u32 lane) {
   const SumLocal& local = sum_local();
-  if (arch::node_index() == 0 && local.used)
-    copy_history(local.state->history, local.history, lane);
+  if (arch::node_index() != 0 || !local.used) return;
+  SumHistory& kept = local.state->history;
+  for (u32 set = 0; set < 2; ++set)
+    DeviceScope::store_relaxed(&kept.seen[set][lane], local.history.seen[set][lane]);
+  if (lane == 0) {
+    DeviceScope::store_relaxed(&kept.trips, local.history.trips);
+    DeviceScope::store_relaxed(&kept.spills, local.history.spills);
+  }
 }
 
 /// One lane's part in a trip for N sums. It is made ahead, so that its loads are off the critical
@@ -70,7 +74,7 @@ class Trip {
     if constexpr (arch::kClusterMail) {
       cluster_mail()[number_ % 2].send(word, lane_);
     } else if (active() && arch::node_count() > 1) {
-      arch::Dataflow::add(word_, (static_cast<u64>(word) << kCountBits) + 1);
+      DeviceScope::add_relaxed(word_, (static_cast<u64>(word) << kCountBits) + 1);
     }
   }
 
@@ -110,7 +114,7 @@ class Trip {
     }
     u64 now = 0;
     const auto complete = [&] {
-      now = arch::Dataflow::load(word_);
+      now = DeviceScope::load_relaxed(word_);
       return arch::ballot(((now - seen) & kCountMask) != doing.count) == 0;
     };
     pace.wait(timer, complete, [&] { return doing; }, site);
@@ -150,7 +154,7 @@ RESIDE_DEVICE T round_window(u32 window, i64 total, u32 lane) {
                        ((positive & below) < (negative & below) ? 1 : 0);
   leading.index = window + top;
   const T rounded = round_digits(leading);
-  return total >= kNotMinusZero ? rounded : Add::neutral<T>();
+  return only_minus_zeros(total) ? Add::neutral<T>() : rounded;
 }
 
 /// Waits until every node's spills are in memory. Two sets of spills alternate, and node 0 clears
@@ -160,7 +164,8 @@ RESIDE_DEVICE Trouble await_spills(u32 lane, Doing doing, Site site) {
   if (arch::node_index() == 0) {
     u64* other = local.state->spills[(local.history.spills + 1) % 2][0].digits;
     RESIDE_NO_UNROLL
-    for (u32 i = lane; i < kMaxSums * sizeof(SumSpill) / sizeof(u64); i += kLanes) other[i] = 0;
+    for (u32 i = lane; i < kMaxSums * sizeof(SumSpill) / sizeof(u64); i += kLanes)
+      DeviceScope::store_relaxed(other + i, u64{0});
   }
   arch::sync_warp();
   Lookout lookout;
@@ -180,7 +185,7 @@ RESIDE_DEVICE void round_spills(u32 index, i64 total, u32 lane) {
   SumLocal& local = sum_local();
   const SumSpill& spills = local.state->spills[local.history.spills % 2][index];
   for (u32 i = lane; i < kSumDigits; i += kLanes)
-    local.digits[i] = static_cast<i64>(spills.digits[i]);
+    local.digits[i] = static_cast<i64>(DeviceScope::load_relaxed(&spills.digits[i]));
   arch::sync_warp();
   if (lane - index * kSumWords < kWindowDigits)
     local.digits[local.windows[index] + lane % kSumWords] += total;
@@ -200,10 +205,11 @@ RESIDE_DEVICE void round_spills(u32 index, i64 total, u32 lane) {
     if (leading.digits[0] != 0) local.windows[index] = window_below(leading.index);
     T result = round_digits(leading);
     const auto infinity = static_cast<T>(power_of_two(1024));
-    if (spills.infinities[0] != 0) result = infinity;
-    if (spills.infinities[1] != 0) result = -infinity;
-    if (spills.nans != 0 || (spills.infinities[0] != 0 && spills.infinities[1] != 0))
-      result = sum_nan<T>();
+    const bool above = DeviceScope::load_relaxed(&spills.infinities[0]) != 0;
+    const bool below = DeviceScope::load_relaxed(&spills.infinities[1]) != 0;
+    if (above) result = infinity;
+    if (below) result = -infinity;
+    if (DeviceScope::load_relaxed(&spills.nans) != 0 || (above && below)) result = one_nan<T>();
     local.results[index * kSumWords + kWindowDigits] = bit_cast<Bits<T>>(result);
   }
   arch::sync_warp();

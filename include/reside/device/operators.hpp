@@ -20,15 +20,15 @@ RESIDE_DEVICE Bits<T> order_key(T value) {
   }
 }
 
+/// The one NaN that collectives return: every bit set but the sign.
 template <class T>
-RESIDE_DEVICE T highest() {
-  return bit_cast<T>(static_cast<Bits<T>>(kUnsigned<T> ? ~Bits<T>{0} : ~kSignBit<T>));
+RESIDE_DEVICE T one_nan() {
+  return bit_cast<T>(static_cast<Bits<T>>(~kSignBit<T>));
 }
 
-/// The one NaN that sums return: every bit set but the sign.
 template <class T>
-RESIDE_DEVICE T sum_nan() {
-  return highest<T>();
+RESIDE_DEVICE bool is_nan(T value) {
+  return value != value;  // NOLINT(misc-redundant-expression)
 }
 
 /// Applies Op::combine to numbers, and to Arrays item by item.
@@ -76,54 +76,60 @@ struct Add {
   }
 };
 
-struct Least {
+/// The greater of two values, or else the lesser.
+template <bool Greater>
+struct Extreme {
+  template <class T>
+  static RESIDE_DEVICE T in_total_order(T a, T b) {
+    return (Greater ? order_key(b) > order_key(a) : order_key(b) < order_key(a)) ? b : a;
+  }
   template <class T>
   static RESIDE_DEVICE T combine(T a, T b) {
-    return order_key(b) < order_key(a) ? b : a;
+    if constexpr (kFloat<T>) {
+      return is_nan(a) || is_nan(b) ? one_nan<T>() : in_total_order(a, b);
+    } else {
+      return in_total_order(a, b);
+    }
   }
   template <class T>
   static RESIDE_DEVICE T neutral() {
-    return highest<T>();
-  }
-};
-
-struct Greatest {
-  template <class T>
-  static RESIDE_DEVICE T combine(T a, T b) {
-    return order_key(b) > order_key(a) ? b : a;
-  }
-  template <class T>
-  static RESIDE_DEVICE T neutral() {
-    return bit_cast<T>(kFloat<T> ? ~Bits<T>{0} : ~bit_cast<Bits<T>>(highest<T>()));
+    if constexpr (kFloat<T>) {
+      const auto infinity = static_cast<T>(bit_cast<float>(0x7f800000U));
+      return Greater ? -infinity : infinity;
+    } else {
+      const Bits<T> lowest = kSigned<T> ? kSignBit<T> : 0;
+      return static_cast<T>(Greater ? lowest : ~lowest);
+    }
   }
 };
 
 }  // namespace detail
 
-/// Integer sums wrap. The identity of floats is -0.0.
+/// Integer sums wrap. The identity of floats is -0.0, but a sum of nothing is +0.0.
 struct Sum : detail::ItemWise<detail::Add> {};
-/// Min and Max put floats in IEEE total order, and return an input unchanged.
-struct Min : detail::ItemWise<detail::Least> {};
-struct Max : detail::ItemWise<detail::Greatest> {};
+/// For Min and Max, -0.0 is below +0.0, and any NaN makes the result NaN.
+struct Min : detail::ItemWise<detail::Extreme<false>> {};
+struct Max : detail::ItemWise<detail::Extreme<true>> {};
 
 namespace detail {
 
-/// Gives a sum that is NaN its one bit pattern. `Added` says that an addition produced the value.
-template <class Op, bool Added, class T>
+/// Gives a NaN of Sum, Min or Max its one bit pattern. `Combined` says that the value is a result
+/// of the operator, and not an input that was only moved.
+template <class Op, bool Combined, class T>
 RESIDE_DEVICE T settle(T value) {
-  if constexpr (kSame<Op, Sum> && kFloat<T> &&
-                !(Added && kSame<T, float> && arch::kFloatAddHasOneNan)) {
-    // NOLINTNEXTLINE(misc-redundant-expression): it tests for NaN.
-    return value == value ? value : sum_nan<T>();
+  constexpr bool kSettled =
+      Combined && (!kSame<Op, Sum> || (kSame<T, float> && arch::kFloatAddHasOneNan));
+  if constexpr (kOneOf<Op, Sum, Min, Max> && kFloat<T> && !kSettled) {
+    return is_nan(value) ? one_nan<T>() : value;
   } else {
     return value;
   }
 }
 
-template <class Op, bool Added, class T, unsigned N>
+template <class Op, bool Combined, class T, unsigned N>
 RESIDE_DEVICE Array<T, N> settle(Array<T, N> values) {
   RESIDE_UNROLL
-  for (unsigned i = 0; i < N; ++i) values[i] = settle<Op, Added>(values[i]);
+  for (unsigned i = 0; i < N; ++i) values[i] = settle<Op, Combined>(values[i]);
   return values;
 }
 
@@ -151,10 +157,10 @@ class NamedCollectives {
   RESIDE_DEVICE T exclusive_sum(T value, Site site = Site()) {
     return exclusive_scan(value, Sum{}, site);
   }
-  /// For Sum, Min and Max, which know their identity.
+  /// For Sum, Min and Max. The first thread takes 0, the highest value or the lowest.
   template <class T, class Op>
   RESIDE_DEVICE T exclusive_scan(T value, Op op, Site site = Site()) {
-    return scope().exclusive_scan(value, op, Op::identity(value), site);
+    return scope().exclusive_scan(value, op, kSame<Op, Sum> ? T{} : Op::identity(value), site);
   }
 
  private:

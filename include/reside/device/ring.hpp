@@ -37,7 +37,10 @@ class RingOf {
 
   /// `state` may hold anything. It is free for other uses once the ring is destroyed.
   RESIDE_DEVICE RingOf(Node& node, State& state, Site site = Site())
-      : node_(node), state_(state), site_(site) {
+      : RingOf(Ordering::acquire_release, node, state, site) {}
+
+  RESIDE_DEVICE RingOf(Ordering ordering, Node& node, State& state, Site site = Site())
+      : ordering_(ordering), node_(node), state_(state), site_(site) {
     if (!arch::is_shared(&state, node_resources().shared_bytes)) fail(Cause::ring_state, site);
     node.sync(site);
     if (node.leader()) node_watch().copies = 1;
@@ -124,6 +127,10 @@ class RingOf {
 
   template <bool Late, class T>
   RESIDE_DEVICE void start(Span<T> tile, Site site) {
+    if (ordering_ != relaxed) {
+      Copier::fence();
+      node_.sync(site);
+    }
     collect_released();
     const usize bytes = tile.size() * sizeof(T);
     const auto* from = reinterpret_cast<const u8*>(tile.data());
@@ -180,6 +187,7 @@ class RingOf {
     }
   }
 
+  Ordering ordering_;
   Node& node_;
   State& state_;
   Site site_;
@@ -199,8 +207,9 @@ class RingOf {
 /// the node's shared memory. The copies go on while the node computes or waits for other nodes.
 ///
 /// Callers: every thread of the node constructs it, and makes the same calls in the same order.
-/// Ordering: a tile holds what was visible to the node at `fetch`. Nothing may write to its source
-/// until it is taken.
+/// Ordering: a fetch is a node barrier, so the tile holds what any thread of the node had written
+/// or could see before it. In a relaxed ring it is none, and the tile holds what the node's last
+/// warp could see. Nothing may write to a tile's source until it is taken.
 /// Deadline: a fetch with no free slot, and a take with no tile, are faults at once.
 template <unsigned Slots, unsigned SlotBytes>
 using Ring = detail::RingOf<Slots, SlotBytes, detail::arch::Copier>;

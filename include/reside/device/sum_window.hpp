@@ -12,9 +12,12 @@ constexpr u32 kWindowDigits = kSumWords - 1;
 constexpr u32 kCountBits = 13;  ///< Enough to count kMaxNodes.
 constexpr i64 kCountMask = (1 << kCountBits) - 1;
 
-/// The status is two counts.
+/// The status is three counts. It is 0 for a sum of nothing, which is +0.0.
 constexpr i64 kSpilled = 1;
-constexpr i64 kNotMinusZero = 1 << kCountBits;
+constexpr i64 kMinusZero = kSpilled << kCountBits;
+constexpr i64 kNotMinusZero = kMinusZero << kCountBits;
+
+RESIDE_DEVICE bool only_minus_zeros(i64 status) { return (status != 0) & (status < kNotMinusZero); }
 
 /// Where a window starts, to suit sums whose highest digit is `top`.
 RESIDE_DEVICE constexpr u32 window_below(u32 top) { return top > 4 ? top - 4 : 0; }
@@ -105,7 +108,8 @@ class Window {
     const i32 spare = static_cast<i32>(arch::trailing_zeros(number.mantissa | u64{1} << 63));
     const bool spills =
         (!zero) & (!number.finite | (above > static_cast<i32>(kRoom)) | (above + spare < 0));
-    const i64 status = (spills ? kSpilled : 0) | ((zero & number.negative) ? 0 : kNotMinusZero);
+    const i64 status =
+        (spills ? kSpilled : 0) | ((zero & number.negative) ? kMinusZero : kNotMinusZero);
     const i64 digit = number.digit(first_ + lane_ % kSumWords) & (spills ? 0 : -1);
     word_ = lane_ % kSumWords == kWindowDigits ? word_ | status : word_ + digit;
     if (RESIDE_UNLIKELY(spills & (lane_ < N * kSumWords))) spill(own, lane_);
@@ -133,7 +137,8 @@ RESIDE_DEVICE i64 collect_windows(SumLocal& local, u32 lane) {
   const i64 word = halves[0][lane] + static_cast<i32>(halves[1][lane]) * (i64{1} << kHalfBits);
   halves[0][lane] = halves[1][lane] = 0;
   if (lane % kSumWords != kWindowDigits) return word;
-  return ((word & kCountMask) != 0 ? kSpilled : 0) | (word >= kNotMinusZero ? kNotMinusZero : 0);
+  return ((word & kCountMask) != 0 ? kSpilled : 0) | (word != 0 ? kMinusZero : 0) |
+         (word >= kNotMinusZero ? kNotMinusZero : 0);
 }
 
 }  // namespace reside::detail

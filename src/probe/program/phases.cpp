@@ -96,8 +96,9 @@ u32 link_all(Node& node, Barrier& barrier, Phases& phases, u32* mail, u32& stale
 
 u32 link_neighbours(Grid& grid, Phases& phases, Span<u32> mail, u32& stale) {
   const Place place = phases.place;
-  reside::Channel<u32> channel(
-      grid, Span<u64>(reinterpret_cast<u64*>(mail.data()), mail.size() / 2), kHaloWords);
+  reside::Channel<u32> channel(reside::relaxed, grid,
+                               Span<u64>(reinterpret_cast<u64*>(mail.data()), mail.size() / 2),
+                               kHaloWords);
   const reside::Array senders{block_below(place), block_above(place)};
   u32 checksum = 0;
   for (u32 step = 0; step < phases.steps; ++step, channel.next()) {
@@ -116,7 +117,7 @@ u32 link_neighbours(Grid& grid, Phases& phases, Span<u32> mail, u32& stale) {
 
 /// The sum is of doubles, as a solver's is, and exact.
 u32 exact_sum(Grid& grid, u32 value) {
-  return static_cast<u32>(static_cast<u64>(grid.sum(static_cast<double>(value))));
+  return static_cast<u32>(static_cast<u64>(grid.sum(reside::relaxed, static_cast<double>(value))));
 }
 
 u32 link_sum(Grid& grid, Phases& phases) {

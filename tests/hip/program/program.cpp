@@ -32,6 +32,14 @@ RESIDE_DEVICE uint32_t across_barrier(Grid& grid, uint32_t* words) {
   return across(words, [&] { barrier.sync(); });
 }
 
+template <class... How>
+RESIDE_DEVICE uint32_t across_channel(Grid& grid, uint32_t* words, How... how) {
+  reside::Channel<uint32_t> channel(how..., grid, grid.scratch<uint64_t>(8), 1, reside::After{0});
+  const auto outlet = channel.outlet(0);
+  const auto inlet = channel.inlet(0, 0);
+  return across(words, [&] { channel.send(outlet, 1), channel.receive(inlet); });
+}
+
 template <class Lock, class... How>
 RESIDE_DEVICE void under(Grid& grid, uint32_t* words, How... how) {
   reside::with_lock(grid.node(), *grid.scratch<Lock>(1).data(), how...,
@@ -52,6 +60,10 @@ CASE(atomic_tree_barrier, out = across_barrier<reside::AtomicTreeBarrier>(grid, 
 CASE(flag_tree_barrier, out = across_barrier<reside::FlagTreeBarrier>(grid, words))
 CASE(event, reside::Event& done = *grid.scratch<reside::Event>(1).data();
      out = across(words, [&] { done.signal(grid.node()), done.wait(grid.node(), 2); }))
+CASE(grid_sum, out = across(words, [&] { out = grid.sum(out); }))
+CASE(relaxed_sum, out = across(words, [&] { out = grid.sum(reside::relaxed, out); }))
+CASE(channel, out = across_channel(grid, words))
+CASE(relaxed_channel, out = across_channel(grid, words, reside::relaxed))
 CASE(mutex, under<reside::Mutex<>>(grid, words))
 CASE(spin_mutex, under<reside::SpinMutex<>>(grid, words))
 CASE(backoff_mutex, under<reside::BackoffMutex<>>(grid, words))
@@ -101,10 +113,10 @@ RESIDE_DEVICE void call_each(Grid& grid, uint32_t* words, Cases... cases) {
 
 RESIDE_TASK(inspected)(Grid& grid, reside::Span<uint32_t> words) {
   call_each(grid, words.data(), node_sync, grid_sync, flat_barrier, sense_barrier,
-            atomic_tree_barrier, flag_tree_barrier, event, mutex, spin_mutex, backoff_mutex,
-            ticket_mutex, queue_mutex, spin_writer, backoff_reader, host_handover, sound_handshake,
-            planted_no_release, planted_no_acquire, guarded, faults_in_loop, product_and_sum,
-            quotient);
+            atomic_tree_barrier, flag_tree_barrier, event, grid_sum, relaxed_sum, channel,
+            relaxed_channel, mutex, spin_mutex, backoff_mutex, ticket_mutex, queue_mutex,
+            spin_writer, backoff_reader, host_handover, sound_handshake, planted_no_release,
+            planted_no_acquire, guarded, faults_in_loop, product_and_sum, quotient);
 }
 
 /// The rest need only compile, which takes a while.

@@ -85,27 +85,32 @@ void add_release_to_each(Line* lines, u32 value) {
   for (u32 i = 0; i < Count; ++i) DeviceScope::add_release(&lines[i].word, value);
 }
 
+inline void store_pair_relaxed(u64* at, u64 first, u64 second) {
+  DeviceScope::store_relaxed(at, first);
+  DeviceScope::store_relaxed(at + 1, second);
+}
+inline void load_pair_relaxed(const u64* at, u64& first, u64& second) {
+  first = DeviceScope::load_relaxed(at);
+  second = DeviceScope::load_relaxed(at + 1);
+}
+
 /// C++ has no ordering by dependency, so this takes the next stronger one.
 struct Dataflow {
   static void add(u64* at, u64 value) { DeviceScope::add_release(at, value); }
   static void store(u64* at, u64 value) { DeviceScope::store_release(at, value); }
-  static u64 load(const u64* at) { return DeviceScope::load_acquire(at); }
-  static void store_pair(u64* at, u64 first, u64 second) {
-    store(at, first);
-    store(at + 1, second);
-  }
-  static void load_pair(const u64* at, u64& first, u64& second) {
-    first = load(at);
-    second = load(at + 1);
-  }
   static u64 fetch_add(u64* at, u64 value) { return DeviceScope::fetch_add_acq_rel(at, value); }
   static void raise(u64* at, u64 least) {
     for (u64 seen = 0; seen < least;)
-      seen = DeviceScope::compare_exchange_acq_rel(at, seen, least) == seen ? least : load(at);
+      seen = DeviceScope::compare_exchange_acq_rel(at, seen, least) == seen
+                 ? least
+                 : DeviceScope::load_acquire(at);
   }
   static void fence(bool /*wrote_host*/) {}
   static void tell_host(u64* at, u64 value) { store(at, value); }
-  static void tell_host(u64* at, u64 first, u64 second) { store_pair(at, first, second); }
+  static void tell_host(u64* at, u64 first, u64 second) {
+    store(at, first);
+    store(at + 1, second);
+  }
 };
 
 }  // namespace reside::detail::arch

@@ -125,24 +125,24 @@ RESIDE_DEVICE void add_release_to_each(Line* lines, u32 value) {
   for (u32 i = 0; i < Count; ++i) DeviceScope::add_relaxed(&lines[i].word, value);
 }
 
+/// Two words of DeviceScope, aligned to 16 bytes, in one access. Each is atomic, but not the pair.
+RESIDE_DEVICE void store_pair_relaxed(u64* at, u64 first, u64 second) {
+  asm volatile("st.relaxed.gpu.global.v2.b64 [%0], {%1, %2};" ::"l"(DeviceScope::address(at)),
+               "l"(first), "l"(second)
+               : "memory");
+}
+RESIDE_DEVICE void load_pair_relaxed(const u64* at, u64& first, u64& second) {
+  asm volatile("ld.relaxed.gpu.global.v2.b64 {%0, %1}, [%2];"
+               : "=l"(first), "=l"(second)
+               : "l"(DeviceScope::address(at))
+               : "memory");
+}
+
 /// For a word that carries its own data. Publishing it orders no memory, but a write that depends
 /// on what was received comes after the reads that the published value depended on.
 struct Dataflow {
   static RESIDE_DEVICE void add(u64* at, u64 value) { DeviceScope::add_relaxed(at, value); }
   static RESIDE_DEVICE void store(u64* at, u64 value) { DeviceScope::store_relaxed(at, value); }
-  static RESIDE_DEVICE u64 load(const u64* at) { return DeviceScope::load_relaxed(at); }
-  /// Two words, aligned to 16 bytes, in one access. Each is atomic, but not the pair.
-  static RESIDE_DEVICE void store_pair(u64* at, u64 first, u64 second) {
-    asm volatile("st.relaxed.gpu.global.v2.b64 [%0], {%1, %2};" ::"l"(DeviceScope::address(at)),
-                 "l"(first), "l"(second)
-                 : "memory");
-  }
-  static RESIDE_DEVICE void load_pair(const u64* at, u64& first, u64& second) {
-    asm volatile("ld.relaxed.gpu.global.v2.b64 {%0, %1}, [%2];"
-                 : "=l"(first), "=l"(second)
-                 : "l"(DeviceScope::address(at))
-                 : "memory");
-  }
 
   static RESIDE_DEVICE u64 fetch_add(u64* at, u64 value) {
     return DeviceScope::fetch_add_relaxed(at, value);

@@ -127,19 +127,18 @@ RESIDE_DEVICE void add_release_to_each(Line* lines, u32 value) {
   for (u32 i = 0; i < Count; ++i) DeviceScope::add_relaxed(&lines[i].word, value);
 }
 
+RESIDE_DEVICE void store_pair_relaxed(u64* at, u64 first, u64 second) {
+  DeviceScope::store_relaxed(at, first);
+  DeviceScope::store_relaxed(at + 1, second);
+}
+RESIDE_DEVICE void load_pair_relaxed(const u64* at, u64& first, u64& second) {
+  first = DeviceScope::load_relaxed(at);
+  second = DeviceScope::load_relaxed(at + 1);
+}
+
 struct Dataflow {
   static RESIDE_DEVICE void add(u64* at, u64 value) { DeviceScope::add_relaxed(at, value); }
   static RESIDE_DEVICE void store(u64* at, u64 value) { DeviceScope::store_relaxed(at, value); }
-  static RESIDE_DEVICE u64 load(const u64* at) { return DeviceScope::load_relaxed(at); }
-
-  static RESIDE_DEVICE void store_pair(u64* at, u64 first, u64 second) {
-    store(at, first);
-    store(at + 1, second);
-  }
-  static RESIDE_DEVICE void load_pair(const u64* at, u64& first, u64& second) {
-    first = load(at);
-    second = load(at + 1);
-  }
 
   static RESIDE_DEVICE u64 fetch_add(u64* at, u64 value) {
     return DeviceScope::fetch_add_relaxed(at, value);
