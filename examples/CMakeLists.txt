@@ -1,9 +1,12 @@
-add_library(cg STATIC cg/matrix.cpp cg/matrix_market.cpp cg/plan.cpp cg/shape.cpp cg/solver.cpp)
+add_library(cg STATIC
+  cg/iteration.cpp cg/matrix.cpp cg/matrix_market.cpp cg/plan.cpp cg/shape.cpp cg/solver.cpp)
 target_include_directories(cg INTERFACE .)
 target_link_libraries(cg PUBLIC reside::reside fmt::fmt-header-only)
 reside_embed(cg cg::program_files "${CMAKE_CURRENT_SOURCE_DIR}/cg" program.toml program.cpp product.hpp protocol.hpp)
 
 add_executable(reside-cg cg/main.cpp)
+# For output files only, as in example-heat. All else is the public API.
+target_include_directories(reside-cg PRIVATE ../src)
 target_link_libraries(reside-cg PRIVATE cg CLI11::CLI11 nlohmann_json::nlohmann_json)
 
 if(NOT RESIDE_EXAMPLES)
@@ -21,6 +24,7 @@ reside_embed(heat heat::program_files "${CMAKE_CURRENT_SOURCE_DIR}/heat" program
 reside_embed(chain chain::program_files "${CMAKE_CURRENT_SOURCE_DIR}/chain" program.toml program.cpp)
 target_sources(heat PRIVATE heat/plate.cpp)
 target_sources(chain PRIVATE chain/chain.cpp)
+target_include_directories(example-heat PRIVATE ../src)
 find_path(STB_INCLUDE_DIR stb/stb_image_write.h)
 if(STB_INCLUDE_DIR)
   target_include_directories(example-heat SYSTEM PRIVATE "${STB_INCLUDE_DIR}")

@@ -1,5 +1,6 @@
 #include <cmath>
 #include <nlohmann/json.hpp>
+#include <sstream>
 
 #include "cg/solver.hpp"
 #include "support.hpp"
@@ -123,6 +124,52 @@ TEST_P(ConjugateGradients, SolvesAtAnyScale) {
             std::vector<double>(4));
 }
 
+TEST_P(ConjugateGradients, JudgesTheXThatItReturns) {
+  const cg::Matrix matrix = cg::poisson_matrix(12);
+  const std::vector<double> b(matrix.rows(), 0.1);
+  cg::Solver solver(device(), matrix);
+  for (const double tolerance : {1e-5, 1e-8}) {
+    const cg::Solution single = solver.solve(b, cg::Limits{tolerance, {}, {}, true});
+    EXPECT_EQ(single.ending, tolerance > 1e-6 ? cg::Ending::converged : cg::Ending::stalled);
+    EXPECT_EQ(single.ending == cg::Ending::converged, matrix.residual(b, single.x) <= tolerance);
+    for (const double value : single.x) ASSERT_EQ(value, static_cast<float>(value));
+  }
+  for (const double start : {1.0, 1e12, 1e300}) {
+    const cg::Solution solution = solver.solve(b, {}, std::vector<double>(b.size(), start));
+    EXPECT_EQ(solution.ending, cg::Ending::converged) << start;
+    EXPECT_LE(matrix.residual(b, solution.x), 1e-8) << start;
+    EXPECT_EQ(solver.solve(b, {}, solution.x).iterations, 0) << start;
+  }
+  EXPECT_THAT(message_of([&] { solver.solve(b, {}, {1}); }), HasSubstr("the start has 1 values"));
+}
+
+TEST_P(ConjugateGradients, TakesRoundingNoiseInOneTriangleOnAnyNodes) {
+  constexpr unsigned kRows = 3000;
+  cg::Entries entries{kRows, kRows, {}};
+  for (unsigned row = 0; row < kRows; ++row) {
+    entries.items.push_back({row, row, 4.0 + row % 3});
+    if (row > 0) entries.items.push_back({row, row / 2, 1e-17});
+  }
+  const cg::Matrix matrix = cg::symmetric_matrix(entries, "noisy");
+  cg::Options options;
+  options.nodes = 7;
+  const std::vector<double> b = matrix.row_sums();
+  EXPECT_LE(matrix.residual(b, cg::solve(device(), matrix, b, options).x), 1e-8);
+}
+
+TEST(ProgressLines, ShowEachStateOnce) {
+  for (const bool terminal : {false, true}) {
+    std::ostringstream out;
+    cg::ProgressLines show(out, terminal);
+    for (const std::uint64_t iterations : {0, 254, 510}) {
+      for (int call = 0; call < 9; ++call) show({iterations, 0.5});
+    }
+    EXPECT_EQ(out.str(),
+              terminal ? "iteration 254, residual 5.00e-01 \riteration 510, residual 5.00e-01 \r"
+                       : "iteration 254, residual 5.00e-01 \niteration 510, residual 5.00e-01 \n");
+  }
+}
+
 TEST_P(ConjugateGradients, TakesARightHandSideAndWritesX) {
   const fs::path out = folder_.path() / "x.mtx";
   const Finished finished =
@@ -149,6 +196,15 @@ TEST_P(ConjugateGradients, SaysWhyItDidNotConverge) {
          "not positive definite: it is singular");
   expect({symmetric("3 3 6\n1 1 1\n2 2 1\n3 3 1\n2 1 -0.9\n3 1 -0.8\n3 2 -0.7\n"), "--out", out},
          "not positive definite: iteration 1");
+  const auto rhs = [&](const std::string& value) {
+    return file("b.mtx", "%%MatrixMarket matrix array real general\n1 1\n" + value + "\n");
+  };
+  expect({symmetric("1 1 1\n1 1 1e300\n"), "--rhs", rhs("1e-300"), "--out", out},
+         "too small for float64");
+  expect({symmetric("1 1 1\n1 1 1e20\n"), "--rhs", rhs("1e-300"), "--out", out},
+         "too small for float64");
+  expect({symmetric("1 1 1\n1 1 1e-300\n"), "--rhs", rhs("1e300"), "--out", out},
+         "overflowed float64");
   EXPECT_EQ(reside::detail::read_file(out, 100), "an earlier result");
   expect({"--poisson", "20", "--max-iterations", "3"}, "after 3 iterations");
   expect({"--poisson", "20", "--tol", "1e-300", "--rhs",

@@ -1,10 +1,13 @@
 // reside-cg: its flags, its report and its exit status.
+#include <unistd.h>
+
 #include <CLI/CLI.hpp>
 #include <iostream>
 #include <nlohmann/json.hpp>
 
-#include "../common/output_file.hpp"
+#include "../common/refuse.hpp"
 #include "solver.hpp"
+#include "support/output_file.hpp"
 
 namespace {
 
@@ -99,6 +102,8 @@ void require_convergence(const cg::Solution& solution, double tolerance) {
       throw Unsolved(
           "no convergence: the values overflowed float64. Rescale the matrix, and check that it is "
           "positive definite.");
+    case cg::Ending::underflow:
+      throw Unsolved("no convergence: x is too small for float64. Rescale the matrix or b.");
     case cg::Ending::not_positive_definite:
       throw Unsolved(
           fmt::format("the matrix is not positive definite: iteration {} found a direction p with "
@@ -111,15 +116,16 @@ void run(Request& request, Json& json) {
   const auto say = [&](const std::string& line) {
     if (!request.json) std::cout << line << '\n' << std::flush;
   };
-  const auto out =
-      request.out.empty() ? std::nullopt : std::optional(examples::OutputFile(request.out));
+  std::optional<reside::detail::OutputFile> out;
+  if (!request.out.empty())
+    out.emplace(request.out, std::vector<std::filesystem::path>{request.matrix, request.rhs});
   const reside::Device device = reside::Device::open(request.device);
   json["device"] = device.info().id;
   const cg::Matrix matrix =
       request.poisson
           ? cg::poisson_matrix(*request.poisson)
           : cg::symmetric_matrix(cg::read_matrix_market(request.matrix), request.matrix);
-  std::vector<double> b =
+  const std::vector<double> b =
       request.rhs.empty()
           ? matrix.row_sums()
           : cg::dense_vector(cg::read_matrix_market(request.rhs), matrix.rows(), request.rhs);
@@ -131,14 +137,8 @@ void run(Request& request, Json& json) {
                   device.info().id, device.info().name));
 
   const bool terminal = isatty(STDERR_FILENO) != 0;
-  request.options.on_progress = [terminal, calls = 0](cg::Progress progress) mutable {
-    constexpr int kCallsPerLoggedLine = 4;
-    if (terminal || ++calls % kCallsPerLoggedLine == 0) {
-      std::cerr << fmt::format("iteration {}, residual {:.2e} {}", progress.iterations,
-                               progress.relative_residual, terminal ? '\r' : '\n');
-    }
-  };
-  const cg::Solution solution = cg::solve(device, matrix, std::move(b), request.options);
+  request.options.on_progress = cg::ProgressLines(std::cerr, terminal);
+  const cg::Solution solution = cg::solve(device, matrix, b, request.options);
   if (terminal) std::cerr << "\033[K";
   json.update({{"converged", solution.ending == cg::Ending::converged},
                {"iterations", solution.iterations},
@@ -148,9 +148,7 @@ void run(Request& request, Json& json) {
                {"nodes", solution.nodes},
                {"setup_seconds", solution.setup_time.count()},
                {"solve_seconds", solution.solve_time.count()}});
-  const bool has_x = solution.ending != cg::Ending::not_positive_definite &&
-                     solution.ending != cg::Ending::overflow;
-  if (out && has_x) out->write(cg::format_matrix_market(solution.x));
+  if (out && !solution.broke_down()) out->write(cg::format_matrix_market(solution.x));
   require_convergence(solution, request.options.tolerance);
   say(fmt::format(
       "converged in {} iterations to a relative residual of {:.3g}\nsolve {:.3f} ms on {} nodes, "

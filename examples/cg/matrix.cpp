@@ -60,13 +60,17 @@ void require_finite(const std::vector<Entry>& items, const std::string& name) {
   }
 }
 
+/// Rounding in an entry goes with the size of its row and column, and not with its own. An inverse
+/// or a long sum loses many digits, so the triangles need only agree in half of them. The residual
+/// is taken with the entries as they are.
 void require_symmetric(const std::vector<Entry>& sorted, const Finder& find,
-                       const std::string& name) {
-  constexpr double kRounding =
-      1e-12;  // Assembling the two triangles in different orders leaves this much.
+                       const std::string& name, double epsilon) {
+  const auto root = [&](std::uint32_t row) { return std::sqrt(std::abs(find(row, row))); };
   for (const auto& [row, column, value] : sorted) {
     const double opposite = find(column, row);
-    if (std::abs(value - opposite) > kRounding * std::abs(value)) {
+    if (value == opposite) continue;
+    const double size = std::max(root(row) * root(column), std::abs(value));
+    if (std::abs(value - opposite) > std::sqrt(epsilon) * size) {
       refuse(
           "{0}: the matrix is not symmetric: ({1}, {2}) is {3}, but ({2}, {1}) is {4}. Conjugate "
           "gradients can't solve an unsymmetric matrix.",
@@ -105,17 +109,19 @@ double Matrix::at(std::uint32_t row, std::uint32_t column) const {
   return found != end && *found == column ? values[found - columns.begin()] : 0;
 }
 
-double Matrix::residual(const std::vector<double>& b, const std::vector<double>& x) const {
-  long double misfit = 0;
-  long double size = 0;
-  for (std::size_t row = 0; row < b.size(); ++row) {
-    long double r = b[row];
+std::vector<Wide> Matrix::misfit(const std::vector<double>& b, const std::vector<double>& x) const {
+  std::vector<Wide> left(rows());
+  for (std::size_t row = 0; row < left.size(); ++row) {
+    Wide product = 0;
     for (std::uint32_t at = starts[row]; at < starts[row + 1]; ++at)
-      r -= static_cast<long double>(values[at]) * x.at(columns[at]);
-    misfit += r * r;
-    size += static_cast<long double>(b[row]) * b[row];
+      product += Wide{values[at]} * x.at(columns[at]);
+    left[row] = b.at(row) - product;
   }
-  return static_cast<double>(std::sqrt(misfit / size));
+  return left;
+}
+
+double Matrix::residual(const std::vector<double>& b, const std::vector<double>& x) const {
+  return static_cast<double>(norm(misfit(b, x)) / norm(b));
 }
 
 std::vector<double> Matrix::row_sums() const {
@@ -126,7 +132,7 @@ std::vector<double> Matrix::row_sums() const {
   return sums;
 }
 
-Matrix symmetric_matrix(Entries entries, const std::string& name) {
+Matrix symmetric_matrix(Entries entries, const std::string& name, double epsilon) {
   if (entries.rows != entries.columns) {
     refuse("{}: the matrix is {}rectangular ({} x {}), and conjugate gradients needs a square one",
            name, entries.items.empty() ? "empty and " : "", entries.rows, entries.columns);
@@ -135,7 +141,7 @@ Matrix symmetric_matrix(Entries entries, const std::string& name) {
   sort_and_add_up(entries.items);
   require_finite(entries.items, name);
   const Finder find(entries);
-  require_symmetric(entries.items, find, name);
+  require_symmetric(entries.items, find, name, epsilon);
   require_positive_minors(entries, find, name);
 
   Matrix matrix;
@@ -155,7 +161,7 @@ Matrix poisson_matrix(std::uint64_t side) {
   if (side < 1 || side > largest)
     refuse("the Poisson grid's side must be from 1 to {}, not {}", largest, side);
   constexpr std::uint64_t kBytesPerRow =
-      210;  // The matrix and the vectors, with the CPU device's copies.
+      260;  // The matrix and the vectors, with the CPU device's copies.
   const auto memory = static_cast<std::uint64_t>(sysconf(_SC_PHYS_PAGES)) * getpagesize();
   if (side * side * kBytesPerRow > memory)
     refuse("a Poisson grid of side {} needs about {} bytes, and this machine has {}", side,

@@ -1,6 +1,9 @@
 // The symmetric matrix and the right-hand side that the solver takes.
 #pragma once
 
+#include <algorithm>
+#include <cmath>
+#include <limits>
 #include <stdexcept>
 
 #include "matrix_market.hpp"
@@ -13,6 +16,24 @@ class Unsolved : public std::runtime_error {
   using std::runtime_error::runtime_error;
 };
 
+/// It has more digits than float64, and the range for the squares of float64's products.
+using Wide = long double;
+static_assert(std::numeric_limits<Wide>::max_exponent >= 16384);
+
+template <class T>
+Wide norm(const std::vector<T>& values) {
+  Wide sum = 0;
+  for (const Wide value : values) sum += value * value;
+  return std::sqrt(sum);
+}
+
+template <class T>
+T largest_magnitude(const std::vector<T>& values) {
+  T largest = 0;
+  for (const T value : values) largest = std::max(largest, std::abs(value));
+  return largest;
+}
+
 /// Compressed sparse rows, with both triangles and with ascending columns.
 struct Matrix {
   std::size_t rows() const { return starts.size() - 1; }
@@ -21,7 +42,10 @@ struct Matrix {
   /// The matrix times a vector of ones.
   std::vector<double> row_sums() const;
 
-  /// ||b - Ax|| / ||b||, in extended precision.
+  /// b - Ax.
+  std::vector<Wide> misfit(const std::vector<double>& b, const std::vector<double>& x) const;
+
+  /// ||b - Ax|| / ||b||.
   double residual(const std::vector<double>& b, const std::vector<double>& x) const;
 
   std::vector<std::uint32_t> starts{0};
@@ -30,8 +54,10 @@ struct Matrix {
 };
 
 /// Throws reside::Error if the matrix is empty, rectangular, unsymmetric or not finite, and
-/// Unsolved if its entries already show that it is not positive definite.
-Matrix symmetric_matrix(Entries entries, const std::string& name);
+/// Unsolved if its entries already show that it is not positive definite. `epsilon` is that of
+/// the type in which the entries were computed.
+Matrix symmetric_matrix(Entries entries, const std::string& name,
+                        double epsilon = std::numeric_limits<double>::epsilon());
 
 /// The five-point Laplacian on a side x side grid.
 Matrix poisson_matrix(std::uint64_t side);

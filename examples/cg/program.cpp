@@ -107,7 +107,7 @@ RESIDE_TASK(solve)(reside::Grid& grid, Span<const unsigned> parts, Span<const un
   };
 
   // Rounding lets the updated r drift from b - Ax. So each round starts from the true residual,
-  // which alone decides convergence, and a round that doesn't improve on it counts as a stall.
+  // which alone ends the task, and a round that doesn't improve on it counts as a stall.
   constexpr int kMaxStalls = 3;
   constexpr double kSmallestGoal = 1e-20;
   constexpr double kSmallestBeta = 1e-8;  // Below it, the prediction has lost half of its digits.
@@ -167,7 +167,6 @@ RESIDE_TASK(solve)(reside::Grid& grid, Span<const unsigned> parts, Span<const un
   if (grid.leader()) {
     const Span<double> outcome = solution.subspan(solution.size() - cg::kOutcomes, cg::kOutcomes);
     outcome[cg::kIterations] = static_cast<double>(iterations);
-    outcome[cg::kResidual] = residual;
     outcome[cg::kLastRound] = halo.round();
   }
   return static_cast<unsigned>(ending);

@@ -9,7 +9,8 @@ enum class Ending : unsigned {
   iteration_limit,
   stalled,
   not_positive_definite,
-  overflow
+  overflow,
+  underflow  ///< Only the host finds this: x is too small for its type.
 };
 
 /// Consecutive rows that one warp multiplies. A row has `width` neighbouring lanes, and each lane
@@ -43,8 +44,8 @@ struct Part {
   unsigned element;  ///< Of the vectors.
 };
 
-/// The elements behind the solution. The residual is the true one.
-enum Outcome : unsigned { kIterations, kResidual, kLastRound, kOutcomes };
+/// The elements behind the solution.
+enum Outcome : unsigned { kIterations, kLastRound, kOutcomes };
 
 /// Places in the view. The program updates them as it goes.
 constexpr unsigned kIterationsAt = 0;

@@ -1,160 +1,147 @@
+// The device finds a correction to x. The host adds it, rounds x to its type, and takes the
+// residual of that x in a wider type. If that misses the tolerance, the device corrects x again.
 #include "solver.hpp"
 
 #include <algorithm>
 #include <cmath>
-#include <numeric>
-#include <reside/device/channel_words.hpp>
+#include <limits>
 
 #include "../common/refuse.hpp"
 #include "../common/timed.hpp"
-#include "shape.hpp"
 
 namespace cg {
-
 namespace {
 
 using examples::refuse;
-using Clock = std::chrono::steady_clock;
-
-/// A power of two changes no digit, and keeps squares from overflowing or vanishing.
-std::vector<double> scaled(std::vector<double> values, int exponent) {
-  for (double& value : values) value = std::ldexp(value, exponent);
-  return values;
-}
 
 void require_valid(const Limits& limits) {
-  if (!(limits.tolerance > 0) || std::isinf(limits.tolerance))
+  const bool may_be_0 = limits.absolute_tolerance.has_value();
+  if (!std::isfinite(limits.tolerance) || limits.tolerance < 0 ||
+      (limits.tolerance == 0 && !may_be_0))
     refuse("the tolerance must be a number above 0, not {}", limits.tolerance);
+  if (may_be_0 && !(*limits.absolute_tolerance >= 0))
+    refuse("the absolute tolerance must be 0 or more, not {}", *limits.absolute_tolerance);
 }
 
-bool all_finite(const std::vector<double>& values) {
-  return std::ranges::all_of(values, [](double value) { return std::isfinite(value); });
-}
+/// An x as the caller would get it.
+struct Estimate {
+  std::vector<double> x;
+  std::vector<Wide> misfit;
+  Wide residual;  ///< Relative to b.
+};
 
 template <class T>
-reside::RawBuffer upload_words(const reside::Device& device, const std::vector<T>& table) {
-  auto words = device.allocate<unsigned>(table.size() * sizeof(T) / sizeof(unsigned));
-  words.write_bytes(std::as_bytes(std::span(table)));
-  return words;
+std::vector<double> rounded_sum(std::vector<double> x, const std::vector<T>& correction,
+                                bool float32) {
+  for (std::size_t i = 0; i < x.size(); ++i) {
+    const Wide sum = Wide{x[i]} + correction[i];
+    x[i] = float32 ? static_cast<float>(sum) : static_cast<double>(sum);
+  }
+  return x;
+}
+
+/// What a correction must leave of a residual.
+double reduction(Wide residual, Wide tolerance, bool first) {
+  // A later correction leaves room for the rounding that spoilt the one before.
+  constexpr Wide kMargin = 16;
+  // From a start that is far off, several corrections get there where one would stall.
+  constexpr Wide kWithinReach = 1e-10;
+  const Wide wanted = tolerance / residual / (first ? 1 : kMargin);
+  return static_cast<double>(std::max(wanted, std::min(tolerance, kWithinReach)));
+}
+
+/// Why a correction that took x from `before` to `after`, and missed the tolerance, is the last.
+std::optional<Ending> dead_end(const Iteration::Result& correction, const Estimate& before,
+                               const Estimate& after, bool first, bool float32) {
+  if (!std::isfinite(after.residual)) return Ending::overflow;
+  const bool helped = after.residual <= before.residual / 2;
+  if (correction.ending == Ending::stalled && helped && before.residual > 1) return {};
+  if (correction.ending != Ending::converged) return correction.ending;
+  if (helped || first) return {};
+  const Wide least_normal =
+      float32 ? std::numeric_limits<float>::min() : std::numeric_limits<double>::min();
+  return largest_magnitude(after.x) < least_normal ? Ending::underflow : Ending::stalled;
 }
 
 }  // namespace
 
-struct Solver::State {
-  State(const reside::Device& device, const Matrix& matrix, const Slicing& slicing, Plan plan,
-        Options given)
-      : options(std::move(given)),
-        mesh(load(device, slicing, plan, options.deadline)),
-        x(device.allocate<double>(matrix.rows() + kOutcomes)),
-        b(x) {
-    rows = std::move(plan.rows);
-    std::vector<double> diagonal;
-    diagonal.reserve(rows.size());
-    for (const unsigned row : rows) diagonal.push_back(matrix.at(row, row));
-    const auto [least, greatest] = std::ranges::minmax(diagonal);
-    exponent = (std::ilogb(least) + std::ilogb(greatest)) / 2;
-    for (double& value : diagonal) value = 1 / std::ldexp(value, -exponent);
-    b = device.allocate<double>(rows.size());
-    const std::size_t slot_room = std::size_t{kSums} * slicing.slots;
-    halo_width = plan.halo_width;
-    buffers = {
-        upload_words(device, plan.parts),
-        upload_words(device, plan.slices),
-        upload_words(device, plan.ghosts),
-        device.upload(plan.columns),
-        device.upload(scaled(std::move(plan.values), -exponent)),
-        device.upload(diagonal),
-        b,
-        x,
-        device.allocate<double>(kVectors * (rows.size() + slot_room * mesh.nodes())),
-        device.allocate<std::uint64_t>(reside::channel_words<double>(mesh.nodes(), halo_width))};
-  }
-
-  Options options;
-  reside::Mesh mesh;
-  reside::Buffer<double> x;
-  reside::Buffer<double> b;
-  std::vector<reside::RawBuffer> buffers;  ///< The task's, in order.
-  std::vector<unsigned> rows;
-  unsigned halo_width = 0;
-  unsigned last_round = 0;  ///< Of the channel, which then needs no clearing.
-  int exponent = 0;         ///< The matrix was divided by 2 to this power.
-  reside::Seconds setup_time{};
-};
-
-Solver::Solver(const reside::Device& device, const Matrix& matrix, Options options) {
-  require_valid(options);
-  const reside::Seconds time = examples::timed([&] {
-    const Slicing slicing(matrix);
-    Plan plan(matrix, slicing, nodes_for(device.info(), slicing, options.nodes));
-    state_ = std::make_unique<State>(device, matrix, slicing, std::move(plan), std::move(options));
+Solver::Solver(const reside::Device& device, const Matrix& matrix, Options options)
+    : matrix_(matrix), options_(std::move(options)) {
+  require_valid(options_);
+  setup_time_ = examples::timed([&] {
+    iteration_ = std::make_unique<Iteration>(device, matrix, options_.nodes, options_.deadline);
   });
-  state_->setup_time = time;
 }
 
-Solver::~Solver() = default;
-
-Solution Solver::solve(std::vector<double> b, const std::optional<Limits>& given) {
-  State& state = *state_;
-  const Limits limits = given.value_or(state.options);
+Solution Solver::solve(const std::vector<double>& b, const std::optional<Limits>& given,
+                       const std::vector<double>& start) {
+  const Limits limits = given.value_or(options_);
   require_valid(limits);
-  const std::size_t n = state.x.size() - kOutcomes;
+  const std::size_t n = matrix_.rows();
   if (b.size() != n) refuse("the right-hand side has {} values, and needs {}", b.size(), n);
-  if (!all_finite(b))
+  if (!start.empty() && start.size() != n)
+    refuse("the start has {} values, and needs {}", start.size(), n);
+  const auto began = std::chrono::steady_clock::now();
+  const Wide b_norm = norm(b);
+  if (!std::isfinite(b_norm))
     refuse("the right-hand side overflows float64. Scale the matrix down, or give one with --rhs.");
-  const Clock::time_point start = Clock::now();
   Solution solution;
-  solution.nodes = state.mesh.nodes();
-  solution.setup_time = state.setup_time;
-  const double largest =
-      std::abs(*std::ranges::max_element(b, {}, [](double value) { return std::abs(value); }));
-  if (largest == 0) {
+  solution.nodes = iteration_->nodes();
+  solution.setup_time = setup_time_;
+  if (b_norm == 0) {
     solution.x.resize(n);
     return solution;
   }
-  const int exponent = std::ilogb(largest);
-  b = scaled(std::move(b), -exponent);
-  std::vector<double> dealt;
-  dealt.reserve(state.rows.size());
-  for (const unsigned row : state.rows) dealt.push_back(b[row]);
-  state.b.upload(dealt);
-  std::vector<reside::Argument> arguments(state.buffers.begin(), state.buffers.end());
-  arguments.emplace_back(state.halo_width);
-  arguments.emplace_back(state.last_round);
-  arguments.emplace_back(std::inner_product(b.begin(), b.end(), b.begin(), 0.0));
-  arguments.emplace_back(limits.tolerance);
-  arguments.emplace_back(limits.max_iterations.value_or(std::max<std::size_t>(10 * n, 1000)));
 
-  state.mesh.view().set(kIterationsAt, std::uint64_t{0});
-  state.mesh.view().set(kResidualAt, 1.0);
-
-  const Clock::time_point ready = Clock::now();
-  const reside::Ticket ticket = state.mesh.submit(reside::TaskOptions{}, "solve",
-                                                  std::span<const reside::Argument>(arguments));
-  const auto progress = [&] {
-    return Progress{state.mesh.view().get<std::uint64_t>(kIterationsAt),
-                    state.mesh.view().get<double>(kResidualAt)};
+  Estimate estimate{std::vector<double>(n), {b.begin(), b.end()}, 1};
+  const auto corrected = [&](const auto& correction) {
+    Estimate next{rounded_sum(estimate.x, correction, limits.float32), {}, 0};
+    next.misfit = matrix_.misfit(b, next.x);
+    next.residual = norm(next.misfit) / b_norm;
+    return next;
   };
-  while (!ticket.wait_for(reside::Seconds(0.5))) {
-    if (state.options.on_progress) state.options.on_progress(progress());
+  if (!start.empty()) {
+    // One so far off that b is lost in its residual's rounding is of no use.
+    Estimate started = corrected(start);
+    if (started.residual * std::numeric_limits<double>::epsilon() < 1)
+      estimate = std::move(started);
   }
-  solution.solve_time = Clock::now() - ready;
-  solution.setup_time += ready - start;
 
-  solution.ending = static_cast<Ending>(ticket.wait().as<unsigned>());
-  std::vector<double> found = state.x.download();
-  solution.iterations = static_cast<std::uint64_t>(found[n + kIterations]);
-  solution.relative_residual = found[n + kResidual];
-  state.last_round = static_cast<unsigned>(found[n + kLastRound]);
-  found.resize(n);
-  solution.x = scaled(std::move(found), exponent - state.exponent);
-  if (!all_finite(solution.x)) solution.ending = Ending::overflow;
+  const Wide tolerance =
+      std::max<Wide>(limits.tolerance, limits.absolute_tolerance.value_or(0) / b_norm);
+  const std::uint64_t most = limits.max_iterations.value_or(std::max<std::size_t>(10 * n, 1000));
+  const auto report = [&](Progress progress) {
+    if (!options_.on_progress) return;
+    options_.on_progress({solution.iterations + progress.iterations,
+                          static_cast<double>(estimate.residual * progress.relative_residual)});
+  };
+  std::optional<Ending> ending;
+  for (bool first = true; !ending && estimate.residual > tolerance; first = false) {
+    constexpr reside::Seconds kLeastDeadline(1e-3);
+    const reside::Seconds deadline =
+        first ? options_.deadline
+              : std::max(options_.deadline - solution.solve_time, kLeastDeadline);
+    const Iteration::Result correction =
+        iteration_->run(estimate.misfit, reduction(estimate.residual, tolerance, first),
+                        most - solution.iterations, deadline, report);
+    solution.iterations += correction.iterations;
+    solution.solve_time += correction.time;
+    Estimate next = corrected(correction.x);
+    ending = dead_end(correction, estimate, next, first, limits.float32);
+    if (first || ending == Ending::overflow || next.residual < estimate.residual)
+      estimate = std::move(next);
+  }
+  solution.ending =
+      estimate.residual <= tolerance ? Ending::converged : ending.value_or(Ending::stalled);
+  solution.relative_residual = static_cast<double>(estimate.residual);
+  solution.x = std::move(estimate.x);
+  solution.setup_time += std::chrono::steady_clock::now() - began - solution.solve_time;
   return solution;
 }
 
-Solution solve(const reside::Device& device, const Matrix& matrix, std::vector<double> b,
+Solution solve(const reside::Device& device, const Matrix& matrix, const std::vector<double>& b,
                const Options& options) {
-  return Solver(device, matrix, options).solve(std::move(b));
+  return Solver(device, matrix, options).solve(b);
 }
 
 }  // namespace cg

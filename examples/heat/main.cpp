@@ -4,9 +4,9 @@
 
 #include "../common/command.hpp"
 #include "../common/divide_up.hpp"
-#include "../common/output_file.hpp"
 #include "../common/timed.hpp"
 #include "plate.hpp"
+#include "support/output_file.hpp"
 
 #define STB_IMAGE_WRITE_IMPLEMENTATION
 #include <stb/stb_image_write.h>
@@ -55,7 +55,7 @@ void run(const std::vector<std::string>& words, const std::string& device_name) 
   const unsigned width = examples::count_from(words[0], "WIDTH");
   const unsigned height = examples::count_from(words[1], "HEIGHT");
   const unsigned steps = examples::count_from(words[2], "STEPS");
-  const examples::OutputFile out(words[3]);
+  const reside::detail::OutputFile out(words[3]);
   const reside::Device device = reside::Device::open(device_name);
   heat::Plate plate(device, width, height);
   plate.cells().upload(hot_shapes(width, height));

@@ -15,7 +15,8 @@ class OpenSolver {
  public:
   /// The caller has checked that the three have one length, and the indices their range.
   OpenSolver(const Device& device, std::uint64_t size, const Vector<const std::uint32_t>& rows,
-             const Vector<const std::uint32_t>& columns, const Vector<const double>& values)
+             const Vector<const std::uint32_t>& columns, const Vector<const double>& values,
+             double epsilon)
       : device_(device) {
     if (size > cg::kMaxRows || values.size() > cg::kMaxEntries)
       throw Error("the solver takes at most 100 million rows and 1,000 million entries");
@@ -24,7 +25,7 @@ class OpenSolver {
     entries.items.reserve(values.size());
     for (std::size_t i = 0; i < values.size(); ++i)
       entries.items.push_back({rows(i), columns(i), values(i)});
-    matrix_ = cg::symmetric_matrix(std::move(entries), "A, with indices from 1");
+    matrix_ = cg::symmetric_matrix(std::move(entries), "A, with indices from 1", epsilon);
   }
   ~OpenSolver() {
     if (born_ != fork_depth()) std::ignore = solver_.release();  // As for a mesh.
@@ -32,16 +33,9 @@ class OpenSolver {
   OpenSolver(const OpenSolver&) = delete;
   OpenSolver& operator=(const OpenSolver&) = delete;
 
-  void subtract_product(const Vector<const double>& x, const Vector<double>& from) const {
-    const NoGil released;
-    for (std::size_t row = 0; row < matrix_.rows(); ++row) {
-      for (std::uint32_t at = matrix_.starts[row]; at < matrix_.starts[row + 1]; ++at)
-        from(row) -= matrix_.values[at] * x(matrix_.columns[at]);
-    }
-  }
-
-  /// Replaces b by x, and returns SciPy's `info`.
-  std::int64_t solve(const Vector<double>& b, double tolerance, std::uint64_t max_iterations) {
+  /// Replaces b by x, and returns SciPy's `info`. `start` may be empty.
+  std::int64_t solve(const Vector<double>& b, const Vector<const double>& start, double rtol,
+                     double atol, std::uint64_t max_iterations, bool float32) {
     if (born_ != fork_depth()) throw Error("a solver can't be used after a fork");
     const NoGil released;
     const std::scoped_lock lock(mutex_);
@@ -55,16 +49,13 @@ class OpenSolver {
     }
     // After an interruption or a fault it is destroyed, which ends its task.
     std::unique_ptr<cg::Solver> solver = std::move(solver_);
-    const cg::Solution solution =
-        solver->solve({b.data(), b.data() + b.size()}, cg::Limits{tolerance, max_iterations});
+    const cg::Solution solution = solver->solve({b.data(), b.data() + b.size()},
+                                                cg::Limits{rtol, max_iterations, atol, float32},
+                                                {start.data(), start.data() + start.size()});
     solver_ = std::move(solver);
     std::ranges::copy(solution.x, b.data());
-    switch (solution.ending) {
-      case cg::Ending::converged: return 0;
-      case cg::Ending::iteration_limit:
-      case cg::Ending::stalled: return std::max<std::int64_t>(solution.iterations, 1);
-      default: return -1;
-    }
+    if (solution.ending == cg::Ending::converged) return 0;
+    return solution.broke_down() ? -1 : std::max<std::int64_t>(solution.iterations, 1);
   }
 
  private:
@@ -80,8 +71,7 @@ class OpenSolver {
 void bind_solver(nb::module_& module) {
   nb::class_<OpenSolver>(module, "Solver")
       .def(nb::init<const Device&, std::uint64_t, const Vector<const std::uint32_t>&,
-                    const Vector<const std::uint32_t>&, const Vector<const double>&>())
-      .def("subtract_product", &OpenSolver::subtract_product)
+                    const Vector<const std::uint32_t>&, const Vector<const double>&, double>())
       .def("solve", &OpenSolver::solve);
 }
 

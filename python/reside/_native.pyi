@@ -102,10 +102,19 @@ class Solver:
         rows: NDArray[np.uint32],
         columns: NDArray[np.uint32],
         values: NDArray[np.float64],
+        epsilon: float,
         /,
     ) -> None: ...
-    def subtract_product(self, x: NDArray[np.float64], b: NDArray[np.float64], /) -> None: ...
-    def solve(self, b: NDArray[np.float64], tolerance: float, max_iterations: int, /) -> int: ...
+    def solve(
+        self,
+        b: NDArray[np.float64],
+        start: NDArray[np.float64],
+        rtol: float,
+        atol: float,
+        max_iterations: int,
+        float32: bool,
+        /,
+    ) -> int: ...
 
 def check(
     program: Program,

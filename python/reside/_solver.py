@@ -36,10 +36,9 @@ def _entries(matrix: Any) -> tuple[int, NDArray[Any], NDArray[Any], NDArray[Any]
     return size, matrix.row, matrix.col, _real("A", matrix.data)
 
 
-def _norm(vector: NDArray[np.float64]) -> float:
-    """Of any scale, without overflow or underflow."""
-    largest = float(np.abs(vector).max())
-    return largest and largest * float(np.sqrt(np.square(vector / largest).sum()))
+def _epsilon(dtype: np.dtype[Any]) -> float:
+    """Of values of this type, once they are float64."""
+    return max(float(np.finfo(dtype).eps) if dtype.kind == "f" else 0, sys.float_info.epsilon)
 
 
 class Solver:
@@ -54,6 +53,7 @@ class Solver:
             np.ascontiguousarray(rows, np.uint32),
             np.ascontiguousarray(columns, np.uint32),
             np.ascontiguousarray(values, np.float64),
+            _epsilon(values.dtype),
         )
 
     def _vector(self, name: str, values: ArrayLike) -> NDArray[np.float64]:
@@ -80,24 +80,12 @@ class Solver:
         if maxiter == 0:
             raise ValueError("maxiter must be 1 or more")
         b = np.asarray(b)
-        # The device starts from zero, so it solves for the correction to x0, in place.
         x = self._vector("b", b)
-        start = None if x0 is None else self._vector("x0", x0)
-        single = np.result_type(self._dtype, b.dtype) == np.float32
-        dtype = np.float32 if single else np.float64
-        if not x.any():
-            return x.astype(dtype), 0
-
-        tolerance = max(rtol, atol / _norm(x)) if atol else rtol
-        if start is not None:
-            goal = tolerance * _norm(x)
-            self._handle.subtract_product(start, x)
-            left = _norm(x)
-            if not np.isfinite(left):
-                raise ValueError("A @ x0 overflows float64")
-            tolerance = goal / left if left else 1.0
-        info = self._handle.solve(x, min(max(tolerance, sys.float_info.min), 1.0), maxiter)
-        return (x if start is None else start + x).astype(dtype, copy=False), info
+        start = np.empty(0) if x0 is None else self._vector("x0", x0)
+        single = bool(np.result_type(self._dtype, b.dtype) == np.float32)
+        rtol = min(float(rtol), sys.float_info.max)
+        info = self._handle.solve(x, start, rtol, float(atol), maxiter, single)
+        return x.astype(np.float32 if single else np.float64, copy=False), info
 
 
 def cg(
@@ -114,7 +102,8 @@ def cg(
 ) -> tuple[NDArray[np.floating[Any]], int]:
     """Solves A x = b until `norm(b - A @ x) <= max(rtol * norm(b), atol)`, and returns (x, info).
 
-    `info` is 0 if it converged, else the number of iterations, or -1 if the iteration broke down.
+    `info` is 0 only if this x, in its dtype, meets that. Otherwise it is the number of iterations,
+    or -1 if they broke down or x is beyond the dtype's range.
     """
     if M is not None:
         raise ValueError("M is not supported: the preconditioner is always A's diagonal")

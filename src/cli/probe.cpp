@@ -8,6 +8,7 @@
 #include "probe/driver.hpp"
 #include "probe/tables.hpp"
 #include "support/files.hpp"
+#include "support/output_file.hpp"
 #include "support/text.hpp"
 
 namespace reside::cli {
@@ -120,21 +121,15 @@ ProbeReport obtain(const ProbeFlags& flags, const ProbeOptions& options, Output&
                          std::pair{&flags.csv, &ProbeReport::to_csv},
                          std::pair{&flags.html, &ProbeReport::to_html}};
   std::vector<std::filesystem::path> taken;
-  if (flags.report)
-    taken.push_back(std::filesystem::weakly_canonical(std::filesystem::absolute(*flags.report)));
-  for (const auto& [path, write] : files) {
+  if (flags.report) taken.emplace_back(*flags.report);
+  std::vector<std::pair<detail::OutputFile, std::string (ProbeReport::*)() const>> outputs;
+  for (const auto& [path, format] : files) {
     if (!*path) continue;
-    if ((*path)->empty()) refuse("an output file needs a name");
-    detail::check_publishable(**path);
-    std::error_code pipe;  // Such as /dev/stdout, whose link leads to no path.
-    taken.push_back(std::filesystem::weakly_canonical(std::filesystem::absolute(**path), pipe));
-    if (!pipe && std::ranges::count(taken, taken.back()) > 1)
-      refuse("{} is named twice. Give each file its own name.", **path);
+    outputs.emplace_back(detail::OutputFile(**path, taken), format);
+    taken.emplace_back(**path);
   }
   const ProbeReport report = measure_or_read(flags, options);
-  for (const auto& [path, write] : files) {
-    if (*path) detail::publish_file(**path, (report.*write)());
-  }
+  for (const auto& [file, format] : outputs) file.write((report.*format)());
   const auto failed = std::ranges::find(report.rows, ProbeRow::Status::failed, &ProbeRow::status);
   if (failed != report.rows.end()) {
     const std::string error =

@@ -6,7 +6,7 @@
 
 #include "cli/commands.hpp"
 #include "cli/task_request.hpp"
-#include "support/files.hpp"
+#include "support/output_file.hpp"
 #include "support/text.hpp"
 
 namespace reside::cli {
@@ -86,7 +86,21 @@ void run_task(const Device& device, const Interface::Task& task, const TaskReque
   for (const auto& [position, buffer] : buffers) report_buffer(position, buffer, entry, output);
 }
 
-void report_state(const Mesh& mesh, const RunOptions& options, Output& output) {
+/// The files that `run` and `check` write.
+struct OutputFiles {
+  OutputFiles(const Program& program, const RunOptions& options) {
+    std::vector<std::filesystem::path> taken{program.folder() / "program.toml"};
+    for (const auto& [name, text] : program.files()) taken.push_back(program.folder() / name);
+    if (!options.view_file.empty()) view.emplace(options.view_file, taken);
+    taken.emplace_back(options.view_file);
+    if (!options.trace_file.empty()) trace.emplace(options.trace_file, taken);
+  }
+
+  std::optional<detail::OutputFile> view;
+  std::optional<detail::OutputFile> trace;
+};
+
+void report_state(const Mesh& mesh, const OutputFiles& files, Output& output) {
   for (const auto& [name, count] : mesh.counters()) {
     output.say(fmt::format("counter {} = {}", name, count));
     output.json["counters"][name] = count;
@@ -99,11 +113,10 @@ void report_state(const Mesh& mesh, const RunOptions& options, Output& output) {
   }
   for (const MeshActivity::Node& node : mesh.activity().nodes)
     output.json["activity"].push_back({{"tasks", node.tasks}, {"busy_seconds", node.busy.count()}});
-  if (!options.trace_file.empty()) detail::publish_file(options.trace_file, mesh.trace());
-  if (!options.view_file.empty()) {
+  if (files.trace) files.trace->write(mesh.trace());
+  if (files.view) {
     const std::span<const std::byte> view = mesh.view().bytes();
-    detail::publish_file(options.view_file,
-                         {reinterpret_cast<const char*>(view.data()), view.size()});
+    files.view->write({reinterpret_cast<const char*>(view.data()), view.size()});
   }
 }
 
@@ -131,15 +144,13 @@ class DivertedPrinting {
 struct Job {
   Job(const ProgramOptions& program_options, const RunOptions& options)
       : program(program_options.open()),
+        files(program, options),
         device(program_options.device_for(options.device)),
         // A task may stand at a breakpoint for any time.
         deadline(options.deadline.value_or(
             (program.debugging().debug ? Seconds::max() : kDefaultDeadline).count())) {
     std::ranges::transform(options.tasks, std::back_inserter(requests), parse_task_request);
     program.debugging().trace = !options.trace_file.empty();
-    for (const std::string& file : {options.view_file, options.trace_file}) {
-      if (!file.empty()) detail::check_publishable(file);
-    }
   }
 
   void run_tasks(const Device& on, const Mesh& mesh, const Runner& runner, Output& output) const {
@@ -153,6 +164,7 @@ struct Job {
   }
 
   Program program;
+  OutputFiles files;
   std::string device;
   Seconds deadline;
   std::vector<TaskRequest> requests;
@@ -198,10 +210,10 @@ void run_program(const ProgramOptions& program_options, const RunOptions& option
         [&](auto task, auto arguments) { return mesh.submit(task, arguments).wait(); }, output);
   } catch (const Fault& fault) {
     // What the program left behind helps to find the bug, unless the device itself is lost.
-    if (fault.kind() != Fault::Kind::device) report_state(mesh, options, output);
+    if (fault.kind() != Fault::Kind::device) report_state(mesh, job.files, output);
     throw;
   }
-  report_state(mesh, options, output);
+  report_state(mesh, job.files, output);
 }
 
 void check_program(const ProgramOptions& program_options, const RunOptions& options,
@@ -222,7 +234,7 @@ void check_program(const ProgramOptions& program_options, const RunOptions& opti
         trial.device(), trial.mesh(),
         [&](auto task, auto arguments) { return trial.run(task, arguments); },
         trial.number() == 0 ? output : unseen);
-    if (trial.number() == 0) report_state(trial.mesh(), options, output);
+    if (trial.number() == 0) report_state(trial.mesh(), job.files, output);
   };
   const CheckReport report = check(job.program, tasks, settings);
   output.json.update({{"passed", report.passed()},

@@ -1,5 +1,8 @@
 #include "support/files.hpp"
 
+#include <fcntl.h>
+#include <poll.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include <fstream>
@@ -10,23 +13,6 @@
 namespace reside::detail {
 
 namespace fs = std::filesystem;
-
-namespace {
-
-bool write_all(const fs::path& path, std::string_view bytes) {
-  std::ofstream out(path, std::ios::binary);
-  out.write(bytes.data(), static_cast<std::streamsize>(bytes.size()));
-  out.close();
-  return out.good();
-}
-
-/// A pipe or a device such as /dev/stdout, which a rename would replace.
-bool is_special(const fs::path& path) {
-  std::error_code ignored;
-  return fs::is_other(path, ignored);
-}
-
-}  // namespace
 
 std::string read_file(const fs::path& path, std::size_t max_bytes) {
   std::ifstream in(path, std::ios::binary | std::ios::ate);
@@ -42,29 +28,45 @@ std::string read_file(const fs::path& path, std::size_t max_bytes) {
   return bytes;
 }
 
-void write_file(const fs::path& path, std::string_view bytes) {
-  if (!write_all(path, bytes)) refuse("cannot write {}: {}", path.string(), last_system_error());
+bool write_all(int descriptor, std::string_view bytes) {
+  while (!bytes.empty()) {
+    const ssize_t written = write(descriptor, bytes.data(), bytes.size());
+    if (written >= 0) {
+      bytes.remove_prefix(written);
+    } else if (errno == EAGAIN) {
+      pollfd room{descriptor, POLLOUT, 0};
+      poll(&room, 1, -1);
+    } else if (errno != EINTR) {
+      return false;
+    }
+  }
+  return true;
 }
 
-void check_publishable(const fs::path& path) {
-  if (is_special(path)) return;
-  std::error_code ignored;
-  if (fs::is_directory(path, ignored)) refuse("cannot write {}: it is a folder", path.string());
-  if (access(fs::absolute(path).parent_path().c_str(), W_OK) != 0) {
-    refuse("cannot write {}: {}", path.string(), last_system_error());
-  }
+void write_file(const fs::path& path, std::string_view bytes) {
+  std::ofstream out(path, std::ios::binary);
+  out.write(bytes.data(), static_cast<std::streamsize>(bytes.size()));
+  out.close();
+  if (!out) refuse("cannot write {}: {}", path.string(), last_system_error());
 }
 
 void publish_file(const fs::path& path, std::string_view bytes) {
-  if (is_special(path)) {
-    write_file(path, bytes);
-    return;
-  }
-  const fs::path target = fs::weakly_canonical(path);
   std::random_device random;
   const fs::path partial =
-      fmt::format("{}.{:08x}{:08x}.partial", target.string(), random(), random());
-  if (write_all(partial, bytes) && std::rename(partial.c_str(), target.c_str()) == 0) return;
+      path.parent_path() / fmt::format(".reside-{:08x}{:08x}.partial", random(), random());
+  struct stat old{};
+  const bool replaces = stat(path.c_str(), &old) == 0;
+  const int file =
+      open(partial.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, replaces ? 0600 : 0666);
+  if (file < 0) refuse("cannot write {}: {}", path.string(), last_system_error());
+  if (replaces) {
+    // Only root can keep the owner. Another group must not get the old one's rights.
+    const bool same_group =
+        fchown(file, old.st_uid, old.st_gid) == 0 || fchown(file, -1, old.st_gid) == 0;
+    fchmod(file, old.st_mode & (same_group ? ACCESSPERMS : S_IRWXU | S_IRWXO));
+  }
+  const bool written = write_all(file, bytes);
+  if (close(file) == 0 && written && std::rename(partial.c_str(), path.c_str()) == 0) return;
   const std::string reason = last_system_error();
   unlink(partial.c_str());
   refuse("cannot write {}: {}", path.string(), reason);

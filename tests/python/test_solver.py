@@ -1,8 +1,10 @@
 """reside.cg, against SciPy's."""
 
+import math
 import os
 import signal
 import threading
+from fractions import Fraction
 from typing import Any
 
 import numpy as np
@@ -72,6 +74,80 @@ def test_corner_cases() -> None:
     assert solver.solve(B, rtol=0)[1] > 0
 
 
+def exact_residual(matrix: Any, b: Any, x: Any) -> float:
+    """norm(b - matrix @ x) / norm(b), in fractions."""
+    entries = scipy.sparse.coo_array(matrix)
+    left = [Fraction(float(value)) for value in b]
+    size = sum(value**2 for value in left)
+    for row, column, value in zip(entries.row, entries.col, entries.data, strict=True):
+        left[row] -= Fraction(float(value)) * Fraction(float(x[column]))
+    return math.sqrt(sum(value**2 for value in left) / size)
+
+
+@pytest.mark.parametrize("start", [1e-20, 1e-12, 1e-5, 1, 1e308])
+def test_converges_from_a_start_that_is_far_off(start: float) -> None:
+    x, info = reside.cg(2 * np.eye(2), np.full(2, 1e-20), x0=np.full(2, start), device="cpu")
+    assert info == 0
+    np.testing.assert_allclose(x, 5e-21, rtol=1e-5)
+    x, info = reside.cg(A, B * 1e-20, x0=np.full(SIZE, start), rtol=1e-9, device="cpu")
+    assert info == 0
+    assert exact_residual(A, B * 1e-20, x) <= 1e-9
+
+
+@pytest.mark.parametrize(
+    ("dtype", "size", "reachable"), [("f4", 1000, 1e-2), ("f4", 30, 1e-5), ("f8", 30, 1e-13)]
+)
+def test_info_is_0_only_if_the_returned_x_meets_the_tolerance(
+    dtype: str, size: int, reachable: float
+) -> None:
+    matrix = laplacian(size).astype(dtype)
+    b = np.full(size, 0.1, dtype)
+    solver = reside.Solver(matrix, device="cpu")
+    for rtol in (reachable * 10, reachable, reachable / 10, reachable / 1000, 0):
+        x, info = solver.solve(b, rtol=rtol)
+        assert x.dtype == dtype
+        assert info >= 0
+        assert (info == 0) == (exact_residual(matrix, b, x) <= rtol)
+        assert info == 0 or rtol < reachable
+
+
+@pytest.mark.parametrize(
+    ("dtype", "a", "b"),
+    [("f4", 1e-30, 1e30), ("f4", 1e30, 1e-30), ("f8", 1e300, 1e-300), ("f8", 1e-300, 1e300)],
+)
+def test_an_x_beyond_its_type_has_not_converged(dtype: str, a: float, b: float) -> None:
+    assert reside.cg(np.array([[a]], dtype), np.array([b], dtype), device="cpu")[1] == -1
+
+
+def test_tolerances_hold_at_the_ends_of_the_range() -> None:
+    solver = reside.Solver(np.eye(2), device="cpu")
+    b = np.array([1e308, 1e-300])
+    for atol in (1e-305, 0):
+        x, info = solver.solve(b, rtol=0, atol=atol)
+        assert info == 0
+        assert np.abs(x - b).max() <= atol
+    x, info = solver.solve(np.full(2, 1.7e308), x0=np.full(2, -1.7e308), atol=1)
+    assert (info, set(x)) == (0, {1.7e308})
+
+
+def nearly_symmetric() -> list[Any]:
+    factor = np.random.default_rng(2).normal(size=(40, 40))
+    return [
+        np.array([[2, 1], [1.0000001, 2]], np.float32),
+        np.linalg.inv(factor.T @ factor),
+        np.array([[4, 1e-17], [-2e-17, 4]]),
+        np.array([[1e20, 1e-7], [0, 1]]),
+    ]
+
+
+@pytest.mark.parametrize("matrix", nearly_symmetric())
+def test_takes_triangles_that_differ_by_rounding(matrix: Any) -> None:
+    b = np.ones(len(matrix), matrix.dtype)
+    x, info = reside.cg(matrix, b, device="cpu")
+    assert info == 0
+    assert exact_residual(matrix, b, x) <= 1e-5
+
+
 def test_reports_a_breakdown() -> None:
     indefinite = A - 1.5 * scipy.sparse.eye_array(SIZE)
     assert reside.cg(indefinite, B, device="cpu")[1] == -1
@@ -87,6 +163,9 @@ def test_reports_a_breakdown() -> None:
         (A * 1j, B, {}, TypeError, "real numbers"),
         (scipy.sparse.linalg.aslinearoperator(A), B, {}, TypeError, "LinearOperator"),
         (scipy.sparse.triu(A), B, {}, reside.Error, "not symmetric"),
+        (np.array([[2, 1], [1.0000001, 2]]), B[:2], {}, reside.Error, "not symmetric"),
+        (np.array([[2, 1], [1.01, 2]], "f4"), B[:2], {}, reside.Error, "not symmetric"),
+        (np.array([[2, 1], [0, 2]]) * 1e-200, B[:2], {}, reside.Error, "not symmetric"),
         (-A, B, {}, reside.Error, "not positive definite"),
         (A, B, {"rtol": -1}, ValueError, "rtol"),
         (A, B, {"maxiter": 0}, ValueError, "maxiter"),
