@@ -87,9 +87,14 @@ Iteration::Result Iteration::run(const std::vector<Wide>& b, double tolerance,
   const auto start = std::chrono::steady_clock::now();
   const reside::Ticket ticket =
       mesh_.submit(reside::TaskOptions{}, "solve", std::span<const reside::Argument>(arguments));
-  while (!ticket.wait_for(reside::Seconds(0.5))) {
-    on_progress(
-        {mesh_.view().get<std::uint64_t>(kIterationsAt), mesh_.view().get<double>(kResidualAt)});
+  try {
+    while (!ticket.wait_for(reside::Seconds(0.5))) {
+      on_progress(
+          {mesh_.view().get<std::uint64_t>(kIterationsAt), mesh_.view().get<double>(kResidualAt)});
+    }
+  } catch (...) {
+    mesh_.close();  // Nobody wants the rest of the solve.
+    throw;
   }
   const reside::Seconds time = std::chrono::steady_clock::now() - start;
 

@@ -5,12 +5,9 @@
 
 #include <reside/ticket.hpp>
 
-#include "support/fork.hpp"
-
 namespace reside::python {
 
 namespace nb = nanobind;
-using detail::fork_depth;
 
 /// For any call that may block. At its end, it also drops the loans that have been returned.
 class NoGil {

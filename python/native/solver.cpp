@@ -4,6 +4,7 @@
 #include <mutex>
 
 #include "bindings.hpp"
+#include "support/fork.hpp"
 
 namespace reside::python {
 namespace {
@@ -27,16 +28,11 @@ class OpenSolver {
       entries.items.push_back({rows(i), columns(i), values(i)});
     matrix_ = cg::symmetric_matrix(std::move(entries), "A, with indices from 1", epsilon);
   }
-  ~OpenSolver() {
-    if (born_ != fork_depth()) std::ignore = solver_.release();  // As for a mesh.
-  }
-  OpenSolver(const OpenSolver&) = delete;
-  OpenSolver& operator=(const OpenSolver&) = delete;
 
   /// Replaces b by x, and returns SciPy's `info`. `start` may be empty.
   std::int64_t solve(const Vector<double>& b, const Vector<const double>& start, double rtol,
                      double atol, std::uint64_t max_iterations, bool float32) {
-    if (born_ != fork_depth()) throw Error("a solver can't be used after a fork");
+    if (born_ != detail::fork_depth()) throw Error("a solver can't be used after a fork");
     const NoGil released;
     const std::scoped_lock lock(mutex_);
     if (!solver_) {
@@ -47,7 +43,7 @@ class OpenSolver {
       };
       solver_ = std::make_unique<cg::Solver>(device_, matrix_, options);
     }
-    // After an interruption or a fault it is destroyed, which ends its task.
+    // After an interruption or a fault it is of no further use.
     std::unique_ptr<cg::Solver> solver = std::move(solver_);
     const cg::Solution solution = solver->solve({b.data(), b.data() + b.size()},
                                                 cg::Limits{rtol, max_iterations, atol, float32},
@@ -61,7 +57,7 @@ class OpenSolver {
  private:
   Device device_;
   cg::Matrix matrix_;
-  const unsigned born_ = fork_depth();
+  const unsigned born_ = detail::fork_depth();
   std::mutex mutex_;
   std::unique_ptr<cg::Solver> solver_;
 };
