@@ -1,6 +1,6 @@
 add_executable(reside-bench cached_load_row.cpp main.cpp problem.cpp synchronisation_rows.cpp task_rows.cpp)
 target_sources(reside-bench PRIVATE cg_rows.cpp step_rows.cpp)
-target_link_libraries(reside-bench PRIVATE cg chain heat)
+target_link_libraries(reside-bench PRIVATE reside::sparse chain heat)
 if(RESIDE_HAVE_NVCC)
   find_package(CUDAToolkit REQUIRED)
   target_sources(reside-bench PRIVATE cg_fused_peer.cu cg_library_peer.cu chain_peer.cu stencil_peer.cu)

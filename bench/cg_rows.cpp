@@ -2,9 +2,9 @@
 #include <fmt/format.h>
 
 #include <cmath>
+#include <reside/sparse.hpp>
 #include <set>
 
-#include "cg/solver.hpp"
 #include "graph_peers.hpp"
 #include "rows.hpp"
 
@@ -13,15 +13,15 @@ namespace {
 
 using SolvingPeer = GraphRun<double> (*)(const SparseSystem&, unsigned);
 
-Figures compare(const reside::Device& device, const cg::Matrix& matrix, const std::string& name,
-                SolvingPeer peer) {
+Figures compare(const reside::Device& device, const reside::sparse::Matrix& matrix,
+                const std::string& name, SolvingPeer peer) {
   SparseSystem system{matrix.starts, matrix.columns, matrix.values, {}, matrix.row_sums()};
   for (unsigned row = 0; row < matrix.rows(); ++row)
     system.inverse_diagonal.push_back(1 / matrix.at(row, row));
-  cg::Solution ours;
+  reside::sparse::Solution ours;
   Figures figures{};
   {
-    cg::Solver solver(device, matrix);
+    reside::sparse::Solver solver(device, matrix);
     figures = median_of_runs([&] {
       ours = solver.solve(system.b);
       return Figures{ours.solve_time.count() * 1e3, 0};
@@ -54,8 +54,9 @@ Figures compare_files(const reside::Device& device, const std::filesystem::path&
   const double share = 1 / static_cast<double>(files.size());
   Figures all{1, 1};
   for (const std::filesystem::path& file : files) {
-    const Figures one = compare(device, cg::symmetric_matrix(cg::read_matrix_market(file), file),
-                                file.stem(), peer);
+    const Figures one = compare(
+        device, reside::sparse::symmetric_matrix(reside::sparse::read_matrix_market(file), file),
+        file.stem(), peer);
     all.ours *= std::pow(one.ours, share);
     all.peer *= std::pow(one.peer, share);
     all.details.push_back(one.details.front());
@@ -75,7 +76,8 @@ std::vector<Row> cg_rows(const std::string& data) {
   for (const unsigned side : {128, 256, 512, 1024, 2048}) {
     rows.push_back({fmt::format("cg_poisson_{}", side), libraries, "ms", true,
                     [side](const reside::Device& device) {
-                      return compare(device, cg::poisson_matrix(side), "poisson", library_cg);
+                      return compare(device, reside::sparse::poisson_matrix(side), "poisson",
+                                     library_cg);
                     }});
   }
   return rows;

@@ -1,18 +1,3 @@
-add_library(cg STATIC
-  cg/iteration.cpp cg/matrix.cpp cg/matrix_market.cpp cg/plan.cpp cg/shape.cpp cg/solver.cpp)
-target_include_directories(cg INTERFACE .)
-target_link_libraries(cg PUBLIC reside::reside fmt::fmt-header-only)
-reside_embed(cg cg::program_files "${CMAKE_CURRENT_SOURCE_DIR}/cg" program.toml program.cpp product.hpp protocol.hpp)
-
-add_executable(reside-cg cg/main.cpp)
-# For output files only, as in example-heat. All else is the public API.
-target_include_directories(reside-cg PRIVATE ../src)
-target_link_libraries(reside-cg PRIVATE cg CLI11::CLI11 nlohmann_json::nlohmann_json)
-
-if(NOT RESIDE_EXAMPLES)
-  return()
-endif()
-
 foreach(name heat chain)
   add_library(${name} STATIC)
   target_include_directories(${name} INTERFACE .)
@@ -42,6 +27,9 @@ reside_embed_program(example-embedded normalize)
 
 add_executable(example-check normalize/check.cpp)
 target_link_libraries(example-check PRIVATE reside::reside)
+
+add_executable(example-solve calling/solve.cpp)
+target_link_libraries(example-solve PRIVATE reside::sparse)
 
 add_executable(example-calling calling/main.cpp)
 target_link_libraries(example-calling PRIVATE reside::reside)

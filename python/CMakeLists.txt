@@ -8,7 +8,7 @@ nanobind_add_module(_native NOMINSIZE NB_SUPPRESS_WARNINGS
   native/module.cpp native/programs.cpp native/solver.cpp native/tools.cpp native/values.cpp)
 target_compile_definitions(_native PRIVATE RESIDE_VERSION="${PROJECT_VERSION}")
 target_include_directories(_native PRIVATE ../src)
-target_link_libraries(_native PRIVATE cg reside::probe)
+target_link_libraries(_native PRIVATE reside::probe reside::sparse fmt::fmt-header-only)
 # Another module in the process may have its own fmt or Boost.
 target_link_options(_native PRIVATE LINKER:--exclude-libs,ALL)
 

@@ -19,10 +19,11 @@ set_source_files_properties(backend/cpu/fiber_node.cpp PROPERTIES COMPILE_OPTION
 
 set(headers "${PROJECT_SOURCE_DIR}/include")
 file(GLOB_RECURSE device_headers CONFIGURE_DEPENDS RELATIVE "${headers}"
-  "${headers}/reside/device/*.hpp" "${headers}/reside/device/*.h")
+  "${headers}/reside/device/*.hpp" "${headers}/reside/device/*.h" "${headers}/reside/detail/abi/*.hpp")
 reside_embed(reside reside::detail::library_headers "${headers}" mesh/rt.h reside/program.hpp ${device_headers})
 
 add_subdirectory(probe)
+add_subdirectory(sparse)
 
 if(NOT RESIDE_COMMANDS)
   return()
@@ -34,3 +35,7 @@ target_compile_definitions(reside_cli PRIVATE RESIDE_VERSION="${PROJECT_VERSION}
 target_include_directories(reside_cli PRIVATE .)
 target_link_libraries(reside_cli PRIVATE reside::probe CLI11::CLI11 fmt::fmt-header-only nlohmann_json::nlohmann_json)
 reside_embed(reside_cli reside::cli::starter_files "${PROJECT_SOURCE_DIR}/examples/hello" program.toml program.cpp)
+
+add_executable(reside-cg cli/cg.cpp)
+target_include_directories(reside-cg PRIVATE .)
+target_link_libraries(reside-cg PRIVATE reside::sparse CLI11::CLI11 fmt::fmt-header-only nlohmann_json::nlohmann_json)

@@ -1,11 +1,14 @@
 #include <cmath>
 #include <nlohmann/json.hpp>
+#include <reside/sparse.hpp>
 #include <sstream>
 
-#include "cg/solver.hpp"
+#include "cli/progress_lines.hpp"
 #include "support.hpp"
 
 namespace {
+
+namespace sparse = reside::sparse;
 
 class ConjugateGradients : public OnEachDevice {
  protected:
@@ -28,7 +31,8 @@ class ConjugateGradients : public OnEachDevice {
 
 TEST_P(ConjugateGradients, SolvesThePublicMatricesLikeTheReference) {
   if (public_data().empty()) GTEST_SKIP() << "the public matrices are absent";
-  cg::Options alone;  // On the CPU, nodes that wait for each other on busy cores take much longer.
+  sparse::Options
+      alone;  // On the CPU, nodes that wait for each other on busy cores take much longer.
   alone.nodes = 1;
   // The counts are SciPy's, for the same preconditioner, right-hand side and tolerance.
   for (const auto& [name, iterations] : std::map<std::string, double>{{"bcsstk01", 47},
@@ -39,18 +43,19 @@ TEST_P(ConjugateGradients, SolvesThePublicMatricesLikeTheReference) {
                                                                       {"fv1", 27},
                                                                       {"bcsstk18", 948},
                                                                       {"bodyy6", 37}}) {
-    const cg::Matrix matrix =
-        cg::symmetric_matrix(cg::read_matrix_market(public_data() / "spd" / (name + ".mtx")), name);
+    const sparse::Matrix matrix = sparse::symmetric_matrix(
+        sparse::read_matrix_market(public_data() / "spd" / (name + ".mtx")), name);
     const std::vector<double> b = matrix.row_sums();
-    const cg::Solution solution = cg::solve(device(), matrix, b, on_gpu() ? cg::Options{} : alone);
-    EXPECT_EQ(solution.ending, cg::Ending::converged) << name;
+    const sparse::Solution solution =
+        sparse::solve(device(), matrix, b, on_gpu() ? sparse::Options{} : alone);
+    EXPECT_EQ(solution.ending, sparse::Ending::converged) << name;
     EXPECT_NEAR(static_cast<double>(solution.iterations), iterations,
                 std::max(2.0, 0.02 * iterations))
         << name;
     EXPECT_LE(matrix.residual(b, solution.x), 1e-8) << name;
     EXPECT_NEAR(solution.relative_residual, matrix.residual(b, solution.x), 1e-11) << name;
     if (!on_gpu()) continue;
-    EXPECT_EQ(bits_of(cg::solve(reside::Device::open("cpu"), matrix, b, alone).x),
+    EXPECT_EQ(bits_of(sparse::solve(reside::Device::open("cpu"), matrix, b, alone).x),
               bits_of(solution.x))
         << name;
   }
@@ -60,38 +65,39 @@ TEST_P(ConjugateGradients, GivesTheSameBitsOnAnyNodesAndDevice) {
   // The sums of 31 slices travel like ghosts, those of 67 are exact, and 2,065 slices make groups.
   for (const auto& [side, iterations] :
        {std::pair(31U, pick(12, 99)), {46, pick(6, 200)}, {257, 3}}) {
-    const cg::Matrix matrix = cg::poisson_matrix(side);
+    const sparse::Matrix matrix = sparse::poisson_matrix(side);
     std::vector<double> b(matrix.rows());
     for (std::size_t i = 0; i < b.size(); ++i) b[i] = std::sin(i * i);
-    cg::Options options;
+    sparse::Options options;
     options.max_iterations = iterations;
-    const cg::Solution expected = cg::solve(reside::Device::open("cpu"), matrix, b, options);
+    const sparse::Solution expected =
+        sparse::solve(reside::Device::open("cpu"), matrix, b, options);
     EXPECT_LT(matrix.residual(b, expected.x), 0.9) << side;
     EXPECT_NEAR(expected.relative_residual, matrix.residual(b, expected.x), 1e-11) << side;
     for (const unsigned nodes : {1, 7, 7, pick(40, 132)}) {
       options.nodes = nodes;
-      EXPECT_TRUE(bits_of(cg::solve(device(), matrix, b, options).x) == bits_of(expected.x))
+      EXPECT_TRUE(bits_of(sparse::solve(device(), matrix, b, options).x) == bits_of(expected.x))
           << side << " on " << nodes;
     }
   }
 }
 
 TEST_P(ConjugateGradients, TakesNewLimitsForEachSolve) {
-  const cg::Matrix matrix = cg::poisson_matrix(12);
-  cg::Options options;
+  const sparse::Matrix matrix = sparse::poisson_matrix(12);
+  sparse::Options options;
   options.nodes = 3;
-  cg::Solver solver(device(), matrix, options);
-  const cg::Solution full = solver.solve(matrix.row_sums());
-  EXPECT_EQ(solver.solve(matrix.row_sums(), cg::Limits{1e-8, 3}).iterations, 3);
-  EXPECT_LT(solver.solve(matrix.row_sums(), cg::Limits{0.1, {}}).iterations, full.iterations);
+  sparse::Solver solver(device(), matrix, options);
+  const sparse::Solution full = solver.solve(matrix.row_sums());
+  EXPECT_EQ(solver.solve(matrix.row_sums(), sparse::Limits{1e-8, 3}).iterations, 3);
+  EXPECT_LT(solver.solve(matrix.row_sums(), sparse::Limits{0.1, {}}).iterations, full.iterations);
   EXPECT_EQ(bits_of(solver.solve(matrix.row_sums()).x), bits_of(full.x));
-  EXPECT_THROW(solver.solve(matrix.row_sums(), cg::Limits{0, {}}), reside::Error);
+  EXPECT_THROW(solver.solve(matrix.row_sums(), sparse::Limits{0, {}}), reside::Error);
 }
 
 TEST_P(ConjugateGradients, TakesLongRowsAndSeveralRightHandSides) {
   // An arrow: a diagonal with a full first row and column.
   constexpr unsigned kRows = 900;
-  cg::Matrix matrix;
+  sparse::Matrix matrix;
   for (unsigned row = 0; row < kRows; ++row) {
     for (unsigned column = 0; column < kRows; ++column) {
       if (row != 0 && column != 0 && row != column) continue;
@@ -100,43 +106,45 @@ TEST_P(ConjugateGradients, TakesLongRowsAndSeveralRightHandSides) {
     }
     matrix.starts.push_back(matrix.columns.size());
   }
-  cg::Options options;
+  sparse::Options options;
   options.nodes = 7;
-  cg::Solver solver(device(), matrix, options);
+  sparse::Solver solver(device(), matrix, options);
   for (const std::vector<double>& b : {matrix.row_sums(), std::vector<double>(kRows, -3)}) {
     const std::vector<double> x = solver.solve(b).x;
     EXPECT_LE(matrix.residual(b, x), 1e-8);
-    EXPECT_EQ(bits_of(x), bits_of(cg::solve(reside::Device::open("cpu"), matrix, b, {}).x));
+    EXPECT_EQ(bits_of(x), bits_of(sparse::solve(reside::Device::open("cpu"), matrix, b, {}).x));
   }
   EXPECT_THAT(message_of([&] { solver.solve({1}); }), HasSubstr("needs 900"));
 }
 
 TEST_P(ConjugateGradients, SolvesAtAnyScale) {
   for (const double scale : {1e-200, 1e200}) {
-    cg::Matrix matrix = cg::poisson_matrix(9);
+    sparse::Matrix matrix = sparse::poisson_matrix(9);
     for (double& value : matrix.values) value *= scale;
-    EXPECT_LE(
-        matrix.residual(matrix.row_sums(), cg::solve(device(), matrix, matrix.row_sums(), {}).x),
-        1e-8)
+    EXPECT_LE(matrix.residual(matrix.row_sums(),
+                              sparse::solve(device(), matrix, matrix.row_sums(), {}).x),
+              1e-8)
         << scale;
   }
-  EXPECT_EQ(cg::solve(device(), cg::poisson_matrix(2), std::vector<double>(4), {}).x,
+  EXPECT_EQ(sparse::solve(device(), sparse::poisson_matrix(2), std::vector<double>(4), {}).x,
             std::vector<double>(4));
 }
 
 TEST_P(ConjugateGradients, JudgesTheXThatItReturns) {
-  const cg::Matrix matrix = cg::poisson_matrix(12);
+  const sparse::Matrix matrix = sparse::poisson_matrix(12);
   const std::vector<double> b(matrix.rows(), 0.1);
-  cg::Solver solver(device(), matrix);
+  sparse::Solver solver(device(), matrix);
   for (const double tolerance : {1e-5, 1e-8}) {
-    const cg::Solution single = solver.solve(b, cg::Limits{tolerance, {}, {}, true});
-    EXPECT_EQ(single.ending, tolerance > 1e-6 ? cg::Ending::converged : cg::Ending::stalled);
-    EXPECT_EQ(single.ending == cg::Ending::converged, matrix.residual(b, single.x) <= tolerance);
+    const sparse::Solution single = solver.solve(b, sparse::Limits{tolerance, {}, {}, true});
+    EXPECT_EQ(single.ending,
+              tolerance > 1e-6 ? sparse::Ending::converged : sparse::Ending::stalled);
+    EXPECT_EQ(single.ending == sparse::Ending::converged,
+              matrix.residual(b, single.x) <= tolerance);
     for (const double value : single.x) ASSERT_EQ(value, static_cast<float>(value));
   }
   for (const double start : {1.0, 1e12, 1e300}) {
-    const cg::Solution solution = solver.solve(b, {}, std::vector<double>(b.size(), start));
-    EXPECT_EQ(solution.ending, cg::Ending::converged) << start;
+    const sparse::Solution solution = solver.solve(b, {}, std::vector<double>(b.size(), start));
+    EXPECT_EQ(solution.ending, sparse::Ending::converged) << start;
     EXPECT_LE(matrix.residual(b, solution.x), 1e-8) << start;
     EXPECT_EQ(solver.solve(b, {}, solution.x).iterations, 0) << start;
   }
@@ -145,22 +153,22 @@ TEST_P(ConjugateGradients, JudgesTheXThatItReturns) {
 
 TEST_P(ConjugateGradients, TakesRoundingNoiseInOneTriangleOnAnyNodes) {
   constexpr unsigned kRows = 3000;
-  cg::Entries entries{kRows, kRows, {}};
+  sparse::Entries entries{kRows, kRows, {}};
   for (unsigned row = 0; row < kRows; ++row) {
     entries.items.push_back({row, row, 4.0 + row % 3});
     if (row > 0) entries.items.push_back({row, row / 2, 1e-17});
   }
-  const cg::Matrix matrix = cg::symmetric_matrix(entries, "noisy");
-  cg::Options options;
+  const sparse::Matrix matrix = sparse::symmetric_matrix(entries, "noisy");
+  sparse::Options options;
   options.nodes = 7;
   const std::vector<double> b = matrix.row_sums();
-  EXPECT_LE(matrix.residual(b, cg::solve(device(), matrix, b, options).x), 1e-8);
+  EXPECT_LE(matrix.residual(b, sparse::solve(device(), matrix, b, options).x), 1e-8);
 }
 
 TEST(ProgressLines, ShowEachStateOnce) {
   for (const bool terminal : {false, true}) {
     std::ostringstream out;
-    cg::ProgressLines show(out, terminal);
+    reside::cli::ProgressLines show(out, terminal);
     for (const std::uint64_t iterations : {0, 254, 510}) {
       for (int call = 0; call < 9; ++call) show({iterations, 0.5});
     }
@@ -177,7 +185,7 @@ TEST_P(ConjugateGradients, TakesARightHandSideAndWritesX) {
            file("b.mtx", "%%MatrixMarket matrix array real general\n2 1\n1\n2\n"), "--out", out});
   ASSERT_EQ(finished.status, 0) << finished.err;
   EXPECT_EQ(nlohmann::json::parse(finished.out)["iterations"], 2);
-  EXPECT_THAT(cg::dense_vector(cg::read_matrix_market(out), 2, "x"),
+  EXPECT_THAT(sparse::dense_vector(sparse::read_matrix_market(out), 2, "x"),
               testing::Pointwise(testing::DoubleNear(1e-15), {1.0 / 11, 7.0 / 11}));
 }
 

@@ -132,18 +132,18 @@ TEST_P(Check, PassesEveryExample) {
       {"sensors", {"0:7", "2", "1", "0:8", "9"}},
       {"heat", {"on_chip:[1*300,2*1700],100,3", "streamed:[1*30,2*60],[0*90],10,3"}},
       {"chain", {"run:[0.5*1000,-0.25*3608],[1*20,-2*28],5"}},
-      // Node 0 has the diagonal matrix (2 4), as one slice, and the other eleven have nothing.
-      {"cg",
+      // The solver. Node 0 has the diagonal matrix (2 4), as one slice, and the other eleven have
+      // nothing.
+      {"program",
        {"solve:[0*5," + repeated("1,5,2,0,2,", 11) +
         "1,5,2,0,2],[0,0,0,1,3,0],[0,0],[0,1,0*158],[2,4,0*158],[0.5,0.25],[1,2],[0*5],[0*10],[0*"
         "97],"
         "2,0,5,1e-8,9"}}};
-  for (const auto& entry : fs::directory_iterator(repository() / "examples")) {
-    if (!fs::exists(entry.path() / "program.toml")) continue;
+  for (const fs::path& folder : shipped_programs()) {
     std::vector<std::string> options{"--nodes", "12"};
-    for (const std::string& task : tasks.at(entry.path().filename()))
+    for (const std::string& task : tasks.at(folder.filename()))
       options.insert(options.end(), {"--task", task});
-    const json report = command(entry.path(), options, 0);
+    const json report = command(folder, options, 0);
     EXPECT_EQ(report["passed"], true);
     EXPECT_EQ(report["devices"].back(), device().info().id);
   }

@@ -119,6 +119,8 @@ TEST(Examples, NormalizeFromCpp) {
 
 TEST(Examples, Calling) { EXPECT_EQ(run_command({"example-calling"}).out, "7 198 10\n"); }
 
+TEST(Examples, Solve) { EXPECT_EQ(run_command({"example-solve"}).out, "1 true\n"); }
+
 TEST(Examples, CheckFromCpp) { EXPECT_EQ(run_command({"example-check"}).out, "passed\n"); }
 
 std::string without_spaces(std::string text) {

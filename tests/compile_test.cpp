@@ -86,10 +86,8 @@ TEST_P(Compiling, RefusesABadConstantAndListsTheDeclaredOnes) {
 }
 
 TEST_P(Compiling, BuildsEveryExample) {
-  for (const auto& entry : fs::directory_iterator(repository() / "examples")) {
-    if (!fs::exists(entry.path() / "program.toml")) continue;
-    EXPECT_FALSE(reside::Program::open(entry.path()).build(GetParam()).tasks.empty())
-        << entry.path();
+  for (const fs::path& folder : shipped_programs()) {
+    EXPECT_FALSE(reside::Program::open(folder).build(GetParam()).tasks.empty()) << folder;
   }
 }
 

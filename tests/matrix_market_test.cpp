@@ -1,21 +1,23 @@
+#include <reside/sparse_matrix.hpp>
 #include <sstream>
 
-#include "cg/matrix.hpp"
 #include "reference.hpp"
 
 namespace {
 
+namespace sparse = reside::sparse;
+
 using Dense = std::vector<std::vector<double>>;
 
-Dense dense(const cg::Entries& entries) {
+Dense dense(const sparse::Entries& entries) {
   Dense rows(entries.rows, std::vector<double>(entries.columns));
   for (const auto& [row, column, value] : entries.items) rows.at(row).at(column) += value;
   return rows;
 }
 
-cg::Entries read(const std::string& text) {
+sparse::Entries read(const std::string& text) {
   std::istringstream in(text);
-  return cg::read_matrix_market(in, "m.mtx");
+  return sparse::read_matrix_market(in, "m.mtx");
 }
 
 const std::string kGeneral = "%%MatrixMarket matrix coordinate real general\n";
@@ -60,14 +62,14 @@ TEST(MatrixMarket, NamesWhatIsWrong) {
            {kGeneral + "2 2 3\n1 1 1\n2 2 1\n1 2 0.5\n",
             "not symmetric: (1, 2) is 0.5, but (2, 1) is 0"},
            {kGeneral + "1 1 1\n1 1 nan\n", "finite"}}) {
-    EXPECT_THAT(message_of([source = text] { cg::symmetric_matrix(read(source), "m.mtx"); }),
+    EXPECT_THAT(message_of([source = text] { sparse::symmetric_matrix(read(source), "m.mtx"); }),
                 HasSubstr(cause));
   }
 }
 
 TEST(MatrixMarket, SeesAMissingDiagonalWithoutMemoryForItsRows) {
-  EXPECT_THAT(message_of<cg::Unsolved>([] {
-                cg::symmetric_matrix(read(kGeneral + "99999999 99999999 1\n1 1 1\n"), "m.mtx");
+  EXPECT_THAT(message_of<sparse::Unsolved>([] {
+                sparse::symmetric_matrix(read(kGeneral + "99999999 99999999 1\n1 1 1\n"), "m.mtx");
               }),
               HasSubstr("(2, 2) is 0"));
 }
@@ -78,7 +80,7 @@ TEST(MatrixMarket, WritesColumnsThatReadBackToTheSameBits) {
   std::erase_if(column, [](double value) { return !std::isfinite(value); });
   column.insert(column.end(), {-0.0, 5e-324, 1.0 / 3});
   std::vector<double> back;
-  for (const cg::Entry& entry : read(cg::format_matrix_market(column)).items)
+  for (const sparse::Entry& entry : read(sparse::format_matrix_market(column)).items)
     back.push_back(entry.value);
   EXPECT_EQ(bits_of(back), bits_of(column));
 }
@@ -92,13 +94,13 @@ TEST(MatrixMarket, ReadsThePublicSamples) {
       EXPECT_THAT(message_of([&] { read(text); }), HasSubstr("complex"));
       continue;
     }
-    const Dense matrix = dense(cg::read_matrix_market(entry.path()));
+    const Dense matrix = dense(sparse::read_matrix_market(entry.path()));
     EXPECT_FALSE(matrix.empty()) << entry.path();
     for (const char* suffix : {"_general.mtx", "_general_zero.mtx"}) {
       const fs::path twin = fs::path(entry.path()).replace_extension().concat(suffix);
       if (!fs::exists(twin)) continue;
       ++twins;
-      EXPECT_EQ(dense(cg::read_matrix_market(twin)), matrix) << twin;
+      EXPECT_EQ(dense(sparse::read_matrix_market(twin)), matrix) << twin;
     }
   }
   EXPECT_GE(twins, 5);

@@ -19,6 +19,14 @@ fs::path repository() {
   throw std::runtime_error("run the tests inside the repository");
 }
 
+std::vector<fs::path> shipped_programs() {
+  std::vector<fs::path> folders{repository() / "src/sparse/program"};
+  for (const auto& entry : fs::directory_iterator(repository() / "examples")) {
+    if (fs::exists(entry.path() / "program.toml")) folders.push_back(entry.path());
+  }
+  return folders;
+}
+
 fs::path public_data() {
   const std::string chosen = reside::detail::environment("RESIDE_TEST_DATA");
   const fs::path folder = chosen.empty() ? repository() / "../shared/data" : fs::absolute(chosen);

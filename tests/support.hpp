@@ -21,6 +21,9 @@ using testing::HasSubstr;
 
 fs::path repository();
 
+/// The folders of the examples' programs, and of the solver's.
+std::vector<fs::path> shipped_programs();
+
 /// The public matrices, or an empty path where they are absent.
 fs::path public_data();
 

@@ -1,8 +1,8 @@
 // The module, and the exceptions that leave it.
 #include <cstring>
+#include <reside/sparse_matrix.hpp>
 
 #include "bindings.hpp"
-#include "cg/matrix.hpp"
 #include "compile/nvrtc.hpp"
 
 namespace reside::python {
@@ -32,7 +32,7 @@ void translate(const std::exception_ptr& thrown, void* /*payload*/) {
     set("Cancelled", error);
   } catch (const Error& error) {
     set("Error", error);
-  } catch (const cg::Unsolved& error) {
+  } catch (const sparse::Unsolved& error) {
     set("Error", error);
   }
 }

@@ -1,7 +1,6 @@
 // Conjugate gradients. SciPy's conventions are in reside/_solver.py.
-#include "cg/solver.hpp"
-
 #include <mutex>
+#include <reside/sparse.hpp>
 
 #include "bindings.hpp"
 #include "support/fork.hpp"
@@ -19,14 +18,14 @@ class OpenSolver {
              const Vector<const std::uint32_t>& columns, const Vector<const double>& values,
              double epsilon)
       : device_(device) {
-    if (size > cg::kMaxRows || values.size() > cg::kMaxEntries)
+    if (size > sparse::kMaxRows || values.size() > sparse::kMaxEntries)
       throw Error("the solver takes at most 100 million rows and 1,000 million entries");
     const NoGil released;
-    cg::Entries entries{static_cast<std::uint32_t>(size), static_cast<std::uint32_t>(size), {}};
+    sparse::Entries entries{static_cast<std::uint32_t>(size), static_cast<std::uint32_t>(size), {}};
     entries.items.reserve(values.size());
     for (std::size_t i = 0; i < values.size(); ++i)
       entries.items.push_back({rows(i), columns(i), values(i)});
-    matrix_ = cg::symmetric_matrix(std::move(entries), "A, with indices from 1", epsilon);
+    matrix_ = sparse::symmetric_matrix(std::move(entries), "A, with indices from 1", epsilon);
   }
 
   /// Replaces b by x, and returns SciPy's `info`. `start` may be empty.
@@ -36,30 +35,30 @@ class OpenSolver {
     const NoGil released;
     const std::scoped_lock lock(mutex_);
     if (!solver_) {
-      cg::Options options;
-      options.on_progress = [](cg::Progress /*progress*/) {
+      sparse::Options options;
+      options.on_progress = [](sparse::Progress /*progress*/) {
         const nb::gil_scoped_acquire held;
         handle_signals();
       };
-      solver_ = std::make_unique<cg::Solver>(device_, matrix_, options);
+      solver_ = std::make_unique<sparse::Solver>(device_, matrix_, options);
     }
     // After an interruption or a fault it is of no further use.
-    std::unique_ptr<cg::Solver> solver = std::move(solver_);
-    const cg::Solution solution = solver->solve({b.data(), b.data() + b.size()},
-                                                cg::Limits{rtol, max_iterations, atol, float32},
-                                                {start.data(), start.data() + start.size()});
+    std::unique_ptr<sparse::Solver> solver = std::move(solver_);
+    const sparse::Solution solution = solver->solve(
+        {b.data(), b.data() + b.size()}, sparse::Limits{rtol, max_iterations, atol, float32},
+        {start.data(), start.data() + start.size()});
     solver_ = std::move(solver);
     std::ranges::copy(solution.x, b.data());
-    if (solution.ending == cg::Ending::converged) return 0;
+    if (solution.ending == sparse::Ending::converged) return 0;
     return solution.broke_down() ? -1 : std::max<std::int64_t>(solution.iterations, 1);
   }
 
  private:
   Device device_;
-  cg::Matrix matrix_;
+  sparse::Matrix matrix_;
   const unsigned born_ = detail::fork_depth();
   std::mutex mutex_;
-  std::unique_ptr<cg::Solver> solver_;
+  std::unique_ptr<sparse::Solver> solver_;
 };
 
 }  // namespace

@@ -1,20 +1,20 @@
 #include <algorithm>
+#include <reside/sparse_matrix.hpp>
 #include <sstream>
 
-#include "cg/matrix.hpp"
 #include "harness.hpp"
 
 void try_text(const std::string& text) {
   std::istringstream in(text);
-  const cg::Entries entries = cg::read_matrix_market(in, "a.mtx");
+  const reside::sparse::Entries entries = reside::sparse::read_matrix_market(in, "a.mtx");
   require(entries.items.size() <= 2 * text.size());
-  for (const cg::Entry& entry : entries.items)
+  for (const reside::sparse::Entry& entry : entries.items)
     require(entry.row < entries.rows && entry.column < entries.columns);
-  if (entries.columns == 1) cg::dense_vector(entries, 3, "a.mtx");
+  if (entries.columns == 1) reside::sparse::dense_vector(entries, 3, "a.mtx");
   try {
-    const cg::Matrix matrix = cg::symmetric_matrix(entries, "a.mtx");
+    const reside::sparse::Matrix matrix = reside::sparse::symmetric_matrix(entries, "a.mtx");
     require(std::ranges::is_sorted(matrix.starts) && matrix.starts.back() == matrix.values.size());
-  } catch (const cg::Unsolved& unsolved) {
+  } catch (const reside::sparse::Unsolved& unsolved) {
     require(*unsolved.what() != 0);
   }
 }

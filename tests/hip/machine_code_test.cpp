@@ -128,10 +128,9 @@ class AmdCode : public WithHiprtc, public testing::WithParamInterface<Model> {
 
 TEST_P(AmdCode, EveryExampleCompiles) {
   int count = 0;
-  for (const auto& entry : fs::directory_iterator(repository() / "examples")) {
-    if (!fs::exists(entry.path() / "program.toml")) continue;
-    SCOPED_TRACE(entry.path());
-    const reside::Program program = reside::Program::open(entry.path());
+  for (const fs::path& folder : shipped_programs()) {
+    SCOPED_TRACE(folder);
+    const reside::Program program = reside::Program::open(folder);
     const Disassembly code(program, model().target);
     expect_sound(code);
     EXPECT_FALSE(program.build(model().target).tasks.empty());

@@ -1,18 +1,16 @@
 // The device finds a correction to x. The host adds it, rounds x to its type, and takes the
 // residual of that x in a wider type. If that misses the tolerance, the device corrects x again.
-#include "solver.hpp"
-
 #include <algorithm>
 #include <cmath>
 #include <limits>
 
-#include "../common/refuse.hpp"
-#include "../common/timed.hpp"
+#include "sparse/iteration.hpp"
+#include "support/text.hpp"
 
-namespace cg {
+namespace reside::sparse {
 namespace {
 
-using examples::refuse;
+using detail::refuse;
 
 void require_valid(const Limits& limits) {
   const bool may_be_0 = limits.absolute_tolerance.has_value();
@@ -65,13 +63,16 @@ std::optional<Ending> dead_end(const Iteration::Result& correction, const Estima
 
 }  // namespace
 
-Solver::Solver(const reside::Device& device, const Matrix& matrix, Options options)
+Solver::Solver(const Device& device, const Matrix& matrix, Options options)
     : matrix_(matrix), options_(std::move(options)) {
   require_valid(options_);
-  setup_time_ = examples::timed([&] {
-    iteration_ = std::make_unique<Iteration>(device, matrix, options_.nodes, options_.deadline);
-  });
+  const auto began = std::chrono::steady_clock::now();
+  iteration_ = std::make_unique<Iteration>(device, matrix, options_.nodes, options_.deadline);
+  setup_time_ = std::chrono::steady_clock::now() - began;
 }
+
+Solver::Solver(Solver&&) noexcept = default;
+Solver::~Solver() = default;
 
 Solution Solver::solve(const std::vector<double>& b, const std::optional<Limits>& given,
                        const std::vector<double>& start) {
@@ -96,7 +97,7 @@ Solution Solver::solve(const std::vector<double>& b, const std::optional<Limits>
   Estimate estimate{std::vector<double>(n), {b.begin(), b.end()}, 1};
   const auto corrected = [&](const auto& correction) {
     Estimate next{rounded_sum(estimate.x, correction, limits.float32), {}, 0};
-    next.misfit = matrix_.misfit(b, next.x);
+    next.misfit = misfit(matrix_, b, next.x);
     next.residual = norm(next.misfit) / b_norm;
     return next;
   };
@@ -117,8 +118,8 @@ Solution Solver::solve(const std::vector<double>& b, const std::optional<Limits>
   };
   std::optional<Ending> ending;
   for (bool first = true; !ending && estimate.residual > tolerance; first = false) {
-    constexpr reside::Seconds kLeastDeadline(1e-3);
-    const reside::Seconds deadline =
+    constexpr Seconds kLeastDeadline(1e-3);
+    const Seconds deadline =
         first ? options_.deadline
               : std::max(options_.deadline - solution.solve_time, kLeastDeadline);
     const Iteration::Result correction =
@@ -139,9 +140,9 @@ Solution Solver::solve(const std::vector<double>& b, const std::optional<Limits>
   return solution;
 }
 
-Solution solve(const reside::Device& device, const Matrix& matrix, const std::vector<double>& b,
+Solution solve(const Device& device, const Matrix& matrix, const std::vector<double>& b,
                const Options& options) {
   return Solver(device, matrix, options).solve(b);
 }
 
-}  // namespace cg
+}  // namespace reside::sparse

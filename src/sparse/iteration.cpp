@@ -1,19 +1,19 @@
-#include "iteration.hpp"
+#include "sparse/iteration.hpp"
 
 #include <algorithm>
 #include <cmath>
 #include <reside/device/channel_words.hpp>
 
-#include "shape.hpp"
+#include "sparse/shape.hpp"
 
-namespace cg {
+namespace reside::sparse {
 namespace {
 
 /// Scaling by a power of two changes no digit, and keeps squares from overflowing or vanishing.
 Wide power_of_two(int exponent) { return std::ldexp(Wide{1}, exponent); }
 
 template <class T>
-reside::RawBuffer upload_words(const reside::Device& device, const std::vector<T>& table) {
+RawBuffer upload_words(const Device& device, const std::vector<T>& table) {
   auto words = device.allocate<unsigned>(table.size() * sizeof(T) / sizeof(unsigned));
   words.write_bytes(std::as_bytes(std::span(table)));
   return words;
@@ -22,19 +22,18 @@ reside::RawBuffer upload_words(const reside::Device& device, const std::vector<T
 }  // namespace
 
 struct Iteration::Layout {
-  Layout(const reside::Device& device, const Matrix& matrix, std::optional<unsigned> nodes)
+  Layout(const Device& device, const Matrix& matrix, std::optional<unsigned> nodes)
       : slicing(matrix), plan(matrix, slicing, nodes_for(device.info(), slicing, nodes)) {}
 
   Slicing slicing;
   Plan plan;
 };
 
-Iteration::Iteration(const reside::Device& device, const Matrix& matrix,
-                     std::optional<unsigned> nodes, reside::Seconds deadline)
+Iteration::Iteration(const Device& device, const Matrix& matrix, std::optional<unsigned> nodes,
+                     Seconds deadline)
     : Iteration(device, matrix, Layout(device, matrix, nodes), deadline) {}
 
-Iteration::Iteration(const reside::Device& device, const Matrix& matrix, Layout layout,
-                     reside::Seconds deadline)
+Iteration::Iteration(const Device& device, const Matrix& matrix, Layout layout, Seconds deadline)
     : mesh_(load(device, layout.slicing, layout.plan, deadline)),
       rows_(std::move(layout.plan.rows)),
       x_(device.allocate<double>(matrix.rows() + kOutcomes)),
@@ -59,11 +58,11 @@ Iteration::Iteration(const reside::Device& device, const Matrix& matrix, Layout 
               b_,
               x_,
               device.allocate<double>(kVectors * (rows_.size() + slot_room * nodes())),
-              device.allocate<std::uint64_t>(reside::channel_words<double>(nodes(), halo_width_))};
+              device.allocate<std::uint64_t>(channel_words<double>(nodes(), halo_width_))};
 }
 
 Iteration::Result Iteration::run(const std::vector<Wide>& b, double tolerance,
-                                 std::uint64_t max_iterations, reside::Seconds deadline,
+                                 std::uint64_t max_iterations, Seconds deadline,
                                  const std::function<void(Progress)>& on_progress) {
   const int exponent = std::ilogb(largest_magnitude(b));
   const Wide scale = power_of_two(-exponent);
@@ -74,7 +73,7 @@ Iteration::Result Iteration::run(const std::vector<Wide>& b, double tolerance,
   double bb = 0;
   for (std::size_t row = 0; row < b.size(); ++row) bb += scaled(row) * scaled(row);
 
-  std::vector<reside::Argument> arguments(buffers_.begin(), buffers_.end());
+  std::vector<Argument> arguments(buffers_.begin(), buffers_.end());
   arguments.emplace_back(halo_width_);
   arguments.emplace_back(last_round_);
   arguments.emplace_back(bb);
@@ -85,10 +84,9 @@ Iteration::Result Iteration::run(const std::vector<Wide>& b, double tolerance,
   mesh_.set_deadline(deadline);
 
   const auto start = std::chrono::steady_clock::now();
-  const reside::Ticket ticket =
-      mesh_.submit(reside::TaskOptions{}, "solve", std::span<const reside::Argument>(arguments));
+  const Ticket ticket = mesh_.submit(TaskOptions{}, "solve", std::span<const Argument>(arguments));
   try {
-    while (!ticket.wait_for(reside::Seconds(0.5))) {
+    while (!ticket.wait_for(Seconds(0.5))) {
       on_progress(
           {mesh_.view().get<std::uint64_t>(kIterationsAt), mesh_.view().get<double>(kResidualAt)});
     }
@@ -96,7 +94,7 @@ Iteration::Result Iteration::run(const std::vector<Wide>& b, double tolerance,
     mesh_.close();  // Nobody wants the rest of the solve.
     throw;
   }
-  const reside::Seconds time = std::chrono::steady_clock::now() - start;
+  const Seconds time = std::chrono::steady_clock::now() - start;
 
   const auto ending = static_cast<Ending>(ticket.wait().as<unsigned>());
   const std::vector<double> found = x_.download();
@@ -107,4 +105,4 @@ Iteration::Result Iteration::run(const std::vector<Wide>& b, double tolerance,
   return {ending, static_cast<std::uint64_t>(found[b.size() + kIterations]), std::move(x), time};
 }
 
-}  // namespace cg
+}  // namespace reside::sparse

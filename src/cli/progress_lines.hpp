@@ -1,24 +1,19 @@
-// How far a solve has come, and the lines that say so.
+// The lines in which reside-cg says how far a solve has come.
 #pragma once
 
 #include <fmt/format.h>
 
-#include <cstdint>
 #include <ostream>
+#include <reside/sparse.hpp>
 
-namespace cg {
-
-struct Progress {
-  std::uint64_t iterations = 0;
-  double relative_residual = 0;
-};
+namespace reside::cli {
 
 /// Shows only what is new. A terminal's line is overwritten, and a log gets fewer.
 class ProgressLines {
  public:
   ProgressLines(std::ostream& out, bool terminal) : out_(&out), terminal_(terminal) {}
 
-  void operator()(Progress progress) {
+  void operator()(sparse::Progress progress) {
     constexpr int kCallsPerLoggedLine = 4;
     if ((!terminal_ && ++calls_ < kCallsPerLoggedLine) || progress.iterations == shown_) return;
     *out_ << fmt::format("iteration {}, residual {:.2e} {}", progress.iterations,
@@ -34,4 +29,4 @@ class ProgressLines {
   std::uint64_t shown_ = 0;
 };
 
-}  // namespace cg
+}  // namespace reside::cli

@@ -5,13 +5,15 @@
 #include <iostream>
 #include <nlohmann/json.hpp>
 
-#include "../common/refuse.hpp"
-#include "solver.hpp"
+#include "cli/progress_lines.hpp"
 #include "support/output_file.hpp"
+#include "support/text.hpp"
 
 namespace {
 
-using cg::Unsolved;
+namespace sparse = reside::sparse;
+using reside::detail::refuse;
+using sparse::Unsolved;
 using Json = nlohmann::ordered_json;
 
 struct Request {
@@ -21,7 +23,7 @@ struct Request {
   std::string rhs;
   std::string out;
   bool json = false;
-  cg::Options options;
+  sparse::Options options;
 };
 
 template <class T>
@@ -31,7 +33,7 @@ CLI::Option* add_count(CLI::App& app, const std::string& name, std::optional<T>&
     try {
       count = reside::Value::parse(text).as<T>();
     } catch (const reside::Error&) {
-      examples::refuse("{} takes a whole number with no sign, not \"{}\"", name, text);
+      refuse("{} takes a whole number with no sign, not \"{}\"", name, text);
     }
   };
   return app.add_option_function<std::string>(name, read, help)->type_name("N");
@@ -79,32 +81,31 @@ bool parse(int argc, char** argv, Request& request) {
     app.exit(help);
     return false;
   } catch (const CLI::ParseError& error) {
-    examples::refuse("{}\nRun with --help to see the usage.", error.what());
+    refuse("{}\nRun with --help to see the usage.", error.what());
   }
   if (request.matrix.empty() && !request.poisson)
-    examples::refuse(
-        "give a Matrix Market file, or --poisson N. Run with --help to see the usage.");
+    refuse("give a Matrix Market file, or --poisson N. Run with --help to see the usage.");
   return true;
 }
 
-void require_convergence(const cg::Solution& solution, double tolerance) {
+void require_convergence(const sparse::Solution& solution, double tolerance) {
   const std::string state =
       fmt::format("the residual is {:.3g} after {} iterations, and the tolerance is {:.3g}",
                   solution.relative_residual, solution.iterations, tolerance);
   switch (solution.ending) {
-    case cg::Ending::converged: return;
-    case cg::Ending::iteration_limit:
+    case sparse::Ending::converged: return;
+    case sparse::Ending::iteration_limit:
       throw Unsolved("no convergence: " + state + ". Raise --max-iterations or --tol.");
-    case cg::Ending::stalled:
+    case sparse::Ending::stalled:
       throw Unsolved("no convergence: " + state +
                      ". Rounding allows no better for this matrix, so raise --tol.");
-    case cg::Ending::overflow:
+    case sparse::Ending::overflow:
       throw Unsolved(
           "no convergence: the values overflowed float64. Rescale the matrix, and check that it is "
           "positive definite.");
-    case cg::Ending::underflow:
+    case sparse::Ending::underflow:
       throw Unsolved("no convergence: x is too small for float64. Rescale the matrix or b.");
-    case cg::Ending::not_positive_definite:
+    case sparse::Ending::not_positive_definite:
       throw Unsolved(
           fmt::format("the matrix is not positive definite: iteration {} found a direction p with "
                       "p'Ap <= 0. Conjugate gradients can't solve it.",
@@ -121,14 +122,14 @@ void run(Request& request, Json& json) {
     out.emplace(request.out, std::vector<std::filesystem::path>{request.matrix, request.rhs});
   const reside::Device device = reside::Device::open(request.device);
   json["device"] = device.info().id;
-  const cg::Matrix matrix =
+  const sparse::Matrix matrix =
       request.poisson
-          ? cg::poisson_matrix(*request.poisson)
-          : cg::symmetric_matrix(cg::read_matrix_market(request.matrix), request.matrix);
-  const std::vector<double> b =
-      request.rhs.empty()
-          ? matrix.row_sums()
-          : cg::dense_vector(cg::read_matrix_market(request.rhs), matrix.rows(), request.rhs);
+          ? sparse::poisson_matrix(*request.poisson)
+          : sparse::symmetric_matrix(sparse::read_matrix_market(request.matrix), request.matrix);
+  const std::vector<double> b = request.rhs.empty()
+                                    ? matrix.row_sums()
+                                    : sparse::dense_vector(sparse::read_matrix_market(request.rhs),
+                                                           matrix.rows(), request.rhs);
   if (request.rhs.empty() && std::ranges::count(b, 0.0) == std::ssize(b)) {
     throw Unsolved(
         "the matrix is not positive definite: it is singular, because every row adds up to 0");
@@ -137,10 +138,10 @@ void run(Request& request, Json& json) {
                   device.info().id, device.info().name));
 
   const bool terminal = isatty(STDERR_FILENO) != 0;
-  request.options.on_progress = cg::ProgressLines(std::cerr, terminal);
-  const cg::Solution solution = cg::solve(device, matrix, b, request.options);
+  request.options.on_progress = reside::cli::ProgressLines(std::cerr, terminal);
+  const sparse::Solution solution = sparse::solve(device, matrix, b, request.options);
   if (terminal) std::cerr << "\033[K";
-  json.update({{"converged", solution.ending == cg::Ending::converged},
+  json.update({{"converged", solution.ending == sparse::Ending::converged},
                {"iterations", solution.iterations},
                {"relative_residual", solution.relative_residual},
                {"rows", matrix.rows()},
@@ -148,7 +149,7 @@ void run(Request& request, Json& json) {
                {"nodes", solution.nodes},
                {"setup_seconds", solution.setup_time.count()},
                {"solve_seconds", solution.solve_time.count()}});
-  if (out && !solution.broke_down()) out->write(cg::format_matrix_market(solution.x));
+  if (out && !solution.broke_down()) out->write(sparse::format_matrix_market(solution.x));
   require_convergence(solution, request.options.tolerance);
   say(fmt::format(
       "converged in {} iterations to a relative residual of {:.3g}\nsolve {:.3f} ms on {} nodes, "
@@ -172,7 +173,7 @@ int main(int argc, char** argv) {
   try {
     if (!parse(argc, argv, request)) return 0;
     run(request, json);
-  } catch (const cg::Unsolved& error) {
+  } catch (const sparse::Unsolved& error) {
     fail(1, error.what());
   } catch (const reside::Fault& error) {
     fail(1, error.what());

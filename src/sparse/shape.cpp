@@ -1,18 +1,15 @@
-#include "shape.hpp"
+#include "sparse/shape.hpp"
 
 #include <algorithm>
 
-#include "../common/divide_up.hpp"
-#include "../common/refuse.hpp"
+#include "support/text.hpp"
 
-namespace cg {
+namespace reside::sparse {
 
 /// The program's folder. The build generates this.
-const reside::Program::Files& program_files();
+const Program::Files& program_files();
 
 namespace {
-
-using examples::divide_up;
 
 constexpr unsigned kMostNodes = 4096;
 constexpr unsigned kClusterNodes = 8;
@@ -29,7 +26,7 @@ unsigned batch_of(unsigned items, unsigned threads, unsigned most = 4) {
 
 }  // namespace
 
-unsigned nodes_for(const reside::DeviceInfo& device, const Slicing& slicing,
+unsigned nodes_for(const DeviceInfo& device, const Slicing& slicing,
                    std::optional<unsigned> asked) {
   // One node needs no trip at all, and a cluster's trips are short. Beyond them, a warp for each
   // group and a scheduler for each warp.
@@ -40,13 +37,12 @@ unsigned nodes_for(const reside::DeviceInfo& device, const Slicing& slicing,
   const unsigned nodes =
       asked.value_or(groups <= kMostGroupsAlone ? 1 : std::min(most, divide_up(groups, 4)));
   if (nodes == 0 || nodes > kMostNodes)
-    examples::refuse("the nodes must be from 1 to {}, not {}", kMostNodes, nodes);
+    detail::refuse("the nodes must be from 1 to {}, not {}", kMostNodes, nodes);
   return nodes;
 }
 
-reside::Mesh load(const reside::Device& device, const Slicing& slicing, const Plan& plan,
-                  reside::Seconds deadline) {
-  const reside::DeviceInfo& info = device.info();
+Mesh load(const Device& device, const Slicing& slicing, const Plan& plan, Seconds deadline) {
+  const DeviceInfo& info = device.info();
   const auto nodes = static_cast<unsigned>(plan.parts.size() - 1);
   // A CPU core gains nothing from more warps, and a GPU needs room for the nodes that were asked
   // for.
@@ -68,7 +64,7 @@ reside::Mesh load(const reside::Device& device, const Slicing& slicing, const Pl
   for (const std::size_t bytes : {plan.most_slices * sizeof(Slice), 4 * entries, 8 * entries})
     used += streams && used + bytes <= room ? bytes : 0;
 
-  reside::Program program = reside::Program::from_files("cg", program_files());
+  Program program = Program::from_files("cg", program_files());
   program.manifest().nodes = nodes;
   program.manifest().warps = warps;
   program.manifest().shared_bytes = used;
@@ -93,4 +89,4 @@ reside::Mesh load(const reside::Device& device, const Slicing& slicing, const Pl
                      deadline);
 }
 
-}  // namespace cg
+}  // namespace reside::sparse

@@ -1,16 +1,15 @@
-#include "matrix.hpp"
-
 #include <unistd.h>
 
 #include <algorithm>
 #include <cmath>
 #include <numeric>
 
-#include "../common/refuse.hpp"
+#include "sparse/wide.hpp"
+#include "support/text.hpp"
 
-namespace cg {
+namespace reside::sparse {
 
-using examples::refuse;
+using detail::refuse;
 namespace {
 
 std::uint64_t place(const Entry& entry) { return std::uint64_t{entry.row} << 32 | entry.column; }
@@ -109,19 +108,20 @@ double Matrix::at(std::uint32_t row, std::uint32_t column) const {
   return found != end && *found == column ? values[found - columns.begin()] : 0;
 }
 
-std::vector<Wide> Matrix::misfit(const std::vector<double>& b, const std::vector<double>& x) const {
-  std::vector<Wide> left(rows());
+std::vector<Wide> misfit(const Matrix& matrix, const std::vector<double>& b,
+                         const std::vector<double>& x) {
+  std::vector<Wide> left(matrix.rows());
   for (std::size_t row = 0; row < left.size(); ++row) {
     Wide product = 0;
-    for (std::uint32_t at = starts[row]; at < starts[row + 1]; ++at)
-      product += Wide{values[at]} * x.at(columns[at]);
+    for (std::uint32_t at = matrix.starts[row]; at < matrix.starts[row + 1]; ++at)
+      product += Wide{matrix.values[at]} * x.at(matrix.columns[at]);
     left[row] = b.at(row) - product;
   }
   return left;
 }
 
 double Matrix::residual(const std::vector<double>& b, const std::vector<double>& x) const {
-  return static_cast<double>(norm(misfit(b, x)) / norm(b));
+  return static_cast<double>(norm(misfit(*this, b, x)) / norm(b));
 }
 
 std::vector<double> Matrix::row_sums() const {
@@ -199,4 +199,4 @@ std::vector<double> dense_vector(const Entries& entries, std::size_t size,
   return values;
 }
 
-}  // namespace cg
+}  // namespace reside::sparse

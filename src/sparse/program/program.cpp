@@ -7,9 +7,10 @@
 // device and any number of nodes.
 #include "product.hpp"
 
-using cg::Sums;
+namespace sparse = reside::sparse;
 using reside::Array;
 using reside::Span;
+using sparse::Sums;
 
 RESIDE_CONSTANT(unsigned, kept, 0);    // How many of the five vectors are in shared memory.
 RESIDE_CONSTANT(unsigned, batch, 1);   // Rows whose loads go out together.
@@ -29,25 +30,26 @@ RESIDE_TASK(solve)(reside::Grid& grid, Span<const unsigned> parts, Span<const un
     return Span(reinterpret_cast<const T*>(words.data()), 4 * words.size() / sizeof(T))
         .subspan(first, end - first);
   };
-  const auto bounds = table(cg::Part{}, parts, node.index(), node.index() + 2);
-  const cg::Part from = bounds[0];
-  const cg::Part to = bounds[1];
+  const auto bounds = table(sparse::Part{}, parts, node.index(), node.index() + 2);
+  const sparse::Part from = bounds[0];
+  const sparse::Part to = bounds[1];
   const size_t first_entry = size_t{from.line} * 32;
   const size_t entries = size_t{to.line - from.line} * 32;
   const unsigned n = to.element - from.element;
-  cg::Share share{to.row - from.row,
-                  n,
-                  table(cg::Slice{}, slices, from.slice, to.slice),
-                  table(cg::Ghost{}, ghosts, from.ghost, to.ghost),
-                  columns.subspan(first_entry, entries),
-                  values.subspan(first_entry, entries)};
-  cg::Halo halo(reside::relaxed, grid, halo_memory, halo_width, reside::After{last_round});
+  sparse::Share share{to.row - from.row,
+                      n,
+                      table(sparse::Slice{}, slices, from.slice, to.slice),
+                      table(sparse::Ghost{}, ghosts, from.ghost, to.ghost),
+                      columns.subspan(first_entry, entries),
+                      values.subspan(first_entry, entries)};
+  sparse::Halo halo(reside::relaxed, grid, halo_memory, halo_width, reside::After{last_round});
   // Nobody would wait for such a node, so the others could overrun it.
   if (slots != 0 && share.rows == 0) return 0U;
 
   // What is used most comes first, and whatever doesn't fit on chip stays in device memory.
-  const size_t room = n + cg::kSums * slots;
-  const size_t first = cg::kVectors * (from.element + size_t{cg::kSums} * slots * node.index());
+  const size_t room = n + sparse::kSums * slots;
+  const size_t first =
+      sparse::kVectors * (from.element + size_t{sparse::kSums} * slots * node.index());
   const auto vector = [&](size_t k) {
     return (k < kept ? node.shared<double>(room, 8 * k * room)
                      : work.subspan(first + k * room, room))
@@ -66,7 +68,7 @@ RESIDE_TASK(solve)(reside::Grid& grid, Span<const unsigned> parts, Span<const un
     share.values = chip.keep(share.values);
   }
   assert(batches || n <= batch * node.threads());
-  cg::Product multiply(grid, halo, share);
+  sparse::Product multiply(grid, halo, share);
   const double* const given_d = inverse_diagonal.subspan(from.element, n).data();
   for (const unsigned i : node.range(n)) {
     const Array given{b[i], given_d[i]};
@@ -75,7 +77,7 @@ RESIDE_TASK(solve)(reside::Grid& grid, Span<const unsigned> parts, Span<const un
     d[i] = given[1];
     p[i] = given[1] * given[0];
   }
-  for (const unsigned i : node.range(cg::kSums * slots)) s[n + i] = 0;
+  for (const unsigned i : node.range(sparse::kSums * slots)) s[n + i] = 0;
 
   const auto update = [&](unsigned end, double alpha, double beta) {
     unsigned first = 0;
@@ -102,8 +104,8 @@ RESIDE_TASK(solve)(reside::Grid& grid, Span<const unsigned> parts, Span<const un
   uint64_t iterations = 0;
   const auto report = [&](double estimate) {
     if (!grid.leader()) return;
-    grid.view().set(cg::kIterationsAt, iterations);
-    grid.view().set(cg::kResidualAt, estimate);
+    grid.view().set(sparse::kIterationsAt, iterations);
+    grid.view().set(sparse::kResidualAt, estimate);
   };
 
   // Rounding lets the updated r drift from b - Ax. So each round starts from the true residual,
@@ -114,16 +116,16 @@ RESIDE_TASK(solve)(reside::Grid& grid, Span<const unsigned> parts, Span<const un
   double residual = 1;
   double best = INFINITY;
   int stalls = 0;
-  cg::Ending ending = cg::Ending::converged;
-  while (ending == cg::Ending::converged && !(residual <= tolerance)) {
+  sparse::Ending ending = sparse::Ending::converged;
+  while (ending == sparse::Ending::converged && !(residual <= tolerance)) {
     if (!isfinite(residual)) {
-      ending = cg::Ending::overflow;
+      ending = sparse::Ending::overflow;
     } else if (iterations == max_iterations) {
-      ending = cg::Ending::iteration_limit;
+      ending = sparse::Ending::iteration_limit;
     } else if (residual >= best && ++stalls == kMaxStalls) {
-      ending = cg::Ending::stalled;
+      ending = sparse::Ending::stalled;
     }
-    if (ending != cg::Ending::converged) break;
+    if (ending != sparse::Ending::converged) break;
     best = fmin(best, residual);
 
     const double goal = fmax(tolerance, kSmallestGoal) * fmax(tolerance, kSmallestGoal) * bb;
@@ -148,7 +150,8 @@ RESIDE_TASK(solve)(reside::Grid& grid, Span<const unsigned> parts, Span<const un
           reached | broken | (iterations == max_iterations) | !(beta >= kSmallestBeta);
       if (!(ends | (!recompute & (iterations % 256 >= 254)))) continue;
       if (broken && !reached)
-        ending = isfinite(sums[0]) ? cg::Ending::not_positive_definite : cg::Ending::overflow;
+        ending =
+            isfinite(sums[0]) ? sparse::Ending::not_positive_definite : sparse::Ending::overflow;
       if (ends) break;
       report(sqrt(sums[3] / bb));
     }
@@ -165,9 +168,10 @@ RESIDE_TASK(solve)(reside::Grid& grid, Span<const unsigned> parts, Span<const un
   }
   for (const unsigned i : node.range(share.rows)) solution[from.row + i] = x[i];
   if (grid.leader()) {
-    const Span<double> outcome = solution.subspan(solution.size() - cg::kOutcomes, cg::kOutcomes);
-    outcome[cg::kIterations] = static_cast<double>(iterations);
-    outcome[cg::kLastRound] = halo.round();
+    const Span<double> outcome =
+        solution.subspan(solution.size() - sparse::kOutcomes, sparse::kOutcomes);
+    outcome[sparse::kIterations] = static_cast<double>(iterations);
+    outcome[sparse::kLastRound] = halo.round();
   }
   return static_cast<unsigned>(ending);
 }

@@ -17,10 +17,8 @@ RESIDE_CONSTANT(bool, streams, true);   // Whether a warp may have more groups t
 RESIDE_CONSTANT(bool, huge, false);     // Whether the matrix would only push the vectors out of L2.
 RESIDE_CONSTANT(unsigned, listens, 2);  // Ghosts that a thread awaits at once; 0 on a single node.
 
-namespace cg {
+namespace reside::sparse {
 
-using reside::Array;
-using reside::Span;
 using Sums = Array<double, kSums>;
 
 /// A lane's entries for one pass.
@@ -44,7 +42,7 @@ struct Share {
     Entries own;
     RESIDE_UNROLL
     for (unsigned k = 0; k < depth; ++k) {
-      const auto load = [&](const auto* at) { return huge ? reside::load_once(at) : *at; };
+      const auto load = [&](const auto* at) { return huge ? load_once(at) : *at; };
       own.columns[k] = load(columns.data() + first + size_t{32} * k);
       own.values[k] = load(values.data() + first + size_t{32} * k);
     }
@@ -59,12 +57,11 @@ struct Share {
   Span<const double> values;
 };
 
-using Halo = reside::Channel<double>;
+using Halo = Channel<double>;
 
 class Product {
  public:
-  Product(reside::Grid& grid, Halo& halo, const Share& share)
-      : grid_(grid), halo_(halo), share_(share) {
+  Product(Grid& grid, Halo& halo, const Share& share) : grid_(grid), halo_(halo), share_(share) {
     assert(streams || groups() <= node().warps());
     if (!streams && warp().index() < groups()) hold(warp().index());
     if (listener() < awaited()) inlets_ = inlets(listener());
@@ -77,7 +74,7 @@ class Product {
   Sums operator()(const double* v, double* s, double scale, Terms terms) {
     node().sync();
     if constexpr (slots == 0) {
-      reside::ExactSum<double, kSums> sums(reside::relaxed, grid_);
+      ExactSum<double, kSums> sums(relaxed, grid_);
       each_group([&](unsigned /*index*/) {
         // Terms that are only rounding noise would send the exact sum down its slow path.
         Sums own = multiply_held(v, s, terms);
@@ -115,8 +112,8 @@ class Product {
   static constexpr unsigned kListens = listens > 0 ? listens : 1;
   using Inlets = Array<Halo::Inlet, kListens>;
 
-  reside::Node& node() const { return grid_.node(); }
-  reside::Warp warp() const { return node().warp(); }
+  Node& node() const { return grid_.node(); }
+  Warp warp() const { return node().warp(); }
   unsigned groups() const { return static_cast<unsigned>(share_.slices.size()) / group; }
   unsigned ghosts() const { return static_cast<unsigned>(share_.ghosts.size()); }
 
@@ -213,7 +210,7 @@ class Product {
     }
   }
 
-  reside::Grid& grid_;
+  Grid& grid_;
   Halo& halo_;
   Share share_;
   /// A lane's part of a group of slices. Unless it streams, it stays in registers.
@@ -229,4 +226,4 @@ class Product {
   Inlets inlets_{};
 };
 
-}  // namespace cg
+}  // namespace reside::sparse

@@ -1,14 +1,14 @@
-// The symmetric matrix and the right-hand side that the solver takes.
+// Sparse matrices as the solver takes them, and Matrix Market files. Bad input throws Error.
 #pragma once
 
-#include <algorithm>
-#include <cmath>
+#include <cstdint>
+#include <istream>
 #include <limits>
-#include <stdexcept>
+#include <reside/error.hpp>
+#include <span>
+#include <vector>
 
-#include "matrix_market.hpp"
-
-namespace cg {
+namespace reside::sparse {
 
 /// The input is well formed, but conjugate gradients finds no solution for it.
 class Unsolved : public std::runtime_error {
@@ -16,23 +16,28 @@ class Unsolved : public std::runtime_error {
   using std::runtime_error::runtime_error;
 };
 
-/// It has more digits than float64, and the range for the squares of float64's products.
-using Wide = long double;
-static_assert(std::numeric_limits<Wide>::max_exponent >= 16384);
+constexpr std::uint64_t kMaxRows = 100'000'000;
+constexpr std::uint64_t kMaxEntries = 1'000'000'000;
 
-template <class T>
-Wide norm(const std::vector<T>& values) {
-  Wide sum = 0;
-  for (const Wide value : values) sum += value * value;
-  return std::sqrt(sum);
-}
+struct Entry {
+  std::uint32_t row;  ///< From 0.
+  std::uint32_t column;
+  double value;
+};
 
-template <class T>
-T largest_magnitude(const std::vector<T>& values) {
-  T largest = 0;
-  for (const T value : values) largest = std::max(largest, std::abs(value));
-  return largest;
-}
+/// In the file's order, with its symmetry written out. Repeated entries are to be added up.
+struct Entries {
+  std::uint32_t rows = 0;
+  std::uint32_t columns = 0;
+  std::vector<Entry> items;
+};
+
+/// Reads a real, integer or pattern matrix or vector. `name` is for messages.
+Entries read_matrix_market(std::istream& in, const std::string& name);
+Entries read_matrix_market(const std::string& path);
+
+/// One column as an array, which reads back to the same bits.
+std::string format_matrix_market(std::span<const double> column);
 
 /// Compressed sparse rows, with both triangles and with ascending columns.
 struct Matrix {
@@ -42,9 +47,6 @@ struct Matrix {
   /// The matrix times a vector of ones.
   std::vector<double> row_sums() const;
 
-  /// b - Ax.
-  std::vector<Wide> misfit(const std::vector<double>& b, const std::vector<double>& x) const;
-
   /// ||b - Ax|| / ||b||.
   double residual(const std::vector<double>& b, const std::vector<double>& x) const;
 
@@ -53,7 +55,7 @@ struct Matrix {
   std::vector<double> values;
 };
 
-/// Throws reside::Error if the matrix is empty, rectangular, unsymmetric or not finite, and
+/// Throws Error if the matrix is empty, rectangular, unsymmetric or not finite, and
 /// Unsolved if its entries already show that it is not positive definite. `epsilon` is that of
 /// the type in which the entries were computed.
 Matrix symmetric_matrix(Entries entries, const std::string& name,
@@ -62,7 +64,7 @@ Matrix symmetric_matrix(Entries entries, const std::string& name,
 /// The five-point Laplacian on a side x side grid.
 Matrix poisson_matrix(std::uint64_t side);
 
-/// Throws reside::Error unless the entries are one finite row or column of `size` values.
+/// Throws Error unless the entries are one finite row or column of `size` values.
 std::vector<double> dense_vector(const Entries& entries, std::size_t size, const std::string& name);
 
-}  // namespace cg
+}  // namespace reside::sparse

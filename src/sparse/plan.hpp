@@ -1,10 +1,15 @@
 // A matrix as the program wants it: cut into slices, and dealt out to nodes.
 #pragma once
 
-#include "matrix.hpp"
-#include "protocol.hpp"
+#include <reside/sparse_matrix.hpp>
 
-namespace cg {
+#include "sparse/program/protocol.hpp"
+
+namespace reside::sparse {
+
+constexpr unsigned divide_up(std::size_t amount, std::size_t parts) {
+  return static_cast<unsigned>((amount + parts - 1) / parts);
+}
 
 /// It depends on the matrix alone, since it fixes the order of additions.
 struct Slicing {
@@ -33,4 +38,4 @@ struct Plan {
   unsigned most_elements = 0;
 };
 
-}  // namespace cg
+}  // namespace reside::sparse

@@ -1,9 +1,20 @@
-// The host's side of the solver, which alone decides whether a solve has converged.
+// Conjugate gradients as one resident task, with the same bits on every device. docs/solver.md is
+// its reference.
 #pragma once
 
-#include "iteration.hpp"
+#include <functional>
+#include <reside/detail/abi/solver_ending.hpp>
+#include <reside/device.hpp>
+#include <reside/sparse_matrix.hpp>
 
-namespace cg {
+namespace reside::sparse {
+
+class Iteration;
+
+struct Progress {
+  std::uint64_t iterations = 0;
+  double relative_residual = 0;
+};
 
 /// A solve has converged once ||b - Ax|| <= max(tolerance ||b||, absolute_tolerance).
 struct Limits {
@@ -16,7 +27,7 @@ struct Limits {
 
 struct Options : Limits {
   std::optional<unsigned> nodes;  ///< By default as many as the matrix keeps busy.
-  reside::Seconds deadline = std::chrono::hours(24);
+  Seconds deadline = std::chrono::hours(24);
   std::function<void(Progress)> on_progress;  ///< Called about twice a second during a long solve.
 };
 
@@ -31,18 +42,21 @@ struct Solution : Progress {
   Ending ending = Ending::converged;
   std::vector<double> x;
   unsigned nodes = 0;
-  reside::Seconds setup_time{};  ///< The host's work, with its check of x.
-  reside::Seconds solve_time{};
+  Seconds setup_time{};  ///< The host's work, with its check of x.
+  Seconds solve_time{};
 };
 
 /// A matrix on a device, for any number of right-hand sides. Its diagonal must be positive.
 class Solver {
  public:
   /// The matrix must outlive the solver.
-  Solver(const reside::Device& device, const Matrix& matrix, Options options = {});
-  Solver(const reside::Device& device, Matrix&& matrix, Options options = {}) = delete;
+  Solver(const Device& device, const Matrix& matrix, Options options = {});
+  Solver(const Device& device, Matrix&& matrix, Options options = {}) = delete;
+  Solver(Solver&&) noexcept;
+  ~Solver();
 
-  /// Starts from `start`, or from 0 if that is empty. The limits are by default the options'.
+  /// Starts from `start`, or from 0 if that is empty. The limits are by default the options'. After
+  /// a Fault, or an exception from `on_progress`, the solver is of no further use.
   Solution solve(const std::vector<double>& b, const std::optional<Limits>& limits = {},
                  const std::vector<double>& start = {});
 
@@ -50,10 +64,10 @@ class Solver {
   const Matrix& matrix_;
   Options options_;
   std::unique_ptr<Iteration> iteration_;
-  reside::Seconds setup_time_;
+  Seconds setup_time_;
 };
 
-Solution solve(const reside::Device& device, const Matrix& matrix, const std::vector<double>& b,
+Solution solve(const Device& device, const Matrix& matrix, const std::vector<double>& b,
                const Options& options);
 
-}  // namespace cg
+}  // namespace reside::sparse

@@ -1,11 +1,9 @@
-#include "plan.hpp"
+#include "sparse/plan.hpp"
 
 #include <algorithm>
 #include <bit>
 
-#include "../common/divide_up.hpp"
-
-namespace cg {
+namespace reside::sparse {
 namespace {
 
 constexpr unsigned kLanes = 32;
@@ -25,7 +23,7 @@ std::vector<Slice> cut(const Matrix& matrix, unsigned depth) {
         longest = std::max(longest, matrix.starts[first + i + 1] - matrix.starts[first + i]);
         heads |= 1U << (i << shift);
       }
-      const unsigned passes = examples::divide_up(longest, depth << shift);
+      const unsigned passes = divide_up(longest, depth << shift);
       if (passes > 1 && shift < kWidestShift) continue;
       slices.push_back({first, line, shift, passes, heads, 0});
       first += count;
@@ -68,7 +66,7 @@ Slicing::Slicing(const Matrix& matrix) : depth(5), slices(cut(matrix, depth)) {
   constexpr std::size_t kMostUngrouped = 2048;
   constexpr unsigned kLinesPerGroup = 20;
   const std::size_t count = slices.size() - 1;
-  if (count <= kMostSlots) slots = 8 * examples::divide_up(count, 8);
+  if (count <= kMostSlots) slots = 8 * divide_up(count, 8);
   if (count > kMostUngrouped) group = kLinesPerGroup / depth;
   while ((slices.size() - 1) % group != 0) {
     const Slice end = slices.back();
@@ -82,10 +80,9 @@ Plan::Plan(const Matrix& matrix, const Slicing& slicing, unsigned nodes)
       columns(std::size_t{slices.back().first_line} * kLanes),
       values(columns.size()) {
   for (std::size_t node = 0; node <= nodes; ++node) {
-    const std::size_t line = examples::divide_up(slices.back().first_line * node, nodes);
+    const std::size_t line = divide_up(slices.back().first_line * node, nodes);
     const auto found = std::ranges::lower_bound(slices, line, {}, &Slice::first_line);
-    const unsigned slice =
-        slicing.group * examples::divide_up(found - slices.begin(), slicing.group);
+    const unsigned slice = slicing.group * divide_up(found - slices.begin(), slicing.group);
     parts.push_back({slice, slices[slice].first_line, slices[slice].first_row, 0, 0});
   }
   slices.pop_back();
@@ -150,4 +147,4 @@ Plan::Plan(const Matrix& matrix, const Slicing& slicing, unsigned nodes)
   }
 }
 
-}  // namespace cg
+}  // namespace reside::sparse

@@ -1,17 +1,9 @@
 // What the solver's host side and its program agree on.
 #pragma once
 
-namespace cg {
+#include <reside/detail/abi/solver_ending.hpp>
 
-/// The task's result.
-enum class Ending : unsigned {
-  converged,
-  iteration_limit,
-  stalled,
-  not_positive_definite,
-  overflow,
-  underflow  ///< Only the host finds this: x is too small for its type.
-};
+namespace reside::sparse {
 
 /// Consecutive rows that one warp multiplies. A row has `width` neighbouring lanes, and each lane
 /// has `depth` entries in each pass. The entries lie lane by lane, in lines of 32.
@@ -51,4 +43,4 @@ enum Outcome : unsigned { kIterations, kLastRound, kOutcomes };
 constexpr unsigned kIterationsAt = 0;
 constexpr unsigned kResidualAt = 8;
 
-}  // namespace cg
+}  // namespace reside::sparse

@@ -1,14 +1,13 @@
-#include "matrix_market.hpp"
-
 #include <charconv>
 #include <cmath>
 #include <cstring>
 #include <filesystem>
 #include <fstream>
+#include <reside/sparse_matrix.hpp>
 
-#include "line_reader.hpp"
+#include "sparse/line_reader.hpp"
 
-namespace cg {
+namespace reside::sparse {
 namespace {
 
 enum class Symmetry { general, symmetric, skew };
@@ -197,4 +196,4 @@ std::string format_matrix_market(std::span<const double> column) {
                      fmt::join(column, "\n"));
 }
 
-}  // namespace cg
+}  // namespace reside::sparse

@@ -7,11 +7,11 @@
 #include <string_view>
 #include <vector>
 
-#include "../common/refuse.hpp"
+#include "support/text.hpp"
 
-namespace cg {
+namespace reside::sparse {
 
-using examples::refuse;
+using detail::refuse;
 
 class LineReader {
  public:
@@ -69,4 +69,4 @@ class LineReader {
   std::vector<std::string_view> words_;
 };
 
-}  // namespace cg
+}  // namespace reside::sparse

@@ -1,0 +1,7 @@
+add_library(reside_sparse STATIC
+  iteration.cpp matrix.cpp matrix_market.cpp plan.cpp shape.cpp solver.cpp)
+add_library(reside::sparse ALIAS reside_sparse)
+target_include_directories(reside_sparse PRIVATE ..)
+target_link_libraries(reside_sparse PUBLIC reside PRIVATE fmt::fmt-header-only)
+reside_embed(reside_sparse reside::sparse::program_files "${CMAKE_CURRENT_SOURCE_DIR}/program"
+  program.toml program.cpp product.hpp protocol.hpp)

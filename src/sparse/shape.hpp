@@ -1,0 +1,15 @@
+// Fitting the program to a matrix and a device. The shape never changes the result.
+#pragma once
+
+#include <reside/reside.hpp>
+
+#include "sparse/plan.hpp"
+
+namespace reside::sparse {
+
+/// Those that were asked for, or else the fastest number.
+unsigned nodes_for(const DeviceInfo& device, const Slicing& slicing, std::optional<unsigned> asked);
+
+Mesh load(const Device& device, const Slicing& slicing, const Plan& plan, Seconds deadline);
+
+}  // namespace reside::sparse
