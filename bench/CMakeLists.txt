@@ -1,11 +1,11 @@
 add_executable(reside-bench cached_load_row.cpp main.cpp problem.cpp synchronisation_rows.cpp task_rows.cpp)
-target_sources(reside-bench PRIVATE cg_rows.cpp step_rows.cpp)
+target_sources(reside-bench PRIVATE cg_rows.cpp math_rows.cpp step_rows.cpp)
 target_link_libraries(reside-bench PRIVATE cg chain heat)
 if(RESIDE_HAVE_NVCC)
   find_package(CUDAToolkit REQUIRED)
   target_sources(reside-bench PRIVATE cg_fused_peer.cu cg_library_peer.cu chain_peer.cu stencil_peer.cu)
   target_link_libraries(reside-bench PRIVATE CUDA::cublas CUDA::cusparse)
-  target_sources(reside-bench PRIVATE launch_peer.cu peers.cu probe_peers.cu)
+  target_sources(reside-bench PRIVATE launch_peer.cu math_peer.cu peers.cu probe_peers.cu)
 else()
   target_sources(reside-bench PRIVATE no_peers.cpp)
 endif()
@@ -16,5 +16,5 @@ target_sources(reside-bench PRIVATE probe_rows.cpp)
 target_link_libraries(reside-bench PRIVATE reside::probe)
 add_dependencies(reside-bench reside_cli)
 reside_embed(reside-bench bench::program_files "${CMAKE_CURRENT_SOURCE_DIR}/program"
-  probe_loops.cpp probe_loops.hpp
+  math.cpp math_work.hpp probe_loops.cpp probe_loops.hpp
   program.toml program.cpp sides.hpp small_tasks.cpp small_work.hpp workloads.hpp)

@@ -2,6 +2,7 @@
 #include <reside/error.hpp>
 
 #include "graph_peers.hpp"
+#include "math_peer.hpp"
 #include "peers.hpp"
 #include "probe_peers.hpp"
 
@@ -35,5 +36,13 @@ GraphRun<float> chain_graph(const void* /*weights*/, unsigned /*layers*/,
                             const std::vector<float>& /*x*/, unsigned /*steps*/) {
   refuse();
 }
+
+template <class T>
+GraphRun<T> cuda_math(unsigned /*function*/, unsigned /*steps*/, const std::vector<T>& /*x*/,
+                      const std::vector<T>& /*y*/) {
+  refuse();
+}
+template GraphRun<float> cuda_math(unsigned, unsigned, const std::vector<float>&, const std::vector<float>&);
+template GraphRun<double> cuda_math(unsigned, unsigned, const std::vector<double>&, const std::vector<double>&);
 
 }  // namespace bench

@@ -41,6 +41,7 @@ std::vector<Row> probe_rows();
 /// `data` is the folder with spd/. It is read when a row runs.
 std::vector<Row> cg_rows(const std::string& data);
 std::vector<Row> step_rows();
+std::vector<Row> math_rows();
 
 /// Calls `sample` once to warm up and then several times more.
 Figures median_of_runs(const std::function<Figures()>& sample);

@@ -32,17 +32,22 @@ std::string tidy_log(std::string log, const std::vector<std::filesystem::path>& 
   return std::string(trimmed(log));
 }
 
+/// Where the log shows that the text hid a function of <cmath> from `math`, as by pasting tokens,
+/// this adds them all and tries again.
 std::string compile(const Compiler& compiler, const Program& program, const Target& target,
-                    const std::string& unit) {
+                    const Constants& settings, const std::vector<std::string>& tasks,
+                    MathUse& math) {
   const TemporaryFolder folder;
-  const Staged staged = stage(folder.path(), program, target, unit);
+  const Staged staged =
+      stage(folder.path(), program, target,
+            translation_unit(program.manifest(), target, settings, tasks, math), math);
   Compiled compiled = compiler.compile(staged);
-  if (compiled.image.empty()) {
-    throw CompileError(fmt::format(
-        "the program \"{}\" does not compile for {}\n{}", program.manifest().name, target.name,
-        tidy_log(compiled.log, {staged.sources, staged.headers, staged.libc, folder.path()})));
-  }
-  return std::move(compiled.image);
+  if (!compiled.image.empty()) return std::move(compiled.image);
+  if (math.widen_for(compiled.log)) return compile(compiler, program, target, settings, tasks, math);
+  throw CompileError(fmt::format(
+      "the program \"{}\" does not compile for {}\n{}{}", program.manifest().name, target.name,
+      tidy_log(compiled.log, {staged.sources, staged.headers, staged.libc, folder.path()}),
+      refused_math_note(compiled.log)));
 }
 
 void add_files(CacheKey& key, const Program::Files& files) {
@@ -98,10 +103,10 @@ Built build(const Program& program, const Target& target, const Constants& const
                       is_c(manifest)};
   const std::unique_ptr<Compiler> compiler = compiler_for(target.name, flavor);
   std::vector<std::string> tasks = apparent_tasks(program);
-  const std::string unit = translation_unit(manifest, target, settings, tasks);
+  MathUse math(program.files());
   CacheKey key;
   key.add(compiler->identity());
-  key.add(unit);
+  key.add(translation_unit(manifest, target, settings, tasks, math));
   if (flavor.debug || flavor.sanitize) key.add(program.folder().string());  // The image names it.
   add_files(key, library_headers());
   add_files(key, program.files());
@@ -109,11 +114,11 @@ Built build(const Program& program, const Target& target, const Constants& const
   std::optional<std::string> image = find_cached(key);
   const bool cached = image.has_value();
   if (!cached) {
-    image = compile(*compiler, program, target, unit);
+    image = compile(*compiler, program, target, settings, tasks, math);
     if (const std::vector<std::string> missed = unlisted_tasks(*image); !missed.empty()) {
       tasks.insert(tasks.end(), missed.begin(), missed.end());
       image =
-          compile(*compiler, program, target, translation_unit(manifest, target, settings, tasks));
+          compile(*compiler, program, target, settings, tasks, math);
     }
     store_cached(key, *image);
   }

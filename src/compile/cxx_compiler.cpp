@@ -63,6 +63,9 @@ Words common_options(const Flavor& flavor, bool clang) {
                 // The program has a printf of its own.
                 "-fno-builtin-printf", "-U_FORTIFY_SOURCE"};
   const auto add = [&](const Words& more) { options = options + more; };
+#ifdef __x86_64__
+  if (__builtin_cpu_supports("fma")) add({"-DRESIDE_X86_FMA"});
+#endif
   if (flavor.debug || flavor.sanitize) add({"-g"});
   if (flavor.ftz) {
     // The compiler must not round for the processor, or make a choice between two values with an
@@ -116,7 +119,8 @@ class CxxCompiler final : public Compiler {
     if (!staged.c_unit.empty()) {
       const fs::path object = staged.unit.parent_path() / "program.o";
       steps[0].push_back(object);
-      steps.insert(steps.begin(), c_command_ + includes + Words{staged.c_unit, "-o", object});
+      steps.insert(steps.begin(),
+                   c_command_ + includes + Words{"-I" + staged.c_libc.string(), staged.c_unit, "-o", object});
     }
     steps.back() = steps.back() + libraries_;
     for (const Words& step : steps) {

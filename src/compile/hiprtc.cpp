@@ -2,6 +2,7 @@
 #include <algorithm>
 #include <array>
 
+#include "compile/math_names.hpp"
 #include "compile/rtc.hpp"
 #include "support/rocm.hpp"
 
@@ -25,6 +26,9 @@ class Hiprtc final : public Compiler {
     // A function that isn't inlined would spill into the matrix registers, which LLVM 19 doesn't
     // count against the launch bounds. A node of 32 warps could then need more than there are.
     options_.insert(options_.end(), {"-Xclang", "-target-feature", "-Xclang", "-mai-insts"});
+    // HIP's header defines <cmath>. Under other names, it leaves the real ones to the unit.
+    for (const std::string& name : all_math_names())
+      options_.push_back(fmt::format("-D{0}=reside_hip_{0}", name));
     // The only mode in which clang's C++ lets a goto pass an initialiser, as C does.
     if (flavor.c) options_.insert(options_.end(), {"-Xclang", "-fms-compatibility"});
     if (flavor.ftz) options_.emplace_back("-DRESIDE_FTZ");

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "compile/build.hpp"
+#include "compile/math_names.hpp"
 
 namespace reside::detail {
 
@@ -15,7 +16,8 @@ bool is_c(const Manifest& manifest);
 std::vector<std::string> apparent_tasks(const Program& program);
 
 std::string translation_unit(const Manifest& manifest, const Target& target,
-                             const Constants& settings, const std::vector<std::string>& tasks);
+                             const Constants& settings, const std::vector<std::string>& tasks,
+ const MathUse& math);
 
 struct Staged {
   std::filesystem::path unit;
@@ -23,6 +25,7 @@ struct Staged {
   std::filesystem::path sources;
   std::filesystem::path headers;
   std::filesystem::path libc;                         ///< The C library's headers, for the unit.
+  std::filesystem::path c_libc;  ///< Those that replace the system's, for `c_unit`.
   std::filesystem::path original_folder;              ///< Where the names in a log can be opened.
   std::vector<std::filesystem::path> more_headers{};  ///< Only compilers for GPUs look there.
 };
@@ -30,6 +33,6 @@ struct Staged {
 /// Writes out the very bytes that the cache key covers, so that an edit during the compile can't
 /// reach the image. Each file is marked with its own name, which logs and faults then show.
 Staged stage(const std::filesystem::path& folder, const Program& program, const Target& target,
-             const std::string& unit);
+             const std::string& unit, const MathUse& math);
 
 }  // namespace reside::detail

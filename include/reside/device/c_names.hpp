@@ -3,6 +3,7 @@
 #pragma once
 
 #include <reside/device/assertion.hpp>
+#include <reside/device/detail/math/names.hpp>
 
 #ifdef __HIPCC_RTC__
 // hipRTC has made these long long, which would choose other overloads than on the other devices.
@@ -42,19 +43,6 @@ using uint_least64_t = uint64_t;
 using intmax_t = long;
 using uintmax_t = unsigned long;
 
-/// Applies macros to the names of the functions that take one double, or two.
-// clang-format off
-#define RESIDE_MATH_FUNCTIONS(unary, binary)                                                \
-  unary(sqrt) unary(fabs) unary(floor) unary(ceil) unary(trunc) unary(round) unary(rint)    \
-  unary(cbrt) unary(erf) unary(exp) unary(exp2) unary(expm1) unary(log) unary(log2)         \
-  unary(log10) unary(log1p) unary(sin) unary(cos) unary(tan) unary(asin) unary(acos)        \
-  unary(atan) unary(sinh) unary(cosh) unary(tanh) binary(fmin) binary(fmax) binary(fmod)    \
-  binary(copysign) binary(pow) binary(atan2) binary(hypot)
-// clang-format on
-
-#ifdef __HIPCC_RTC__
-#include <reside/device/arch/hip_math.hpp>
-#elif !defined(__CUDACC__)
+#if !defined(__CUDACC__) && !defined(__HIPCC_RTC__)
 #include <reside/device/arch/cpu_libc.hpp>
-#include <reside/device/arch/cpu_math.hpp>
 #endif

@@ -1,7 +1,7 @@
 // A fast reciprocal square root that is the same everywhere, which the hardware's is not.
 #pragma once
 
-#include <reside/device/arch.hpp>
+#include <reside/device/detail/math/format.hpp>
 
 namespace reside {
 
@@ -14,9 +14,9 @@ RESIDE_DEVICE float inverse_sqrt(float x) {
   auto y = detail::bit_cast<float>(0x5f375a86 - bits / 2);
   RESIDE_UNROLL
   for (int step = 0; step < 3; ++step)
-    y = detail::arch::multiply_add(0.5F * y, detail::arch::multiply_add(-(x * y), y, 1), y);
+    y = detail::arch::fused(0.5F * y, detail::arch::fused(-(x * y), y, 1.0F), y);
   if (RESIDE_UNLIKELY(bits - kLeastNormal >= kInfinity - kLeastNormal))
-    return 1 / detail::arch::square_root(x);
+    return detail::math::with_one_nan(1 / detail::arch::square_root(x));
   return y;
 }
 

@@ -27,6 +27,7 @@ __asm__(
     "  reside_unflushed \\name\\()sd\n"
     "  reside_unflushed \\name\\()pd\n"
     ".endr\n"
+    "reside_unflushed vfmadd231sd\n"
     "reside_unflushed comisd\n"
     "reside_unflushed ucomisd\n");
 

@@ -1,8 +1,18 @@
-// The C library's functions that a program on the CPU gets from Reside. They are hidden inside the
-// program, so its C source reaches them through the system's own headers.
+// What CUDA declares for every kernel, for programs on the CPU. The C library's functions here are
+// hidden inside the program, so its C source reaches them through the system's own headers.
 #pragma once
 
 #include <reside/device/assertion.hpp>
+#include <reside/device/detail/math/basic.hpp>
+
+// NOLINTBEGIN(bugprone-reserved-identifier): CUDA's own spellings.
+#define __device__
+#define __host__
+#define __forceinline__ inline
+// NOLINTEND(bugprone-reserved-identifier)
+
+extern "C" void* memcpy(void*, const void*, reside::detail::usize) noexcept;
+extern "C" void* memset(void*, int, reside::detail::usize) noexcept;
 
 // NOLINTBEGIN(misc-definitions-in-headers): a program has one C++ unit.
 extern "C" __attribute__((format(printf, 1, 2))) int printf(const char* format, ...) {
@@ -20,24 +30,28 @@ extern "C" void __assert_fail(const char* condition, const char* file, unsigned 
 }
 // NOLINTEND(misc-definitions-in-headers)
 
-#ifdef RESIDE_FTZ
-// The float64 functions run with flushing off, as cpu_ftz.h explains. The C library has a second
-// name for each, which ends in f64.
-#define RESIDE_LISTED(name) ", " #name
-// clang-format off
-__asm__(
-    ".pushsection .text\n"
-    ".irp name, fma, ldexp" RESIDE_MATH_FUNCTIONS(RESIDE_LISTED, RESIDE_LISTED) "\n"
-    "  .weak \\name\n"
-    "  .hidden \\name\n"
-    "  \\name:\n"
-    "  push %rax\n"
-    "  ldmxcsr .Lreside_keep(%rip)\n"
-    "  call \\name\\()f64@PLT\n"
-    "  ldmxcsr .Lreside_flush(%rip)\n"
-    "  pop %rax\n"
-    "  ret\n"
-    ".endr\n"
-    ".popsection\n");
-// clang-format on
-#endif
+template <class T>
+T abs(T x) {
+  if constexpr (reside::detail::kFloat<T>) return reside::detail::math::fabs(x);
+  return x < 0 ? -x : x;
+}
+
+// As in CUDA, these pass over a NaN.
+template <class A, class B>
+auto min(A a, B b) {
+  using T = decltype(a + b);
+  if constexpr (reside::detail::kFloat<T>) {
+    return reside::detail::math::fmin(T(a), T(b));
+  } else {
+    return T(b) < T(a) ? T(b) : T(a);
+  }
+}
+template <class A, class B>
+auto max(A a, B b) {
+  using T = decltype(a + b);
+  if constexpr (reside::detail::kFloat<T>) {
+    return reside::detail::math::fmax(T(a), T(b));
+  } else {
+    return T(b) > T(a) ? T(b) : T(a);
+  }
+}

@@ -1,75 +1,71 @@
-// What CUDA declares for every kernel, for programs on the CPU.
+// Operations whose results IEEE 754 fixes, on the CPU. cuda_math.hpp documents them.
 #pragma once
 
-// NOLINTBEGIN(bugprone-reserved-identifier): CUDA's own spellings.
-#define __device__
-#define __host__
-#define __forceinline__ inline
-// NOLINTEND(bugprone-reserved-identifier)
+#include <reside/device/base.hpp>
 
-// The C library's double and float functions, and C++'s overload for float.
-#define RESIDE_UNARY(name)                  \
-  extern "C" double name(double) noexcept;  \
-  extern "C" float name##f(float) noexcept; \
-  inline float name(float x) { return name##f(x); }
-#define RESIDE_BINARY(name)                        \
-  extern "C" double name(double, double) noexcept; \
-  extern "C" float name##f(float, float) noexcept; \
-  inline float name(float x, float y) { return name##f(x, y); }
+namespace reside::detail::arch {
 
-// clang-format off
-RESIDE_MATH_FUNCTIONS(RESIDE_UNARY, RESIDE_BINARY)
-#undef RESIDE_UNARY
-#undef RESIDE_BINARY
-
-extern "C" double fma(double, double, double) noexcept;
-// clang-format on
-extern "C" float fmaf(float, float, float) noexcept;
-extern "C" double ldexp(double, int) noexcept;
-extern "C" float ldexpf(float, int) noexcept;
-extern "C" void* memcpy(void*, const void*, reside::detail::usize) noexcept;
-extern "C" void* memset(void*, int, reside::detail::usize) noexcept;
-
-inline float fma(float x, float y, float z) { return fmaf(x, y, z); }
-
-template <class T>
-bool isnan(T x) {
-  return __builtin_isnan(x);
+// RESIDE_X86_FMA says that the processor has the instruction. The compiler isn't told: with -mfma,
+// GCC 12 fuses some vector arithmetic in spite of -ffp-contract=off.
+#ifdef RESIDE_X86_FMA
+inline float fused(float a, float b, float c) {
+  __asm__("vfmadd231ss %2, %1, %0" : "+x"(c) : "x"(a), "x"(b));
+  return c;
 }
-template <class T>
-bool isinf(T x) {
-  return __builtin_isinf(x);
+inline double fused(double a, double b, double c) {
+  __asm__("vfmadd231sd %2, %1, %0" : "+x"(c) : "x"(a), "x"(b));
+  return c;
 }
-template <class T>
-bool isfinite(T x) {
-  return __builtin_isfinite(x);
+#elif defined(RESIDE_FTZ)
+inline float fused(float a, float b, float c) { return __builtin_fmaf(a, b, c); }
+/// The C library must not flush, as cpu_ftz.h explains, and no caller's arithmetic may come between.
+RESIDE_COLD double fused(double a, double b, double c) {
+  __asm__ volatile("ldmxcsr .Lreside_keep(%%rip)" : "+x"(c));
+  c = __builtin_fma(a, b, c);
+  __asm__ volatile("ldmxcsr .Lreside_flush(%%rip)" : "+x"(c));
+  return c;
 }
+#else
+inline float fused(float a, float b, float c) { return __builtin_fmaf(a, b, c); }
+inline double fused(double a, double b, double c) { return __builtin_fma(a, b, c); }
+#endif
+
+inline double square_root(double x) { return __builtin_sqrt(x); }
+inline u64 multiply_high(u64 a, u64 b) { return static_cast<__uint128_t>(a) * b >> 64; }
+inline u32 opaque(u32 word) { return word; }
+
+inline float magnitude(float x) { return __builtin_fabsf(x); }
+inline double magnitude(double x) { return __builtin_fabs(x); }
+inline float with_sign(float x, float sign) { return __builtin_copysignf(x, sign); }
+inline double with_sign(double x, double sign) { return __builtin_copysign(x, sign); }
+
+// Without SSE4.1 the builtins would call the C library, where the ftz mode flushes doubles too.
 template <class T>
-bool signbit(T x) {
-  return __builtin_signbit(x);
+T round_even(T x) {
+  constexpr T kWhole = sizeof(T) == 4 ? 0x1p23 : 0x1p52;
+  return magnitude(x) < kWhole ? with_sign(magnitude(x) + kWhole - kWhole, x) : x;
 }
 template <class T>
-T abs(T x) {
-  if constexpr (reside::detail::kFloat<T>) return fabs(x);
-  return x < 0 ? -x : x;
+T round_down(T x) {
+  const T even = round_even(x);
+  return even > x ? even - 1 : even;
+}
+template <class T>
+T round_up(T x) {
+  return -round_down(-x);
+}
+template <class T>
+T round_inward(T x) {
+  return with_sign(round_down(magnitude(x)), x);
 }
 
-// As in CUDA, these pass over a NaN.
-template <class A, class B>
-auto min(A a, B b) {
-  using T = decltype(a + b);
-  if constexpr (reside::detail::kFloat<T>) {
-    return fmin(T(a), T(b));
-  } else {
-    return T(b) < T(a) ? T(b) : T(a);
-  }
+template <class T>
+T moderate_reciprocal(T x) {
+  return 1 / x;
 }
-template <class A, class B>
-auto max(A a, B b) {
-  using T = decltype(a + b);
-  if constexpr (reside::detail::kFloat<T>) {
-    return fmax(T(a), T(b));
-  } else {
-    return T(b) > T(a) ? T(b) : T(a);
-  }
+template <class T>
+T moderate_root(T x) {
+  return square_root(x);
 }
+
+}  // namespace reside::detail::arch

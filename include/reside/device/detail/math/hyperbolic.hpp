@@ -1,0 +1,101 @@
+// sinh, cosh, tanh and their inverses.
+#pragma once
+
+#include <reside/device/detail/math/exp.hpp>
+#include <reside/device/detail/math/log.hpp>
+
+namespace reside::detail::math {
+
+/// (e^a + sign e^-a) / 2 for an a of 0 or more, by the addition theorem on a = n ln 2 + r.
+template <class T>
+RESIDE_DEVICE T half_exp_sum(T a, T sign) {
+  if (RESIDE_UNLIKELY(!(a < kSafeExponent<T> * kLn2<T>))) return shifted_exp(a, -1U);
+  const Whole<T> n = nearest_whole(a, kLog2E<T>);
+  const Pair<T> r = add_product(fma(n.value, -kLn2<T>, a), n.value, -kLn2Low<T>);
+  const T rising = power_of_two<T>(n.bits - 1);
+  const T falling = sign * power_of_two<T>(-n.bits - 1);
+  const Pair<T> value = ordered_sum(rising, falling);
+  const Pair<T> slope = ordered_sum(rising, -falling);
+  const T z = r.high * r.high;
+  const T curve = fma(slope.high * r.high, sinh_tail(z), value.high * cosh_tail(z));
+  const Pair<T> linear = add_product(value.high, slope.high, r.high);
+  T small = fma(slope.low, r.high, value.low) + linear.low;
+  if (sign < 0) small = fma(slope.high, r.low, small);  // Only sinh can be as small as r.
+  return linear.high + fma(z, curve, small);
+}
+
+template <class T>
+RESIDE_DEVICE T cosh(T x) {
+  return half_exp_sum(magnitude(x), T(1));
+}
+
+template <class T>
+RESIDE_DEVICE T sinh(T x) {
+  return with_one_nan(copysign(half_exp_sum(magnitude(x), T(-1)), x));
+}
+
+/// With |x| = n ln(2) / 2 + r, t = tanh r and h = (2^n - 1) / 2, it is 1 - (1 - t) / (1 + h + h t).
+/// One step of Newton's method then restores the bits that this loses. The n is rounded down, so
+/// that t is not negative and nothing cancels.
+template <class T>
+RESIDE_DEVICE T tanh(T x) {
+  constexpr T kSaturated = kIsFloat<T> ? 10 : 20;
+  const T a = kIsFloat<T> ? fmin(magnitude(x), kSaturated)
+                          : (magnitude(x) < kSaturated ? magnitude(x) : kSaturated);
+  const Whole<T> n = nearest_whole(fma(a, 2 * kLog2E<T>, -0.5), T(1));
+  const T r = fma(n.value, -kLn2<T> / 2, a);
+  const T z = r * r;
+  const T t = kIsFloat<T> ? fma(r * z, tanh_tail(z), r)
+                          : r + fma(r * z, tanh_tail(z), n.value * (-kLn2Low<T> / 2));
+  const T h = power_of_two<T>(n.bits - 1) - T(0.5);
+  const T inverse = arch::moderate_reciprocal(fma(h, t, h + 1));
+  const T q = 1 - fma(-t, inverse, inverse);
+  const T w = fma(-q, h, h);
+  const T result = copysign(fma(fma(w, t, (w - q) + t), inverse, q), x);
+  return is_nan(x) ? not_a_number<T>() : result;
+}
+
+/// Above this, x^2 + 1 is x^2 to within an ulp. Below its reciprocal, it is 1.
+template <class T>
+constexpr T kSquareDominates = kIsFloat<T> ? 0x1p12 : 0x1p26;
+
+/// ln(a + sqrt(a^2 + one)), where `one` is 1 or -1 and the root is not 0.
+template <class T>
+RESIDE_DEVICE T log_of_sum_with_root(T a, T one) {
+  const Pair<T> square = exact_product(a, a);
+  const Pair<T> shifted = exact_sum(square.high, one);
+  const Pair<T> root = root_of(ordered_sum(shifted.high, shifted.low + square.low));
+  const Pair<T> sum = one > 0 ? ordered_sum(a, root.high - 1) : ordered_sum(root.high, a - 1);
+  const bool large = a >= kSquareDominates<T>;
+  return log_of_one_plus(Pair<T>{large ? a - 1 : sum.high, large ? 0 : sum.low + root.low},
+                         large ? 1 : 0);
+}
+
+template <class T>
+RESIDE_DEVICE T asinh(T x) {
+  const T a = magnitude(x);
+  const T result = copysign(log_of_sum_with_root(a, T(1)), x);
+  return a > 1 / kSquareDominates<T> && is_finite(x) ? result : with_one_nan(x);
+}
+
+template <class T>
+RESIDE_DEVICE T acosh(T x) {
+  const T result = log_of_sum_with_root(x, T(-1));
+  if (x > 1 && is_finite(x)) return result;
+  return x > 1 ? x : x == 1 ? 0 : not_a_number<T>();
+}
+
+/// ln(1 + 2a / (1 - a)) / 2.
+template <class T>
+RESIDE_DEVICE T atanh(T x) {
+  const T a = magnitude(x);
+  const Pair<T> below = ordered_sum(T(1), -a);
+  const T inverse = arch::moderate_reciprocal(below.high);
+  const T ratio = 2 * a * inverse;
+  const T rest = fma(-ratio, below.low, fma(-ratio, below.high, 2 * a));
+  const T size = log_of_one_plus(Pair<T>{ratio, rest * inverse}) / 2;
+  const T result = copysign(a == 1 ? infinity<T>() : size, x);
+  return a <= 1 ? result : not_a_number<T>();
+}
+
+}  // namespace reside::detail::math

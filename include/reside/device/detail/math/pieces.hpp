@@ -1,0 +1,127 @@
+// What the approximations share: sums and products that keep their rounding error, and exponents.
+//
+// Every function is a fixed sequence of correctly rounded operations, which is why its bits are the
+// same everywhere. To stay within 1 ulp it carries the leading term as a Pair until the last sum.
+#pragma once
+
+#include <reside/device/detail/math/basic.hpp>
+#include <reside/device/detail/math/constants.hpp>
+#include <reside/device/detail/math/polynomials.hpp>
+
+namespace reside::detail::math {
+
+/// The sum of the two, of which `low` is much the smaller.
+template <class T>
+struct Pair {
+  T high;
+  T low;
+};
+
+/// Exact if a is no smaller in size than b, or is a multiple of b's last place.
+template <class T>
+RESIDE_DEVICE Pair<T> ordered_sum(T a, T b) {
+  const T sum = a + b;
+  return {sum, (a - sum) + b};
+}
+
+template <class T>
+RESIDE_DEVICE Pair<T> exact_sum(T a, T b) {
+  const T sum = a + b;
+  const T from_b = sum - a;
+  return {sum, (a - (sum - from_b)) + (b - from_b)};
+}
+
+template <class T>
+RESIDE_DEVICE Pair<T> exact_product(T a, T b) {
+  const T product = a * b;
+  return {product, fma(a, b, -product)};
+}
+
+/// a * b + c. The low part is good if c is 0, or the sum is within a factor of two of it.
+template <class T>
+RESIDE_DEVICE Pair<T> add_product(T c, T a, T b) {
+  const T sum = fma(a, b, c);
+  return {sum, fma(a, b, c - sum)};
+}
+
+/// count * unit + small, for a whole count and a `small` below the unit in size.
+template <class T>
+RESIDE_DEVICE Pair<T> add_to_multiple(T count, T unit, T small) {
+  const T sum = fma(count, unit, small);
+  return {sum, fma(count, unit, -sum) + small};
+}
+
+/// 1 / x within 6%, which is enough to scale a rounding error.
+template <class T>
+RESIDE_DEVICE T rough_reciprocal(T x) {
+  return with_top(T(0), 2 * kTopOfOne<T> - (1U << kExponentShift<T>) / 10 - top(x));
+}
+
+template <class T>
+RESIDE_DEVICE Pair<T> root_of(Pair<T> x) {
+  const T root = arch::moderate_root(x.high);
+  return {root, (fma(-root, root, x.high) + x.low) * (arch::moderate_reciprocal(root) / 2)};
+}
+
+/// A whole number, and the low 32 bits of its two's complement.
+template <class T>
+struct Whole {
+  T value;
+  u32 bits;
+};
+
+/// The whole number nearest to a * b, which is below 2^22 in size, or 2^51 for doubles. A sum that
+/// has no place for the fraction rounds it faster than a conversion would.
+template <class T>
+RESIDE_DEVICE Whole<T> nearest_whole(T a, T b) {
+  constexpr T kShifter = kIsFloat<T> ? 0x1.8p23 : 0x1.8p52;
+  const T shifted = fma(a, b, kShifter);
+  return {shifted - kShifter, static_cast<u32>(bit_cast<Bits<T>>(shifted) - bit_cast<Bits<T>>(kShifter))};
+}
+
+/// x * 2^n, if that and x are normal.
+template <class T>
+RESIDE_DEVICE T add_to_exponent(T x, u32 n) {
+  return with_top(x, top(x) + (n << kExponentShift<T>));
+}
+
+/// x * 2^n rounded once, for an x near 1 and an n of up to one and a half times the bias.
+template <class T>
+RESIDE_DEVICE T scaled(T x, u32 n) {
+  const u32 half = static_cast<i32>(n) >> 1;
+  return x * power_of_two<T>(half) * power_of_two<T>(n - half);
+}
+
+/// Roughly. A fraction from here to twice this has the smallest logarithm.
+template <class T>
+constexpr T kRootOfHalf = 0x1.6a0ap-1;
+
+template <class T>
+struct Unpacked {
+  T fraction;
+  i32 exponent;
+};
+
+/// Of a positive normal x. The fraction is from `least`, which is at most 1, up to twice that.
+template <class T>
+RESIDE_DEVICE Unpacked<T> unpack_normal(T x, T least) {
+  const i32 exponent = static_cast<i32>(top(x) - top(least)) >> kExponentShift<T>;
+  return {add_to_exponent(x, -exponent), exponent};
+}
+
+/// The same for any positive finite x.
+template <class T>
+RESIDE_DEVICE Unpacked<T> unpack(T x, T least) {
+  const bool subnormal = x < kLeastNormal<T>;
+  const Unpacked<T> parts =
+      unpack_normal(subnormal ? x * power_of_two<T>(kFractionBits<T>) : x, least);
+  return {parts.fraction, parts.exponent - (subnormal ? kFractionBits<T> : 0)};
+}
+
+/// Negates x if the top bit of `word` is set.
+template <class T>
+RESIDE_DEVICE T flip_sign(T x, u32 word) {
+  return with_top(x, top(x) ^ (word & kSignBit));
+}
+
+}  // namespace reside::detail::math
