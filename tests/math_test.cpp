@@ -87,7 +87,7 @@ class Math : public OnEachDevice {
   }
 
   /// A change to these changes users' results, and belongs in CHANGELOG.md.
-  static std::uint64_t recorded_digest(bool flushes) { return flushes ? 1 : 2; }
+  static std::uint64_t recorded_digest(bool flushes) { return flushes ? 0xd7fd6b2d0d01aa17 : 0x5d6d5b34ac3c82c1; }
 
   static void sweep(bool flushes) {
     const unsigned stride = thorough() ? 1 : flushes ? 131'071 : 4099;

@@ -50,6 +50,7 @@ const NameSet& all_math_names() {
     MathNames names;
     names.basic.merge(names.further);
     names.basic.merge(names.refused);
+    names.basic.insert({"isnan", "isinf", "isfinite", "isnormal", "signbit", "fpclassify"});
     return names.basic;
   }();
   return all;
@@ -61,7 +62,7 @@ MathUse::MathUse(const Program::Files& files) {
       const std::string name = without_prefix(word, "__builtin_");
       if (is_defined(name)) functions_.insert(name);
       // The compilers' basic builtins are exact, and need no header.
-      if (name != word && all_math_names().contains(name) && !math_names().basic.contains(name))
+      if (name != word && (math_names().further.contains(name) || math_names().refused.contains(name)))
         builtins_.insert(name);
     });
     fast_ = fast_ || text.find("fast::") != std::string::npos;

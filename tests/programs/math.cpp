@@ -39,21 +39,30 @@ double distance(float found, double exact) {
 /// Cuts the 2^32 floats into equal parts, and takes every `stride`-th of each. It gives a digest of
 /// a part's results and, if `screen` is set, the argument for which they are furthest from those in
 /// double.
-RESIDE_TASK(sweep)(reside::Grid& grid, unsigned call, unsigned stride, bool screen,
-                   Span<uint64_t> digests, Span<float> worst) {
+template <class Function>
+void sweep_with(reside::Grid& grid, Function function, unsigned stride, bool screen,
+                Span<uint64_t> digests, Span<float> worst) {
   const uint64_t length = (uint64_t{1} << 32) / digests.size();
   for (auto part : grid.range(digests.size())) {
     uint64_t digest = 0;
     double furthest = -1;
     for (uint64_t i = part % stride; i < length; i += stride) {
       const auto x = reside::bit_cast<float>(static_cast<unsigned>(part * length + i));
-      const float found = make_call<float>(call, x, 0);
+      const float found = function(x);
       digest = (digest ^ reside::bit_cast<unsigned>(found)) * 0x9e3779b97f4a7c15 + (digest >> 32);
       if (!screen) continue;
-      const double error = distance(found, make_call<double>(call, x, 0));
+      const double error = distance(found, function(double{x}));
       if (error > furthest) worst[part] = x;
       furthest = fmax(furthest, error);
     }
     digests[part] = digest;
   }
+}
+
+RESIDE_TASK(sweep)(reside::Grid& grid, unsigned call, unsigned stride, bool screen,
+                   Span<uint64_t> digests, Span<float> worst) {
+  unsigned number = 0;
+#define SWEEP(name) \
+  if (call == number++) sweep_with(grid, [](auto x) { return name(x); }, stride, screen, digests, worst);
+  UNARY_APPROXIMATIONS(SWEEP)
 }

@@ -5,6 +5,8 @@
 
 namespace reside::detail::arch {
 
+constexpr bool kHasFloatMinMax = false;
+
 // RESIDE_X86_FMA says that the processor has the instruction. The compiler isn't told: with -mfma,
 // GCC 12 fuses some vector arithmetic in spite of -ffp-contract=off.
 #ifdef RESIDE_X86_FMA

@@ -60,6 +60,9 @@ RESIDE_DEVICE float moderate_root(float x) {
 }
 RESIDE_DEVICE double moderate_root(double x) { return __dsqrt_rn(x); }
 
+/// Whether fmin and fmax on floats are one instruction each.
+constexpr bool kHasFloatMinMax = true;
+
 }  // namespace reside::detail::arch
 
 // These instructions are just what detail/math/basic.hpp asks of fmin and fmax.

@@ -5,6 +5,8 @@
 
 namespace reside::detail::arch {
 
+constexpr bool kHasFloatMinMax = false;
+
 RESIDE_DEVICE float fused(float a, float b, float c) { return __builtin_fmaf(a, b, c); }
 RESIDE_DEVICE double fused(double a, double b, double c) { return __builtin_fma(a, b, c); }
 RESIDE_DEVICE double square_root(double x) { return __builtin_sqrt(x); }

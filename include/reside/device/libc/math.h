@@ -36,6 +36,11 @@
 #define FP_ILOGB0 (-0x7fffffff - 1)
 #define FP_ILOGBNAN FP_ILOGB0
 
+#if defined(RESIDE_C_DIALECT) || !defined(__cplusplus)
+#define nanf(tag) NAN
+#define nan(tag) ((double)NAN)
+#endif
+
 #ifdef RESIDE_C_DIALECT
 
 // C has no overloads, so these work in double whatever they are given.

@@ -53,7 +53,7 @@ RESIDE_DEVICE Angle<T> reduce_huge(T x) {
   const auto rest =
       static_cast<i64>(arch::multiply_high(bits_across(first, second, zeros), kHalfPiDigits));
   const auto leading = static_cast<T>(rest);
-  const T scale = flip_sign(power_of_two<T>(-62 - zeros), static_cast<u32>(backward));
+  const T scale = flip_sign(power_of_two<T>(-62 - static_cast<i32>(zeros)), static_cast<u32>(backward));
   return {{leading * scale, static_cast<T>(rest - static_cast<i64>(leading)) * scale},
           static_cast<u32>((high >> 62) - backward)};
 }
@@ -62,12 +62,9 @@ RESIDE_DEVICE Angle<T> reduce_huge(T x) {
 template <class T, class Function>
 RESIDE_DEVICE T with_angle(T x, Function function) {
   constexpr T kHuge = kIsFloat<T> ? 0x1p17 : 0x1p31;
-  Angle<T> angle = reduce_moderate(magnitude(x));
-  if (RESIDE_UNLIKELY(!(magnitude(x) < kHuge))) {
-    if (!is_finite(x)) return not_a_number<T>();
-    angle = reduce_huge(fabs(x));
-  }
-  return function(angle);
+  if (RESIDE_UNLIKELY(!(magnitude(x) < kHuge)))
+    return is_finite(x) ? function(reduce_huge(fabs(x))) : not_a_number<T>();
+  return function(reduce_moderate(magnitude(x)));
 }
 
 }  // namespace reside::detail::math

@@ -34,7 +34,7 @@ RESIDE_DEVICE T exp(T x) {
 
 template <class T>
 RESIDE_DEVICE T exp2(T x) {
-  const Whole<T> n = nearest_whole(x, T(1));
+  const Whole<T> n = nearest_whole(x);
   const T r = x - n.value;
   return scale_exponential(fma(exp2_tail(r), r, 1), n.bits, x, T(1));
 }

@@ -31,9 +31,9 @@ RESIDE_DEVICE double with_top(double x, u32 word) {
 }
 
 /// For an n in the range of normal numbers.
-template <class T>
-RESIDE_DEVICE T power_of_two(u32 n) {
-  return with_top(T(0), kTopOfOne<T> + (n << kExponentShift<T>));
+template <class T, class Integer>
+RESIDE_DEVICE T power_of_two(Integer n) {
+  return with_top(T(0), kTopOfOne<T> + (static_cast<u32>(n) << kExponentShift<T>));
 }
 
 template <class T>

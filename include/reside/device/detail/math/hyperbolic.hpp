@@ -6,10 +6,13 @@
 
 namespace reside::detail::math {
 
-/// (e^a + sign e^-a) / 2 for an a of 0 or more, by the addition theorem on a = n ln 2 + r.
+/// (e^x + sign e^-x) / 2, by the addition theorem on |x| = n ln 2 + r.
 template <class T>
-RESIDE_DEVICE T half_exp_sum(T a, T sign) {
-  if (RESIDE_UNLIKELY(!(a < kSafeExponent<T> * kLn2<T>))) return shifted_exp(a, -1U);
+RESIDE_DEVICE T half_exp_sum(T x, T sign) {
+  const T a = magnitude(x);
+  const u32 negative = sign < 0 ? top(x) : 0;
+  if (RESIDE_UNLIKELY(!(a < kSafeExponent<T> * kLn2<T>)))
+    return with_one_nan(flip_sign(shifted_exp(a, -1U), negative));
   const Whole<T> n = nearest_whole(a, kLog2E<T>);
   const Pair<T> r = add_product(fma(n.value, -kLn2<T>, a), n.value, -kLn2Low<T>);
   const T rising = power_of_two<T>(n.bits - 1);
@@ -21,17 +24,17 @@ RESIDE_DEVICE T half_exp_sum(T a, T sign) {
   const Pair<T> linear = add_product(value.high, slope.high, r.high);
   T small = fma(slope.low, r.high, value.low) + linear.low;
   if (sign < 0) small = fma(slope.high, r.low, small);  // Only sinh can be as small as r.
-  return linear.high + fma(z, curve, small);
+  return flip_sign(linear.high + fma(z, curve, small), negative);
 }
 
 template <class T>
 RESIDE_DEVICE T cosh(T x) {
-  return half_exp_sum(magnitude(x), T(1));
+  return half_exp_sum(x, T(1));
 }
 
 template <class T>
 RESIDE_DEVICE T sinh(T x) {
-  return with_one_nan(copysign(half_exp_sum(magnitude(x), T(-1)), x));
+  return half_exp_sum(x, T(-1));
 }
 
 /// With |x| = n ln(2) / 2 + r, t = tanh r and h = (2^n - 1) / 2, it is 1 - (1 - t) / (1 + h + h t).
@@ -40,9 +43,8 @@ RESIDE_DEVICE T sinh(T x) {
 template <class T>
 RESIDE_DEVICE T tanh(T x) {
   constexpr T kSaturated = kIsFloat<T> ? 10 : 20;
-  const T a = kIsFloat<T> ? fmin(magnitude(x), kSaturated)
-                          : (magnitude(x) < kSaturated ? magnitude(x) : kSaturated);
-  const Whole<T> n = nearest_whole(fma(a, 2 * kLog2E<T>, -0.5), T(1));
+  const T a = size_up_to(x, kSaturated);
+  const Whole<T> n = nearest_whole(fma(a, 2 * kLog2E<T>, -0.5));
   const T r = fma(n.value, -kLn2<T> / 2, a);
   const T z = r * r;
   const T t = kIsFloat<T> ? fma(r * z, tanh_tail(z), r)
@@ -51,7 +53,7 @@ RESIDE_DEVICE T tanh(T x) {
   const T inverse = arch::moderate_reciprocal(fma(h, t, h + 1));
   const T q = 1 - fma(-t, inverse, inverse);
   const T w = fma(-q, h, h);
-  const T result = copysign(fma(fma(w, t, (w - q) + t), inverse, q), x);
+  const T result = flip_sign(fma(fma(w, t, (w - q) + t), inverse, q), top(x));
   return is_nan(x) ? not_a_number<T>() : result;
 }
 
@@ -74,7 +76,7 @@ RESIDE_DEVICE T log_of_sum_with_root(T a, T one) {
 template <class T>
 RESIDE_DEVICE T asinh(T x) {
   const T a = magnitude(x);
-  const T result = copysign(log_of_sum_with_root(a, T(1)), x);
+  const T result = flip_sign(log_of_sum_with_root(a, T(1)), top(x));
   return a > 1 / kSquareDominates<T> && is_finite(x) ? result : with_one_nan(x);
 }
 
@@ -94,7 +96,7 @@ RESIDE_DEVICE T atanh(T x) {
   const T ratio = 2 * a * inverse;
   const T rest = fma(-ratio, below.low, fma(-ratio, below.high, 2 * a));
   const T size = log_of_one_plus(Pair<T>{ratio, rest * inverse}) / 2;
-  const T result = copysign(a == 1 ? infinity<T>() : size, x);
+  const T result = flip_sign(a == 1 ? infinity<T>() : size, top(x));
   return a <= 1 ? result : not_a_number<T>();
 }
 

@@ -29,7 +29,7 @@ RESIDE_DEVICE T asin(T x) {
   const bool large = a > T(0.5);
   const Pair<T> angle = reduced_asin(a, large);
   const T size = large ? add_to_right_angles(T(1), T(-2), angle) : angle.high + angle.low;
-  const T result = copysign(a == 1 ? kHalfPi<T> : size, x);
+  const T result = flip_sign(a == 1 ? kHalfPi<T> : size, top(x));
   return a <= 1 ? result : not_a_number<T>();
 }
 
@@ -65,9 +65,9 @@ RESIDE_DEVICE T angle_of(T lesser, T greater, bool steep, bool left) {
 
 template <class T>
 RESIDE_DEVICE T atan(T x) {
-  const T a = magnitude(x) < T(0x1p60) ? magnitude(x) : T(0x1p60);
+  const T a = size_up_to(x, T(0x1p60));
   const bool steep = a > 1;
-  const T result = copysign(angle_of<T>(steep ? 1 : a, steep ? a : 1, steep, false), x);
+  const T result = flip_sign(angle_of<T>(steep ? 1 : a, steep ? a : 1, steep, false), top(x));
   return is_nan(x) ? not_a_number<T>() : result;
 }
 
@@ -88,7 +88,7 @@ RESIDE_DEVICE T atan2(T y, T x) {
     lesser = exact ? slope : lesser * scale;
     greater = exact ? 1 : greater * scale;
   }
-  return copysign(angle_of(lesser, greater, steep, top(x) >= kSignBit), y);
+  return flip_sign(angle_of(lesser, greater, steep, top(x) >= kSignBit), top(y));
 }
 
 }  // namespace reside::detail::math

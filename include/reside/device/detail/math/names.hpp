@@ -75,7 +75,7 @@ RESIDE_DEVICE T fma(A a, B b, C c) {
 RESIDE_NAME_ALL(RESIDE_BASIC_MATH)
 #undef RESIDE_MATH_CALL
 
-// On a GPU, the compiler's own isnan, isinf, isfinite and signbit serve floats and doubles.
+// NVRTC's own isnan, isinf, isfinite and signbit win over these for floats and doubles.
 #define RESIDE_NAME_TEST(result, name, answer)                                  \
   template <class A>                                                            \
   RESIDE_DEVICE result name(A a) {                                              \

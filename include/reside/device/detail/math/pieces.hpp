@@ -70,13 +70,23 @@ struct Whole {
   u32 bits;
 };
 
-/// The whole number nearest to a * b, which is below 2^22 in size, or 2^51 for doubles. A sum that
-/// has no place for the fraction rounds it faster than a conversion would.
+/// A sum with this has no place for a fraction, and rounds faster than a conversion would.
+template <class T>
+constexpr T kShifter = kIsFloat<T> ? 0x1.8p23 : 0x1.8p52;
+
+template <class T>
+RESIDE_DEVICE Whole<T> unshifted(T shifted) {
+  return {shifted - kShifter<T>, static_cast<u32>(bit_cast<Bits<T>>(shifted) - bit_cast<Bits<T>>(kShifter<T>))};
+}
+
+/// The whole number nearest to a, or to a * b, which is below a third of kShifter in size.
+template <class T>
+RESIDE_DEVICE Whole<T> nearest_whole(T a) {
+  return unshifted(a + kShifter<T>);
+}
 template <class T>
 RESIDE_DEVICE Whole<T> nearest_whole(T a, T b) {
-  constexpr T kShifter = kIsFloat<T> ? 0x1.8p23 : 0x1.8p52;
-  const T shifted = fma(a, b, kShifter);
-  return {shifted - kShifter, static_cast<u32>(bit_cast<Bits<T>>(shifted) - bit_cast<Bits<T>>(kShifter))};
+  return unshifted(fma(a, b, kShifter<T>));
 }
 
 /// x * 2^n, if that and x are normal.
@@ -116,6 +126,13 @@ RESIDE_DEVICE Unpacked<T> unpack(T x, T least) {
   const Unpacked<T> parts =
       unpack_normal(subnormal ? x * power_of_two<T>(kFractionBits<T>) : x, least);
   return {parts.fraction, parts.exponent - (subnormal ? kFractionBits<T> : 0)};
+}
+
+/// |x|, or the limit if that is less or x is NaN.
+template <class T>
+RESIDE_DEVICE T size_up_to(T x, T limit) {
+  if constexpr (kIsFloat<T> && arch::kHasFloatMinMax) return fmin(magnitude(x), limit);
+  return magnitude(x) < limit ? magnitude(x) : limit;
 }
 
 /// Negates x if the top bit of `word` is set.
