@@ -8,8 +8,8 @@ namespace bench {
 namespace {
 
 template <class T>
-__global__ __launch_bounds__(kMathThreads, 1) void math_kernel(unsigned function, unsigned steps, const T* x,
-                                                            const T* y, T* sums) {
+__global__ __launch_bounds__(kMathThreads, 1) void math_kernel(unsigned function, unsigned steps,
+                                                               const T* x, const T* y, T* sums) {
   const unsigned thread = blockIdx.x * kMathThreads + threadIdx.x;
   const unsigned first = thread * kMathCallsInStep;
   sums[thread] = sum_function(function, x + first, y + first, steps);
@@ -35,7 +35,9 @@ GraphRun<T> cuda_math(unsigned function, unsigned steps, const std::vector<T>& x
   return run;
 }
 
-template GraphRun<float> cuda_math(unsigned, unsigned, const std::vector<float>&, const std::vector<float>&);
-template GraphRun<double> cuda_math(unsigned, unsigned, const std::vector<double>&, const std::vector<double>&);
+template GraphRun<float> cuda_math(unsigned, unsigned, const std::vector<float>&,
+                                   const std::vector<float>&);
+template GraphRun<double> cuda_math(unsigned, unsigned, const std::vector<double>&,
+                                    const std::vector<double>&);
 
 }  // namespace bench

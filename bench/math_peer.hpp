@@ -5,7 +5,8 @@
 
 namespace bench {
 
-/// Has a thread for each kMathCallsInStep arguments, and gives each one's sum. For float and double.
+/// Has a thread for each kMathCallsInStep arguments, and gives each one's sum. For float and
+/// double.
 template <class T>
 GraphRun<T> cuda_math(unsigned function, unsigned steps, const std::vector<T>& x,
                       const std::vector<T>& y);

@@ -40,11 +40,13 @@ std::vector<T> uniform_numbers(std::size_t count, double least, double greatest)
 /// Repeats the work of some of the threads on the host. The sums may differ by the functions' few
 /// ulps, and by the roundings in which that shows.
 template <class T>
-void verify_math(const MathFunction& function, unsigned steps, const std::vector<T>& xs, const std::vector<T>& ys,
-                 const std::vector<T>& sums, const char* side) {
+void verify_math(const MathFunction& function, unsigned steps, const std::vector<T>& xs,
+                 const std::vector<T>& ys, const std::vector<T>& sums, const char* side) {
   for (std::size_t thread = 0; thread < sums.size(); thread += sums.size() * steps / 20'000 + 1) {
-    std::vector<T> x(&xs[thread * kMathCallsInStep], &xs[thread * kMathCallsInStep] + kMathCallsInStep);
-    std::vector<T> y(&ys[thread * kMathCallsInStep], &ys[thread * kMathCallsInStep] + kMathCallsInStep);
+    std::vector<T> x(&xs[thread * kMathCallsInStep],
+                     &xs[thread * kMathCallsInStep] + kMathCallsInStep);
+    std::vector<T> y(&ys[thread * kMathCallsInStep],
+                     &ys[thread * kMathCallsInStep] + kMathCallsInStep);
     T sum = 0;
     double size = 0;
     for (unsigned call = 0; call < steps * kMathCallsInStep; ++call) {
@@ -93,8 +95,9 @@ Figures measure_math(const reside::Device& device) {
     const GraphRun<T> peer = cuda_math(index, kMathSteps, x, y);
     verify_math(function, kMathSteps, x, y, peer.result, "the peer's");
 
-    figures.details.push_back(fmt::format("{}: {:.3f} ps beside {:.3f}, ratio {:.2f}", function.name,
-                                          ours * picoseconds, peer.seconds * picoseconds, peer.seconds / ours));
+    figures.details.push_back(fmt::format("{}: {:.3f} ps beside {:.3f}, ratio {:.2f}",
+                                          function.name, ours * picoseconds,
+                                          peer.seconds * picoseconds, peer.seconds / ours));
     if (index >= kHeadlineFunctions) continue;
     figures.ours *= std::pow(ours * picoseconds, 1.0 / kHeadlineFunctions);
     figures.peer *= std::pow(peer.seconds * picoseconds, 1.0 / kHeadlineFunctions);

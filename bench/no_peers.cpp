@@ -42,7 +42,9 @@ GraphRun<T> cuda_math(unsigned /*function*/, unsigned /*steps*/, const std::vect
                       const std::vector<T>& /*y*/) {
   refuse();
 }
-template GraphRun<float> cuda_math(unsigned, unsigned, const std::vector<float>&, const std::vector<float>&);
-template GraphRun<double> cuda_math(unsigned, unsigned, const std::vector<double>&, const std::vector<double>&);
+template GraphRun<float> cuda_math(unsigned, unsigned, const std::vector<float>&,
+                                   const std::vector<float>&);
+template GraphRun<double> cuda_math(unsigned, unsigned, const std::vector<double>&,
+                                    const std::vector<double>&);
 
 }  // namespace bench

@@ -27,8 +27,11 @@ TEST_P(MathNames, FastFunctionsAreClose) {
 }
 
 std::string cpp_returning(const std::string& value) {
-  return fmt::format("#include <cmath>\n#define JOIN(a, b) a##b\nRESIDE_TASK(task)(reside::Node&, unsigned, unsigned n) {{\n"
-      "  const float x = n / 64.F;\n  return reside::bit_cast<unsigned>(float({}));\n}}", value);
+  return fmt::format(
+      "#include <cmath>\n#define JOIN(a, b) a##b\nRESIDE_TASK(task)(reside::Node&, unsigned, "
+      "unsigned n) {{\n"
+      "  const float x = n / 64.F;\n  return reside::bit_cast<unsigned>(float({}));\n}}",
+      value);
 }
 
 std::string c_returning(const std::string& value) {
@@ -40,7 +43,8 @@ std::string c_returning(const std::string& value) {
         const float x = n / 64.F;
         return mesh_f32_bits({});
       }}
-      MESH_PROGRAM(init, task);)", value);
+      MESH_PROGRAM(init, task);)",
+                     value);
 }
 
 std::array<reside::Program, 2> programs_returning(const std::string& value) {
@@ -102,7 +106,8 @@ TEST(MathUse, IncludesTheFurtherFunctionsOnlyForAProgramThatNamesOne) {
     return !reside::detail::MathUse({{"program.cpp", text}}).inclusion().empty();
   };
   EXPECT_FALSE(includes("explode(sqrtf(x), fma(a, b, cost), channel.round(), y0)"));
-  EXPECT_TRUE(includes("std::cos(x)"));
+  EXPECT_FALSE(includes("// the log\nx /* the remainder */ + y"));
+  EXPECT_TRUE(includes("// a\n/* b */std::cos(x)"));
   EXPECT_TRUE(includes("reside::fast::rsqrt(x)"));
 }
 

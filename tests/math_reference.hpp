@@ -19,9 +19,8 @@ inline const std::vector<MathCall>& math_calls() {
 #define UNARY_CALL(name) {#name, mpfr_##name},
 #define BINARY_CALL(name) {#name, nullptr, mpfr_##name},
 #define OTHER_CALL(...) {#__VA_ARGS__},
-  static const std::vector<MathCall> calls{
-      UNARY_APPROXIMATIONS(UNARY_CALL) BINARY_APPROXIMATIONS(BINARY_CALL) EXACT_CALLS(OTHER_CALL)
-          SETTLED_CALLS(OTHER_CALL)};
+  static const std::vector<MathCall> calls{UNARY_APPROXIMATIONS(UNARY_CALL) BINARY_APPROXIMATIONS(
+      BINARY_CALL) EXACT_CALLS(OTHER_CALL) SETTLED_CALLS(OTHER_CALL)};
   return calls;
 }
 
@@ -31,7 +30,8 @@ inline unsigned call_named(std::string_view name) {
 
 template <class T>
 T as_operand(T x, bool flushes) {
-  return flushes && sizeof(T) == 4 && std::fpclassify(x) == FP_SUBNORMAL ? std::copysign(T(0), x) : x;
+  return flushes && sizeof(T) == 4 && std::fpclassify(x) == FP_SUBNORMAL ? std::copysign(T(0), x)
+                                                                         : x;
 }
 
 /// How far a result is from MPFR's, in units of the last place there. It is infinite for a wrong
@@ -111,12 +111,30 @@ Arguments<T> special_arguments() {
   std::vector<T> values;
   // The third is the number of the type that comes closest to a multiple of pi / 2.
   const T hardest = sizeof(T) == 4 ? 0x1.f37c8ap+95 : 0x1.6ac5b262ca1ffp+849;
-  for (const T value :
-       {T(0), Limits::denorm_min(), hardest, Limits::min() * T(0.75), Limits::min(), T(0.5) - Limits::epsilon() / 4,
-        T(0.5), 1 - Limits::epsilon() / 2, T(1), 1 + Limits::epsilon(), T(1.5707963267948966), T(2),
-        T(2.5), T(3), T(4), T(27), T(1000), T(Limits::max_exponent), T(Limits::max_exponent * 0.6935),
-        1 / Limits::epsilon() + 1, Limits::max(), Limits::infinity(), Limits::quiet_NaN(),
-        from_bits<T>(bits_of(Limits::infinity()) + 5)})
+  for (const T value : {T(0),
+                        Limits::denorm_min(),
+                        hardest,
+                        Limits::min() * T(0.75),
+                        Limits::min(),
+                        T(0.5) - Limits::epsilon() / 4,
+                        T(0.5),
+                        1 - Limits::epsilon() / 2,
+                        T(1),
+                        1 + Limits::epsilon(),
+                        T(1.5707963267948966),
+                        T(2),
+                        T(2.5),
+                        T(3),
+                        T(4),
+                        T(27),
+                        T(1000),
+                        T(Limits::max_exponent),
+                        T(Limits::max_exponent * 0.6935),
+                        1 / Limits::epsilon() + 1,
+                        Limits::max(),
+                        Limits::infinity(),
+                        Limits::quiet_NaN(),
+                        from_bits<T>(bits_of(Limits::infinity()) + 5)})
     values.insert(values.end(), {value, -value});
   Arguments<T> all;
   for (const T x : values) {
@@ -153,7 +171,8 @@ Arguments<T> random_arguments(std::size_t count) {
   Arguments<T> all;
   for (std::size_t i = 0; i < count; ++i) {
     const T x = draw(i);
-    // Every other y takes a power of x anywhere in the range, since ln x is near 2 (x - 1) / (x + 1).
+    // Every other y takes a power of x anywhere in the range, since ln x is near 2 (x - 1) / (x +
+    // 1).
     const bool steep = i / 8 % 2 == 0 && x > 0.25 && x < 4 && x != 1;
     all.add(x, steep ? static_cast<T>(up_to(widest) * (x + 1) / (2 * (x - 1))) : draw(random()));
   }

@@ -28,7 +28,8 @@ struct Verdict {
 };
 
 template <class T>
-Verdict judge(unsigned call, const Arguments<T>& arguments, const std::vector<T>& found, bool flushes) {
+Verdict judge(unsigned call, const Arguments<T>& arguments, const std::vector<T>& found,
+              bool flushes) {
   const MathCall& function = math_calls()[call];
   Verdict verdict;
   for (std::size_t i = 0; i < found.size(); ++i) {
@@ -55,7 +56,8 @@ void expect_within_one_ulp(const Verdict& verdict) {
 class Math : public OnEachDevice {
  protected:
   static reside::Program program(bool flushes, bool debug = false) {
-    reside::Program math = test_program("math", pick(16, 128), pick(1, 8), flushes ? kFlushingManifest : "");
+    reside::Program math =
+        test_program("math", pick(16, 128), pick(1, 8), flushes ? kFlushingManifest : "");
     math.debugging().debug = debug;
     return math;
   }
@@ -87,28 +89,49 @@ class Math : public OnEachDevice {
   }
 
   /// A change to these changes users' results, and belongs in CHANGELOG.md.
-  static std::uint64_t recorded_digest(bool flushes) { return flushes ? 0xd7fd6b2d0d01aa17 : 0x5d6d5b34ac3c82c1; }
+  static std::uint64_t recorded_digest(bool flushes) {
+    return flushes ? 0x625a6c98dbb19035 : 0x4ed43c181e24c01f;
+  }
 
-  static void sweep(bool flushes) {
-    const unsigned stride = thorough() ? 1 : flushes ? 131'071 : 4099;
+  struct Sweep {
+    std::vector<std::uint64_t> digests;
+    std::vector<float> worst;
+  };
+
+  static Sweep sweep(const reside::Device& on, reside::Mesh& mesh, unsigned call, unsigned stride,
+                     bool screen) {
     const std::size_t parts = thorough() ? 1 << 15 : 1 << 9;
-    const reside::Device cpu = reside::Device::open("cpu");
-    const auto run = [&](const reside::Device& on, reside::Mesh& mesh, unsigned call, bool screen) {
-      const auto digests = on.allocate<std::uint64_t>(parts);
-      const auto worst = on.allocate<float>(parts);
-      mesh.set_deadline(reside::Seconds(3600));
-      mesh.submit("sweep", call, stride, screen, digests, worst).wait();
-      return std::pair(digests.download(), worst.download());
-    };
+    const auto digests = on.allocate<std::uint64_t>(parts);
+    const auto worst = on.allocate<float>(parts);
+    mesh.set_deadline(reside::Seconds(3600));
+    mesh.submit("sweep", call, thorough() ? 1 : stride, screen, digests, worst).wait();
+    return {digests.download(), worst.download()};
+  }
+
+  /// The functions in double screen the floats, and MPFR judges the worst of each part.
+  static void check_sweep(bool flushes, unsigned stride) {
     reside::Mesh mesh = device().load(program(flushes));
-    reside::Mesh twin = cpu.load(test_program("math", 16, 1, flushes ? kFlushingManifest : ""));
     for (unsigned call = 0; math_calls()[call].unary != nullptr; ++call) {
-      const auto [digests, worst] = run(device(), mesh, call, true);
+      const std::vector<float> worst = sweep(device(), mesh, call, stride, true).worst;
       const Arguments<float> suspects{worst, worst};
-      expect_within_one_ulp(judge(call, suspects, results_of(device(), mesh, call, suspects), flushes));
-      if (on_gpu()) {
-        EXPECT_TRUE(run(cpu, twin, call, false).first == digests) << math_calls()[call].name;
-      }
+      expect_within_one_ulp(
+          judge(call, suspects, results_of(device(), mesh, call, suspects), flushes));
+    }
+  }
+
+  static void compare_sweep_with_cpu(bool flushes) {
+    if (!on_gpu()) GTEST_SKIP() << "this compares a GPU with the CPU";
+    constexpr unsigned kStride = 1021;
+    const reside::Device cpu = reside::Device::open("cpu");
+    reside::Mesh mesh = device().load(program(flushes));
+    reside::Mesh twin = cpu.load(
+        test_program("math", cpu.info().multiprocessors, 1, flushes ? kFlushingManifest : ""));
+    for (unsigned call = 0; math_calls()[call].unary != nullptr; ++call) {
+      const bool same = sweep(device(), mesh, call, kStride, false).digests ==
+                        sweep(cpu, twin, call, kStride, false).digests;
+      EXPECT_TRUE(same) << math_calls()[call].name;
+      if (thorough() && same)
+        std::cout << "same bits: " << math_calls()[call].name << '\n' << std::flush;
     }
   }
 };
@@ -133,10 +156,10 @@ TEST_P(Math, DoubleSamplesAreWithinOneUlp) {
   check(random_arguments<double>(thorough() ? 1'000'000 : 8000), false);
 }
 
-// The functions in double screen the floats, and MPFR judges the worst of each part. A GPU's results
-// must also be the CPU's.
-TEST_P(Math, SweepOfFloats) { sweep(false); }
-TEST_P(Math, SweepOfFlushedFloats) { sweep(true); }
+TEST_P(Math, SweepIsWithinOneUlp) { check_sweep(false, 4099); }
+TEST_P(Math, FlushedSweepIsWithinOneUlp) { check_sweep(true, 131'071); }
+TEST_P(Math, SweepHasTheCpusBits) { compare_sweep_with_cpu(false); }
+TEST_P(Math, FlushedSweepHasTheCpusBits) { compare_sweep_with_cpu(true); }
 
 TEST_P(Math, BitsAreThoseOnRecord) {
   for (const bool flushes : {false, true}) {

@@ -43,7 +43,8 @@ std::string compile(const Compiler& compiler, const Program& program, const Targ
             translation_unit(program.manifest(), target, settings, tasks, math), math);
   Compiled compiled = compiler.compile(staged);
   if (!compiled.image.empty()) return std::move(compiled.image);
-  if (math.widen_for(compiled.log)) return compile(compiler, program, target, settings, tasks, math);
+  if (math.widen_for(compiled.log))
+    return compile(compiler, program, target, settings, tasks, math);
   throw CompileError(fmt::format(
       "the program \"{}\" does not compile for {}\n{}{}", program.manifest().name, target.name,
       tidy_log(compiled.log, {staged.sources, staged.headers, staged.libc, folder.path()}),
@@ -117,8 +118,7 @@ Built build(const Program& program, const Target& target, const Constants& const
     image = compile(*compiler, program, target, settings, tasks, math);
     if (const std::vector<std::string> missed = unlisted_tasks(*image); !missed.empty()) {
       tasks.insert(tasks.end(), missed.begin(), missed.end());
-      image =
-          compile(*compiler, program, target, settings, tasks, math);
+      image = compile(*compiler, program, target, settings, tasks, math);
     }
     store_cached(key, *image);
   }

@@ -120,7 +120,8 @@ class CxxCompiler final : public Compiler {
       const fs::path object = staged.unit.parent_path() / "program.o";
       steps[0].push_back(object);
       steps.insert(steps.begin(),
-                   c_command_ + includes + Words{"-I" + staged.c_libc.string(), staged.c_unit, "-o", object});
+                   c_command_ + includes +
+                       Words{"-I" + staged.c_libc.string(), staged.c_unit, "-o", object});
     }
     steps.back() = steps.back() + libraries_;
     for (const Words& step : steps) {

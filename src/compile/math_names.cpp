@@ -39,6 +39,20 @@ void for_each_identifier(std::string_view text, const Visit& visit) {
   }
 }
 
+/// It may drop code after a // in a string, which only costs a second compile.
+std::string without_comments(std::string_view text) {
+  std::string code;
+  for (std::size_t at = 0; at < text.size(); ++at) {
+    const std::string_view opening = text.substr(at, 2);
+    if (opening == "//") at = text.find('\n', at);
+    if (opening == "/*") at = text.find("*/", at + 2);
+    if (at == std::string_view::npos) break;
+    code += text[at];
+    if (opening == "/*") ++at;
+  }
+  return code;
+}
+
 std::string without_prefix(const std::string& word, std::string_view prefix) {
   return word.starts_with(prefix) ? word.substr(prefix.size()) : word;
 }
@@ -58,14 +72,16 @@ const NameSet& all_math_names() {
 
 MathUse::MathUse(const Program::Files& files) {
   for (const auto& [path, text] : files) {
-    for_each_identifier(text, [&](const std::string& word) {
+    const std::string code = without_comments(text);
+    for_each_identifier(code, [&](const std::string& word) {
       const std::string name = without_prefix(word, "__builtin_");
       if (is_defined(name)) functions_.insert(name);
       // The compilers' basic builtins are exact, and need no header.
-      if (name != word && (math_names().further.contains(name) || math_names().refused.contains(name)))
+      if (name != word &&
+          (math_names().further.contains(name) || math_names().refused.contains(name)))
         builtins_.insert(name);
     });
-    fast_ = fast_ || text.find("fast::") != std::string::npos;
+    fast_ = fast_ || code.find("fast::") != std::string::npos;
   }
 }
 
@@ -102,7 +118,8 @@ std::string MathUse::exports_to_c() const {
 
 std::string MathUse::builtin_macros() const {
   std::string lines;
-  for (const std::string& name : builtins_) lines += fmt::format("#define __builtin_{0} {0}\n", name);
+  for (const std::string& name : builtins_)
+    lines += fmt::format("#define __builtin_{0} {0}\n", name);
   return lines;
 }
 

@@ -65,7 +65,8 @@ void write_libc(const fs::path& folder) {
 
 /// Includes a C source, with a readable error if it names no tasks.
 std::string c_inclusion(const Manifest& manifest, const MathUse& math) {
-  return math.builtin_macros() + fmt::format("#include \"{}\"\nenum {{ mesh_rt_end = mesh_source_needs_MESH_PROGRAM }};\n",
+  return math.builtin_macros() +
+         fmt::format("#include \"{}\"\nenum {{ mesh_rt_end = mesh_source_needs_MESH_PROGRAM }};\n",
                      manifest.source);
 }
 
@@ -80,7 +81,8 @@ std::string on_device(const std::string& inclusion, const Target& target) {
 
 /// What the unit has before its table of tasks, and after its kernel. A C source comes last, where
 /// its macros can change nothing, unless a C compiler takes it.
-std::pair<std::string, std::string> inclusions(const Manifest& manifest, const Target& target, const MathUse& math) {
+std::pair<std::string, std::string> inclusions(const Manifest& manifest, const Target& target,
+                                               const MathUse& math) {
   std::string opening;
   if (target.name.starts_with("gfx")) {
     for (const std::string& name : all_math_names()) opening += fmt::format("#undef {}\n", name);
@@ -93,8 +95,9 @@ std::pair<std::string, std::string> inclusions(const Manifest& manifest, const T
             ""};
   }
   if (target.name == "cpu") return {opening + math.exports_to_c(), ""};
-  return {opening, fmt::format("namespace mesh_c {{\n#include <reside/device/c_dialect.hpp>\n{}}}\n",
-                            on_device(c_inclusion(manifest, math), target))};
+  return {opening,
+          fmt::format("namespace mesh_c {{\n#include <reside/device/c_dialect.hpp>\n{}}}\n",
+                      on_device(c_inclusion(manifest, math), target))};
 }
 
 }  // namespace
@@ -119,7 +122,8 @@ std::vector<std::string> apparent_tasks(const Program& program) {
 }
 
 std::string translation_unit(const Manifest& manifest, const Target& target,
-                             const Constants& settings, const std::vector<std::string>& tasks, const MathUse& math) {
+                             const Constants& settings, const std::vector<std::string>& tasks,
+                             const MathUse& math) {
   if (manifest.source.find_first_of("\"\n\r") != std::string::npos) {
     refuse("the source's name, {}, can't have a quote or a line break. Rename the file.",
            manifest.source);
@@ -173,7 +177,7 @@ Staged stage(const fs::path& folder, const Program& program, const Target& targe
                 sources,
                 folder / "library",
                 folder / "libc",
- folder / "c-libc",
+                folder / "c-libc",
                 program.folder().empty() ? folder : program.folder()};
   Program::Files files = program.files();
   if (is_c(program.manifest()) && target.name == "cpu") {

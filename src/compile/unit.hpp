@@ -17,16 +17,16 @@ std::vector<std::string> apparent_tasks(const Program& program);
 
 std::string translation_unit(const Manifest& manifest, const Target& target,
                              const Constants& settings, const std::vector<std::string>& tasks,
- const MathUse& math);
+                             const MathUse& math);
 
 struct Staged {
   std::filesystem::path unit;
   std::filesystem::path c_unit;  ///< What a C compiler is to add to the unit, if anything.
   std::filesystem::path sources;
   std::filesystem::path headers;
-  std::filesystem::path libc;                         ///< The C library's headers, for the unit.
-  std::filesystem::path c_libc;  ///< Those that replace the system's, for `c_unit`.
-  std::filesystem::path original_folder;              ///< Where the names in a log can be opened.
+  std::filesystem::path libc;             ///< The C library's headers, for the unit.
+  std::filesystem::path c_libc;           ///< Those that replace the system's, for `c_unit`.
+  std::filesystem::path original_folder;  ///< Where the names in a log can be opened.
   std::vector<std::filesystem::path> more_headers{};  ///< Only compilers for GPUs look there.
 };
 

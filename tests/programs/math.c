@@ -8,13 +8,15 @@
 
 #define T float
 #define F(name) name##f
-static float on_floats(unsigned call, float x, float y) { MAKE_CALL }
+static float on_floats(unsigned call, float x, float y){MAKE_CALL}
 #undef T
 #undef F
 
 #define T double
 #define F(name) name
-static double on_doubles(unsigned call, double x, double y) { MAKE_CALL }
+static double on_doubles(unsigned call, double x, double y) {
+  MAKE_CALL
+}
 
 static void init(const mesh_ctx* c) { (void)c; }
 

@@ -62,7 +62,8 @@ void sweep_with(reside::Grid& grid, Function function, unsigned stride, bool scr
 RESIDE_TASK(sweep)(reside::Grid& grid, unsigned call, unsigned stride, bool screen,
                    Span<uint64_t> digests, Span<float> worst) {
   unsigned number = 0;
-#define SWEEP(name) \
-  if (call == number++) sweep_with(grid, [](auto x) { return name(x); }, stride, screen, digests, worst);
+#define SWEEP(name)     \
+  if (call == number++) \
+    sweep_with(grid, [](auto x) { return name(x); }, stride, screen, digests, worst);
   UNARY_APPROXIMATIONS(SWEEP)
 }

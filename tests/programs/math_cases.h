@@ -1,5 +1,6 @@
-// Calls to every function of <math.h>, on x and y of the type T, for C, C++ and the host's reference.
-// F(exp) is the name of the function for T. An int n and a T called t take further results.
+// Calls to every function of <math.h>, on x and y of the type T, for C, C++ and the host's
+// reference. F(exp) is the name of the function for T. An int n and a T called t take further
+// results.
 #pragma once
 
 // clang-format off

@@ -70,20 +70,23 @@ unsigned count_folded(T zero) {
 }
 
 RESIDE_TASK(folded)(reside::Node& /*node*/, float zero) {
-  return count_folded<float, 0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11>(zero) +
+  unsigned other_nans = 0;
+  const float nans[] = {tanhf(-NAN), atanf(-NAN), erff(NAN),       acosf(2),
+                        acosf(-NAN), sqrtf(-1),   fminf(NAN, -NAN)};
+  for (const float nan : nans) other_nans += reside::bit_cast<unsigned>(nan) != 0x7fffffff;
+  return other_nans + count_folded<float, 0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11>(zero) +
          count_folded<double, 0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11>(zero);
 }
 
 /// The greatest relative error of reside::fast, for an x of about 1.
 RESIDE_TASK(fast)(reside::Node& /*node*/, float x) {
   namespace fast = reside::fast;
-  const double ratios[] = {fast::exp(x) / exp(x),       fast::exp2(x) / exp2(x),
-                           fast::log(x) / log(x),       fast::log2(x) / log2(x),
-                           fast::log10(x) / log10(x),   fast::sin(x) / sin(x),
-                           fast::cos(x) / cos(x),       fast::tan(x) / tan(x),
-                           fast::tanh(x) / tanh(x),     fast::rsqrt(x) * sqrt(x),
-                           fast::pow(x, 3) / pow(x, 3), fast::divide(2, x) * x / 2,
-                           fast::exp(1) / M_E,          fast::pow(x, 3.0) / pow(x, 3.0)};
+  const double ratios[] = {
+      fast::exp(x) / exp(x),    fast::exp2(x) / exp2(x),        fast::log(x) / log(x),
+      fast::log2(x) / log2(x),  fast::log10(x) / log10(x),      fast::sin(x) / sin(x),
+      fast::cos(x) / cos(x),    fast::tan(x) / tan(x),          fast::tanh(x) / tanh(x),
+      fast::rsqrt(x) * sqrt(x), fast::pow(x, 3) / pow(x, 3),    fast::divide(2, x) * x / 2,
+      fast::exp(1) / M_E,       fast::pow(x, 3.0) / pow(x, 3.0)};
   double worst = 0;
   for (const double ratio : ratios) worst = isnan(ratio) ? 1 : fmax(worst, fabs(ratio - 1));
   return worst;

@@ -32,8 +32,9 @@ RESIDE_DEVICE auto flushing(Function function) {
 
 }  // namespace reside::detail::math
 
-#define RESIDE_MATH_CALL(name, arguments) \
-  reside::detail::math::flushing([](auto... x) { return reside::detail::math::name(x...); }) arguments
+#define RESIDE_MATH_CALL(name, arguments)                                                    \
+  reside::detail::math::flushing([](auto... x) { return reside::detail::math::name(x...); }) \
+      arguments
 #else
 #define RESIDE_MATH_CALL(name, arguments) reside::detail::math::name arguments
 #endif

@@ -3,9 +3,9 @@
 
 #include <reside/device/base.hpp>
 
-namespace reside::detail::arch {
+#define RESIDE_COEFFICIENTS static constexpr
 
-constexpr bool kHasFloatMinMax = false;
+namespace reside::detail::arch {
 
 // RESIDE_X86_FMA says that the processor has the instruction. The compiler isn't told: with -mfma,
 // GCC 12 fuses some vector arithmetic in spite of -ffp-contract=off.
@@ -20,7 +20,8 @@ inline double fused(double a, double b, double c) {
 }
 #elif defined(RESIDE_FTZ)
 inline float fused(float a, float b, float c) { return __builtin_fmaf(a, b, c); }
-/// The C library must not flush, as cpu_ftz.h explains, and no caller's arithmetic may come between.
+/// The C library must not flush, as cpu_ftz.h explains, and no caller's arithmetic may come
+/// between.
 RESIDE_COLD double fused(double a, double b, double c) {
   __asm__ volatile("ldmxcsr .Lreside_keep(%%rip)" : "+x"(c));
   c = __builtin_fma(a, b, c);

@@ -1,4 +1,5 @@
-// Operations whose results IEEE 754 fixes, on NVIDIA GPUs. Which NaN they give is the device's choice.
+// Operations whose results IEEE 754 fixes, on NVIDIA GPUs. Which NaN they give is the device's
+// choice.
 #pragma once
 
 #include <reside/device/base.hpp>
@@ -8,6 +9,10 @@
 #else
 #define RESIDE_PTX_F32 ".f32"
 #endif
+
+/// For a table of doubles. One instruction reads a double from constant memory, where a literal
+/// takes two. Without `used`, the optimiser would turn them back into literals.
+#define RESIDE_COEFFICIENTS static __attribute__((used)) __constant__
 
 /// Defines a function of one number as an instruction.
 #define RESIDE_PTX_FUNCTION(T, name, instruction, constraint) \
@@ -60,12 +65,9 @@ RESIDE_DEVICE float moderate_root(float x) {
 }
 RESIDE_DEVICE double moderate_root(double x) { return __dsqrt_rn(x); }
 
-/// Whether fmin and fmax on floats are one instruction each.
-constexpr bool kHasFloatMinMax = true;
-
 }  // namespace reside::detail::arch
 
-// These instructions are just what detail/math/basic.hpp asks of fmin and fmax.
+// These instructions are just what detail/math/ asks of the templates with their names.
 namespace reside::detail::math {
 
 RESIDE_DEVICE float fmin(float a, float b) {
@@ -76,5 +78,16 @@ RESIDE_DEVICE float fmax(float a, float b) {
   asm("max" RESIDE_PTX_F32 " %0, %0, %1;" : "+f"(a) : "f"(b));
   return a;
 }
+
+RESIDE_DEVICE float shifted_down(float a, float b, float shifter) {
+  return __fmaf_rd(a, b, shifter);
+}
+
+#if defined(__CUDA_ARCH__) && __CUDA_ARCH__ >= 860
+RESIDE_DEVICE float clamped(float x, float limit) {
+  asm("min.NaN.xorsign.abs.f32 %0, %0, %1;" : "+f"(x) : "f"(limit));
+  return x;
+}
+#endif
 
 }  // namespace reside::detail::math

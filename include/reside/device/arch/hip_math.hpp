@@ -3,9 +3,9 @@
 
 #include <reside/device/base.hpp>
 
-namespace reside::detail::arch {
+#define RESIDE_COEFFICIENTS static constexpr
 
-constexpr bool kHasFloatMinMax = false;
+namespace reside::detail::arch {
 
 RESIDE_DEVICE float fused(float a, float b, float c) { return __builtin_fmaf(a, b, c); }
 RESIDE_DEVICE double fused(double a, double b, double c) { return __builtin_fma(a, b, c); }

@@ -55,7 +55,7 @@ RESIDE_FURTHER_MATH(RESIDE_IN_C, double)
 
 // The compiler doesn't take a static function for the C library's, and so won't evaluate it with
 // that. A hidden one that c_exports.hpp didn't emit fails to link.
-#define RESIDE_IN_C(result, name, parameters, arguments)                 \
+#define RESIDE_IN_C(result, name, parameters, arguments)                  \
   __attribute__((visibility("hidden"))) result mesh_rt_##name parameters; \
   static inline result name parameters { return mesh_rt_##name arguments; }
 #define RESIDE_IN_C_F(result, name, parameters, arguments) \

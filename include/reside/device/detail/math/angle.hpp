@@ -32,7 +32,7 @@ RESIDE_DEVICE u64 bits_across(u64 high, u64 low, u32 shift) {
 template <class T>
 RESIDE_DEVICE Angle<T> reduce_huge(T x) {
   const u64 digits = u64{bit_cast<Bits<T>>(x)} << (63 - kFractionBits<T>) | u64{1} << 63;
-  const u32 start = (top(x) >> kExponentShift<T>) - kBias<T> - 1;
+  const u32 start = (top(x) >> kExponentShift<T>)-kBias<T> - 1;
   const auto window = [&](u32 i) {
     return bits_across(two_over_pi_word(start / 64 + i), two_over_pi_word(start / 64 + i + 1),
                        start % 64);
@@ -48,12 +48,13 @@ RESIDE_DEVICE Angle<T> reduce_huge(T x) {
   const u64 second = low << 2 ^ backward;
   const u32 zeros = first >> 32 != 0 ? arch::leading_zeros(static_cast<u32>(first >> 32))
                                      : 32 + arch::leading_zeros(static_cast<u32>(first));
-  constexpr u64 kHalfPiDigits = static_cast<u64>(kHalfPi<double> * 0x1p62) +
-                                static_cast<u64>(kHalfPiLow<double> * 0x1p62);
+  constexpr u64 kHalfPiDigits =
+      static_cast<u64>(kHalfPi<double> * 0x1p62) + static_cast<u64>(kHalfPiLow<double> * 0x1p62);
   const auto rest =
       static_cast<i64>(arch::multiply_high(bits_across(first, second, zeros), kHalfPiDigits));
   const auto leading = static_cast<T>(rest);
-  const T scale = flip_sign(power_of_two<T>(-62 - static_cast<i32>(zeros)), static_cast<u32>(backward));
+  const T scale =
+      flip_sign(power_of_two<T>(-62 - static_cast<i32>(zeros)), static_cast<u32>(backward));
   return {{leading * scale, static_cast<T>(rest - static_cast<i64>(leading)) * scale},
           static_cast<u32>((high >> 62) - backward)};
 }

@@ -10,15 +10,16 @@ template <class T>
 RESIDE_DEVICE T erf(T x) {
   constexpr T kSplit = 0.875;
   constexpr T kSaturated = kIsFloat<T> ? 4 : 6;
-  const T a = magnitude(x);
-  T size = fma(a, erf_tail(a * a), a);
-  if (a > kSplit) {
-    const T exponent = erf_exponent(size_up_to(x, kSaturated) - kSplit);
-    const Whole<T> n = nearest_whole(exponent);
-    const T r = exponent - n.value;
-    size = fma(-fma(exp2_tail(r), r, 1), power_of_two<T>(n.bits - 2), 1);
-  }
-  return is_nan(x) ? not_a_number<T>() : flip_sign(size, top(x));
+  return saturating_odd(x, kSaturated, [](T a) {
+    T size = fma(a, erf_tail(a * a), a);
+    if (a > kSplit) {
+      const T exponent = erf_exponent(a - kSplit);
+      const Whole<T> n = nearest_whole(exponent);
+      const T r = exponent - n.value;
+      size = fma(-fma(exp2_tail(r), r, 1), power_of_two<T>(n.bits - 2), 1);
+    }
+    return size;
+  });
 }
 
 /// e^(h(a) - a^2) with a = |x|, where h is smooth enough for short polynomials.
@@ -27,7 +28,7 @@ RESIDE_DEVICE T erfc(T x) {
   constexpr T kUnderflows = kIsFloat<T> ? 10.5 : 27.5;
   constexpr u32 kDegree = kIsFloat<T> ? 6 : 13;
   constexpr u32 kPieceShift = kExponentShift<T> - 2;
-  const T a = size_up_to(x, kUnderflows);
+  const T a = magnitude(x) < kUnderflows ? magnitude(x) : kUnderflows;
   const u32 quarter = top(1 + a) >> kPieceShift;
   const T* terms = erfc_piece(x, quarter - (kTopOfOne<T> >> kPieceShift));
   const T d = a - (with_top(T(0), (2 * quarter + 1) << (kPieceShift - 1)) - 1);

@@ -7,7 +7,7 @@
 namespace reside::detail::math {
 
 RESIDE_DEVICE const float* erfc_piece(float, u32 piece) {
-  static constexpr float kPieces[][8] = {
+  alignas(16) static constexpr float kPieces[][8] = {
       {-0x1.15a37p-3F, 0x1.45931p-30F, -0x1.0acdc2p0F, 0x1.4e78a2p-2F, -0x1.7df2e8p-4F,
        0x1.35a6c8p-6F, -0x1.3ec0d2p-12F, -0x1.290762p-10F},
       {-0x1.8222c6p-2F, -0x1.b71d0cp-27F, -0x1.ca58f6p-1F, 0x1.0dec0ep-2F, -0x1.33fc5ap-4F,
@@ -41,7 +41,7 @@ RESIDE_DEVICE const float* erfc_piece(float, u32 piece) {
 }
 
 RESIDE_DEVICE const double* erfc_piece(double, u32 piece) {
-  static constexpr double kPieces[][15] = {
+  alignas(16) static constexpr double kPieces[][15] = {
       {-0x1.15a36fd6ef1fbp-3, 0x1.2f5fc3a3cccbp-60, -0x1.0acdc2ff970b6p0, 0x1.4e78a14624f28p-2,
        -0x1.7de60d0d6a412p-4, 0x1.35ade09de29a7p-6, -0x1.ca2f45adaaeap-11, -0x1.3aa58d3b44aep-10,
        0x1.1849f8c6c9b2ep-11, -0x1.4af72ae9e8fa9p-14, -0x1.090a4a11cb0bfp-15, 0x1.818ddce3cedf2p-16,

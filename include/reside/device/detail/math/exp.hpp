@@ -24,7 +24,7 @@ template <class T>
 RESIDE_DEVICE T shifted_exp(T x, u32 shift) {
   const Whole<T> n = nearest_whole(x, kLog2E<T>);
   const T r = fma(n.value, -kLn2Low<T>, fma(n.value, -kLn2<T>, x));
-  return scale_exponential(horner(r, T(1), T(1), exp_tail(r)), n.bits + shift, x, kLn2<T>);
+  return scale_exponential(fma(fma(exp_tail(r), r, 1), r, 1), n.bits + shift, x, kLn2<T>);
 }
 
 template <class T>

@@ -72,12 +72,12 @@ RESIDE_DEVICE T flushed(T x) {
 }
 
 /// c0 + x * (c1 + x * (...)), with one rounding for each step.
-template <class T, class... Higher>
-RESIDE_DEVICE T horner([[maybe_unused]] T x, T lowest, Higher... higher) {
-  if constexpr (sizeof...(higher) == 0) {
-    return lowest;
+template <u32 From = 0, class T, u32 Count>
+RESIDE_DEVICE T horner([[maybe_unused]] T x, const T (&terms)[Count]) {
+  if constexpr (From + 1 == Count) {
+    return terms[From];
   } else {
-    return arch::fused(horner(x, higher...), x, lowest);
+    return arch::fused(horner<From + 1>(x, terms), x, terms[From]);
   }
 }
 

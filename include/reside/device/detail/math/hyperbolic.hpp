@@ -43,31 +43,27 @@ RESIDE_DEVICE T sinh(T x) {
 template <class T>
 RESIDE_DEVICE T tanh(T x) {
   constexpr T kSaturated = kIsFloat<T> ? 10 : 20;
-  const T a = size_up_to(x, kSaturated);
-  const Whole<T> n = nearest_whole(fma(a, 2 * kLog2E<T>, -0.5));
-  const T r = fma(n.value, -kLn2<T> / 2, a);
-  const T z = r * r;
-  const T t = kIsFloat<T> ? fma(r * z, tanh_tail(z), r)
-                          : r + fma(r * z, tanh_tail(z), n.value * (-kLn2Low<T> / 2));
-  const T h = power_of_two<T>(n.bits - 1) - T(0.5);
-  const T inverse = arch::moderate_reciprocal(fma(h, t, h + 1));
-  const T q = 1 - fma(-t, inverse, inverse);
-  const T w = fma(-q, h, h);
-  const T result = flip_sign(fma(fma(w, t, (w - q) + t), inverse, q), top(x));
-  return is_nan(x) ? not_a_number<T>() : result;
+  return saturating_odd(x, kSaturated, [](T a) {
+    const Whole<T> n = unshifted(shifted_down(a, 2 * kLog2E<T>, kShifter<T>));
+    const T r = fma(n.value, -kLn2<T> / 2, a);
+    const T z = r * r;
+    const T t = kIsFloat<T> ? fma(r * z, tanh_tail(z), r)
+                            : r + fma(r * z, tanh_tail(z), n.value * (-kLn2Low<T> / 2));
+    const T h = power_of_two<T>(n.bits - 1) - T(0.5);
+    const T inverse = arch::moderate_reciprocal(fma(h, t, h + 1));
+    const T q = 1 - fma(-t, inverse, inverse);
+    const T w = fma(-q, h, h);
+    return fma(fma(w, t, (w - q) + t), inverse, q);
+  });
 }
 
 /// Above this, x^2 + 1 is x^2 to within an ulp. Below its reciprocal, it is 1.
 template <class T>
 constexpr T kSquareDominates = kIsFloat<T> ? 0x1p12 : 0x1p26;
 
-/// ln(a + sqrt(a^2 + one)), where `one` is 1 or -1 and the root is not 0.
+/// ln(a + root), where a + root - 1 is `sum` plus the root's low part.
 template <class T>
-RESIDE_DEVICE T log_of_sum_with_root(T a, T one) {
-  const Pair<T> square = exact_product(a, a);
-  const Pair<T> shifted = exact_sum(square.high, one);
-  const Pair<T> root = root_of(ordered_sum(shifted.high, shifted.low + square.low));
-  const Pair<T> sum = one > 0 ? ordered_sum(a, root.high - 1) : ordered_sum(root.high, a - 1);
+RESIDE_DEVICE T log_of_sum_with_root(T a, Pair<T> root, Pair<T> sum) {
   const bool large = a >= kSquareDominates<T>;
   return log_of_one_plus(Pair<T>{large ? a - 1 : sum.high, large ? 0 : sum.low + root.low},
                          large ? 1 : 0);
@@ -76,13 +72,16 @@ RESIDE_DEVICE T log_of_sum_with_root(T a, T one) {
 template <class T>
 RESIDE_DEVICE T asinh(T x) {
   const T a = magnitude(x);
-  const T result = flip_sign(log_of_sum_with_root(a, T(1)), top(x));
+  const Pair<T> root = root_of(add_product(T(1), a, a));
+  const T result = flip_sign(log_of_sum_with_root(a, root, ordered_sum(a, root.high - 1)), top(x));
   return a > 1 / kSquareDominates<T> && is_finite(x) ? result : with_one_nan(x);
 }
 
 template <class T>
 RESIDE_DEVICE T acosh(T x) {
-  const T result = log_of_sum_with_root(x, T(-1));
+  const T excess = x - 1;
+  const Pair<T> root = root_of(add_product(2 * excess, excess, excess));
+  const T result = log_of_sum_with_root(x, root, ordered_sum(root.high, excess));
   if (x > 1 && is_finite(x)) return result;
   return x > 1 ? x : x == 1 ? 0 : not_a_number<T>();
 }

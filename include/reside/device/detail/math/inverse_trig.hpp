@@ -10,7 +10,7 @@ template <class T>
 RESIDE_DEVICE Pair<T> reduced_asin(T a, bool large) {
   const T half_rest = fma(a, -0.5, 0.5);
   const T root = arch::moderate_root(half_rest);
-  const T root_low = fma(-root, root, half_rest) * rough_reciprocal(root + root);
+  const T root_low = fma(-root, root, half_rest) * rough_root_slope(root);
   const T s = large ? root : a;
   const T z = large ? half_rest : a * a;
   return {s, fma(s * z, asin_tail(z), large ? root_low : 0)};
@@ -40,7 +40,26 @@ RESIDE_DEVICE T acos(T x) {
   const T right_angles = large ? 1 - copysign(T(1), x) : 1;
   const T factor = flip_sign(large ? T(2) : T(-1), top(x));
   const T result = add_to_right_angles(right_angles, factor, reduced_asin(a, large));
-  return a < 1 ? result : a == 1 ? right_angles * kHalfPi<T> : not_a_number<T>();
+  return a == 1 ? right_angles * kHalfPi<T> : computed_with_one_nan(result);
+}
+
+/// The series is in a up to 1/2, in (a - 1) / (a + 1) up to 2, and in -1 / a from there.
+template <class T>
+RESIDE_DEVICE T atan(T x) {
+  return saturating_odd(x, T(0x1p60), [](T a) {
+    const T past_half = a > T(0.5) ? 1 : 0;
+    const T below_two = a < 2 ? 1 : 0;
+    const T above = fma(a, below_two, -past_half);
+    const T part_below = a * past_half;
+    const T inverse = arch::moderate_reciprocal(part_below + below_two);
+    const T t = above * inverse;
+    const T rest = fma(-t, part_below, fma(-t, below_two, above));
+    const T eighths = (1 + past_half) - below_two;
+    const Pair<T> leading = add_to_multiple(eighths, kHalfPi<T> / 2, t);
+    const T small = fma(rest, inverse, fma(eighths, kHalfPiLow<T> / 2, leading.low));
+    const T z = t * t;
+    return leading.high + fma(t * z, atan_tail(z), small);
+  });
 }
 
 /// The angle of a point in the upper half plane, from the sizes of its coordinates. It is `steep`
@@ -61,14 +80,6 @@ RESIDE_DEVICE T angle_of(T lesser, T greater, bool steep, bool left) {
   if (left) eighths = 4 - eighths;
   const Pair<T> leading = add_to_multiple(eighths, kHalfPi<T> / 2, t);
   return leading.high + (fma(eighths, kHalfPiLow<T> / 2, leading.low) + tail);
-}
-
-template <class T>
-RESIDE_DEVICE T atan(T x) {
-  const T a = size_up_to(x, T(0x1p60));
-  const bool steep = a > 1;
-  const T result = flip_sign(angle_of<T>(steep ? 1 : a, steep ? a : 1, steep, false), top(x));
-  return is_nan(x) ? not_a_number<T>() : result;
 }
 
 template <class T>

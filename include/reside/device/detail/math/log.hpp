@@ -43,9 +43,8 @@ RESIDE_DEVICE T log(T x) {
 
 template <class T>
 RESIDE_DEVICE T log2(T x) {
-  return with_log_parts(x, [](T e, T f) {
-    return log_in_base<T>({e, -T(0)}, {kLog2E<T>, kLog2ELow<T>}, f);
-  });
+  return with_log_parts(
+      x, [](T e, T f) { return log_in_base<T>({e, -T(0)}, {kLog2E<T>, kLog2ELow<T>}, f); });
 }
 
 template <class T>

@@ -1,6 +1,7 @@
 // Gives functions their names from <cmath>: exp, expf and std::exp. It does so for the basic ones.
 //
-// The functions are static, as cuda_math_names.hpp explains. For hipRTC, the host has renamed HIP's.
+// The functions are static, as cuda_math_names.hpp explains. For hipRTC, the host has renamed
+// HIP's.
 #pragma once
 
 #include <reside/device/libc/math_list.h>
@@ -38,17 +39,17 @@ RESIDE_DEVICE int classify(T x) {
   static RESIDE_DEVICE result name##f parameters { return RESIDE_MATH_CALL(name, arguments); }
 
 // An integer as the first argument.
-#define RESIDE_NAME_INTEGER(result, name, parameters, arguments)                \
-  template <class I, class... Rest, class T = reside::detail::math::Real<I>>    \
-    requires(!reside::detail::kFloat<I>)                                        \
-  RESIDE_DEVICE auto name(I first, Rest... rest) {                              \
-    return name(static_cast<T>(first), rest...);                                \
+#define RESIDE_NAME_INTEGER(result, name, parameters, arguments)             \
+  template <class I, class... Rest, class T = reside::detail::math::Real<I>> \
+    requires(!reside::detail::kFloat<I>)                                     \
+  RESIDE_DEVICE auto name(I first, Rest... rest) {                           \
+    return name(static_cast<T>(first), rest...);                             \
   }
 
 /// Two arguments of different types. It goes before RESIDE_NAME_ALL, and wins over its templates.
-#define RESIDE_NAME_MIXED(name)                                           \
-  template <class A, class B, class T = reside::detail::math::Real<A, B>> \
-  RESIDE_DEVICE T name(A a, B b) {                                        \
+#define RESIDE_NAME_MIXED(name)                                            \
+  template <class A, class B, class T = reside::detail::math::Real<A, B>>  \
+  RESIDE_DEVICE T name(A a, B b) {                                         \
     return RESIDE_MATH_CALL(name, (static_cast<T>(a), static_cast<T>(b))); \
   }
 
@@ -76,14 +77,14 @@ RESIDE_NAME_ALL(RESIDE_BASIC_MATH)
 #undef RESIDE_MATH_CALL
 
 // NVRTC's own isnan, isinf, isfinite and signbit win over these for floats and doubles.
-#define RESIDE_NAME_TEST(result, name, answer)                                  \
-  template <class A>                                                            \
-  RESIDE_DEVICE result name(A a) {                                              \
-    const auto x = static_cast<reside::detail::math::Real<decltype(+a)>>(a);    \
-    return answer;                                                              \
-  }                                                                             \
-  namespace std {                                                               \
-  using ::name;                                                                 \
+#define RESIDE_NAME_TEST(result, name, answer)                               \
+  template <class A>                                                         \
+  RESIDE_DEVICE result name(A a) {                                           \
+    const auto x = static_cast<reside::detail::math::Real<decltype(+a)>>(a); \
+    return answer;                                                           \
+  }                                                                          \
+  namespace std {                                                            \
+  using ::name;                                                              \
   }
 
 RESIDE_NAME_TEST(bool, isnan, reside::detail::math::is_nan(x))

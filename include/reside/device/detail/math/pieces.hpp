@@ -51,10 +51,10 @@ RESIDE_DEVICE Pair<T> add_to_multiple(T count, T unit, T small) {
   return {sum, fma(count, unit, -sum) + small};
 }
 
-/// 1 / x within 6%, which is enough to scale a rounding error.
+/// 1 / (2 root) within 6%, which is enough to turn the error of a square into that of its root.
 template <class T>
-RESIDE_DEVICE T rough_reciprocal(T x) {
-  return with_top(T(0), 2 * kTopOfOne<T> - (1U << kExponentShift<T>) / 10 - top(x));
+RESIDE_DEVICE T rough_root_slope(T root) {
+  return with_top(T(0), 2 * kTopOfOne<T> - (11U << kExponentShift<T>) / 10 - top(root));
 }
 
 template <class T>
@@ -63,7 +63,7 @@ RESIDE_DEVICE Pair<T> root_of(Pair<T> x) {
   return {root, (fma(-root, root, x.high) + x.low) * (arch::moderate_reciprocal(root) / 2)};
 }
 
-/// A whole number, and the low 32 bits of its two's complement.
+/// A whole number, and a word whose low 22 bits are those of its two's complement.
 template <class T>
 struct Whole {
   T value;
@@ -76,7 +76,7 @@ constexpr T kShifter = kIsFloat<T> ? 0x1.8p23 : 0x1.8p52;
 
 template <class T>
 RESIDE_DEVICE Whole<T> unshifted(T shifted) {
-  return {shifted - kShifter<T>, static_cast<u32>(bit_cast<Bits<T>>(shifted) - bit_cast<Bits<T>>(kShifter<T>))};
+  return {shifted - kShifter<T>, static_cast<u32>(bit_cast<Bits<T>>(shifted))};
 }
 
 /// The whole number nearest to a, or to a * b, which is below a third of kShifter in size.
@@ -89,6 +89,13 @@ RESIDE_DEVICE Whole<T> nearest_whole(T a, T b) {
   return unshifted(fma(a, b, kShifter<T>));
 }
 
+/// a * b + shifter, rounded down.
+template <class T>
+RESIDE_DEVICE T shifted_down(T a, T b, T shifter) {
+  const T nearest = fma(a, b, shifter);
+  return fma(a, b, shifter - nearest) < 0 ? nearest - 1 : nearest;
+}
+
 /// x * 2^n, if that and x are normal.
 template <class T>
 RESIDE_DEVICE T add_to_exponent(T x, u32 n) {
@@ -98,7 +105,7 @@ RESIDE_DEVICE T add_to_exponent(T x, u32 n) {
 /// x * 2^n rounded once, for an x near 1 and an n of up to one and a half times the bias.
 template <class T>
 RESIDE_DEVICE T scaled(T x, u32 n) {
-  const u32 half = static_cast<i32>(n) >> 1;
+  const u32 half = static_cast<short>(n) >> 1;
   return x * power_of_two<T>(half) * power_of_two<T>(n - half);
 }
 
@@ -128,17 +135,33 @@ RESIDE_DEVICE Unpacked<T> unpack(T x, T least) {
   return {parts.fraction, parts.exponent - (subnormal ? kFractionBits<T> : 0)};
 }
 
-/// |x|, or the limit if that is less or x is NaN.
-template <class T>
-RESIDE_DEVICE T size_up_to(T x, T limit) {
-  if constexpr (kIsFloat<T> && arch::kHasFloatMinMax) return fmin(magnitude(x), limit);
-  return magnitude(x) < limit ? magnitude(x) : limit;
-}
-
 /// Negates x if the top bit of `word` is set.
 template <class T>
 RESIDE_DEVICE T flip_sign(T x, u32 word) {
   return with_top(x, top(x) ^ (word & kSignBit));
+}
+
+/// x, or the limit with x's sign if x is beyond that. A NaN becomes the one NaN.
+template <class T>
+RESIDE_DEVICE T clamped(T x, T limit) {
+  return magnitude(x) > limit ? copysign(limit, x) : with_one_nan(x);
+}
+
+/// with_one_nan for the result of arithmetic at run time, which on some devices has it already.
+template <class T>
+RESIDE_DEVICE T computed_with_one_nan(T x) {
+  return kIsFloat<T> && arch::kFloatAddHasOneNan ? x : with_one_nan(x);
+}
+
+/// An odd function that is constant from `limit` on, from the `size` that it has for |x|.
+template <class T, class Size>
+RESIDE_DEVICE T saturating_odd(T x, T limit, Size size) {
+  if constexpr (kIsFloat<T> && arch::kFloatAddHasOneNan) {
+    const T near = clamped(x, limit);
+    return flip_sign(size(magnitude(near)), top(near));
+  }
+  const T result = flip_sign(size(magnitude(x) < limit ? magnitude(x) : limit), top(x));
+  return is_nan(x) ? not_a_number<T>() : result;
 }
 
 }  // namespace reside::detail::math

@@ -38,8 +38,8 @@ RESIDE_DEVICE T pow(T x, T y) {
   const Exponential<T> e =
       precise_exp(Pair<T>{product.high, fma(half_log.low, 2 * y, product.low)});
   const T near_one = e.high + e.low;
-  if (RESIDE_UNLIKELY(!(x > 0 && x < infinity<T>() &&
-                        magnitude(product.high) < kSafeExponent<T> * kLn2<T>))) {
+  if (RESIDE_UNLIKELY(
+          !(x > 0 && x < infinity<T>() && magnitude(product.high) < kSafeExponent<T> * kLn2<T>))) {
     if (x == 1 || y == 0) return 1;
     const bool whole = arch::round_even(y) == y;
     const bool odd = whole && arch::round_even(y / 2) != y / 2;

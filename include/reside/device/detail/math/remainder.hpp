@@ -8,7 +8,7 @@ namespace reside::detail::math {
 template <class T>
 struct Division {
   T rest;
-  u32 quotient;  ///< Its low bits.
+  u32 quotient;  ///< Only its low three bits count.
 };
 
 /// Long division of a finite a by a positive b, with nearly a whole fraction's bits in each step.
@@ -29,7 +29,7 @@ RESIDE_DEVICE Division<T> divide_down(T a, T b) {
     rest *= power_of_two<T>(shift);
     const Whole<T> digit = nearest_whole(rest, inverse);
     rest = fma(-digit.value, below.fraction, rest);
-    quotient = static_cast<u32>(u64{quotient} << shift) + digit.bits;
+    quotient = (quotient << lesser(shift, 3)) + digit.bits;
     gap -= shift;
     if (gap == 0) break;
   }
