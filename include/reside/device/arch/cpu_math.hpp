@@ -35,7 +35,10 @@ inline double fused(double a, double b, double c) { return __builtin_fma(a, b, c
 
 inline double square_root(double x) { return __builtin_sqrt(x); }
 inline u64 multiply_high(u64 a, u64 b) { return static_cast<__uint128_t>(a) * b >> 64; }
-inline u32 opaque(u32 word) { return word; }
+inline u32 opaque(u32 word) {
+  __asm__("" : "+r"(word));
+  return word;
+}
 
 inline float magnitude(float x) { return __builtin_fabsf(x); }
 inline double magnitude(double x) { return __builtin_fabs(x); }

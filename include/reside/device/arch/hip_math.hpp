@@ -11,7 +11,10 @@ RESIDE_DEVICE float fused(float a, float b, float c) { return __builtin_fmaf(a, 
 RESIDE_DEVICE double fused(double a, double b, double c) { return __builtin_fma(a, b, c); }
 RESIDE_DEVICE double square_root(double x) { return __builtin_sqrt(x); }
 RESIDE_DEVICE u64 multiply_high(u64 a, u64 b) { return __umul64hi(a, b); }
-RESIDE_DEVICE u32 opaque(u32 word) { return word; }
+RESIDE_DEVICE u32 opaque(u32 word) {
+  asm("" : "+v"(word));
+  return word;
+}
 
 template <class T>
 RESIDE_DEVICE T magnitude(T x) {

@@ -11,9 +11,11 @@ RESIDE_DEVICE T fma(T a, B b, C c) {
   return arch::fused(a, static_cast<T>(b), static_cast<T>(c));
 }
 
+/// LLVM would drop a choice between a square root and a NaN, if it saw one.
 template <class T>
 RESIDE_DEVICE T sqrt(T x) {
-  return with_one_nan(arch::square_root(flushed(x)));
+  const T root = arch::square_root(flushed(x));
+  return with_one_nan(with_top(root, arch::opaque(top(root))));
 }
 
 template <class T>
