@@ -137,6 +137,7 @@ Arguments<T> special_arguments() {
                         from_bits<T>(bits_of(Limits::infinity()) + 5)})
     values.insert(values.end(), {value, -value});
   Arguments<T> all;
+  all.add(-0x1.ff951cp-7, -0x1.450edp-126);  // As floats, their remainder is subnormal.
   for (const T x : values) {
     for (const T y : values) all.add(x, y);
   }

@@ -90,7 +90,7 @@ class Math : public OnEachDevice {
 
   /// A change to these changes users' results, and belongs in CHANGELOG.md.
   static std::uint64_t recorded_digest(bool flushes) {
-    return flushes ? 0x625a6c98dbb19035 : 0x4ed43c181e24c01f;
+    return flushes ? 0x736922d6eac429af : 0x535888360590fcb1;
   }
 
   struct Sweep {

@@ -8,3 +8,9 @@
 #include <reside/device/c_names.hpp>
 #include <reside/device/library.hpp>
 #include <reside/device/tasks.hpp>
+
+// Reside's own unit, which defines RESIDE_CLUSTER, adds this only where a program needs it.
+// Editors and linters always get it.
+#ifndef RESIDE_CLUSTER
+#include <reside/device/math.hpp>
+#endif

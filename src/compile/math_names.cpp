@@ -14,12 +14,14 @@ using NameSet = std::set<std::string>;
 #define RESIDE_FLOAT_NAME(result, name, parameters, arguments) #name "f",
 #define RESIDE_BOTH_NAMES(result, name, parameters, arguments) #name, #name "f",
 
+// NOLINTBEGIN(bugprone-suspicious-missing-comma): the macros join a name and its suffix.
 struct MathNames {
   NameSet basic{RESIDE_BASIC_MATH(RESIDE_BOTH_NAMES, T)};
   NameSet further{RESIDE_FURTHER_MATH(RESIDE_BOTH_NAMES, T)};
   NameSet refused{RESIDE_REFUSED_MATH(RESIDE_BOTH_NAMES, T)
                       RESIDE_REFUSED_INTRINSICS(RESIDE_FLOAT_NAME, T)};
 };
+// NOLINTEND(bugprone-suspicious-missing-comma)
 
 const MathNames& math_names() {
   static const MathNames names;

@@ -1,5 +1,4 @@
 // The ways in which a program can spell a call, or use a function's name for something else.
-#include <cmath>
 #include <reside/program.hpp>
 
 using reside::Span;
@@ -50,7 +49,7 @@ RESIDE_TASK(sin)(reside::Node& /*node*/, float x) {
                        atan2(1, wide) == atan2(1.0, wide),
                        std::log(static_cast<int>(x * 100)) == std::log(trunc(double{x * 100})),
                        copysign(x, -1.0) == -wide,
-                       !isnan(1) && isfinite(x) && std::abs(-x) == x};
+                       !isnan(1) && isfinite(x) && abs(-x) == x};
   unsigned others = 0;
   for (const bool is_same : same) others += is_same ? 0 : 1;
   return others;

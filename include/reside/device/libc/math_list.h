@@ -7,6 +7,7 @@
 #define RESIDE_UNARY(X, T, name) X(T, name, (T mesh_x), (mesh_x))
 #define RESIDE_BINARY(X, T, name) X(T, name, (T mesh_x, T mesh_y), (mesh_x, mesh_y))
 
+// NOLINTBEGIN(bugprone-macro-parentheses): T is a type.
 // clang-format off
 
 /// Every program has these.
@@ -61,3 +62,4 @@
   RESIDE_BINARY(X, T, __pow) RESIDE_BINARY(X, T, __fdivide) X(void, __sincos, (T, T*, T*), ())
 
 // clang-format on
+// NOLINTEND(bugprone-macro-parentheses)

@@ -11,12 +11,20 @@ struct Division {
   u32 quotient;  ///< Only its low three bits count.
 };
 
+/// Turns a division that was rounded down into one to the nearest, with ties to even.
+template <class T>
+RESIDE_DEVICE Division<T> to_nearest(Division<T> down, T divisor) {
+  const T twice = down.rest + down.rest;
+  const bool up = twice > divisor || (twice == divisor && down.quotient % 2 != 0);
+  return up ? Division<T>{down.rest - divisor, down.quotient + 1} : down;
+}
+
 /// Long division of a finite a by a positive b, with nearly a whole fraction's bits in each step.
 template <class T>
-RESIDE_DEVICE Division<T> divide_down(T a, T b) {
+RESIDE_DEVICE Division<T> divide(T a, T b, bool nearest) {
   constexpr i32 kStep = kFractionBits<T> - 3;
   constexpr i32 kMostSteps = (2 * kBias<T> + kFractionBits<T>) / kStep + 1;
-  if (a < b) return {a, 0};
+  if (a < b) return nearest ? to_nearest<T>({a, 0}, b) : Division<T>{a, 0};
   const Unpacked<T> above = unpack(a, T(1));
   const Unpacked<T> below = unpack(b, T(1));
   const T inverse = arch::moderate_reciprocal(below.fraction);
@@ -33,14 +41,16 @@ RESIDE_DEVICE Division<T> divide_down(T a, T b) {
     gap -= shift;
     if (gap == 0) break;
   }
-  const bool over = rest < 0;
-  return {scaled(over ? rest + below.fraction : rest, below.exponent), quotient - (over ? 1 : 0)};
+  Division<T> result{rest, quotient};
+  if (rest < 0) result = {rest + below.fraction, quotient - 1};
+  if (nearest) result = to_nearest(result, below.fraction);
+  return {scaled(result.rest, below.exponent), result.quotient};
 }
 
 template <class T>
 RESIDE_DEVICE T fmod(T x, T y) {
   if (!(is_finite(x) && magnitude(y) > 0)) return not_a_number<T>();
-  return copysign(divide_down(fabs(x), fabs(y)).rest, x);
+  return copysign(divide(fabs(x), fabs(y), false).rest, x);
 }
 
 /// Gives the quotient's sign and its low three bits.
@@ -48,12 +58,10 @@ template <class T>
 RESIDE_DEVICE T remquo(T x, T y, int* quotient) {
   *quotient = 0;
   if (!(is_finite(x) && magnitude(y) > 0)) return not_a_number<T>();
-  const Division<T> down = divide_down(fabs(x), fabs(y));
-  const T to_next = magnitude(y) - down.rest;
-  const bool up = to_next < down.rest || (to_next == down.rest && down.quotient % 2 != 0);
-  const auto bits = static_cast<int>((down.quotient + (up ? 1 : 0)) % 8);
+  const Division<T> division = divide(fabs(x), fabs(y), true);
+  const auto bits = static_cast<int>(division.quotient % 8);
   *quotient = (top(x) ^ top(y)) >= kSignBit ? -bits : bits;
-  return flip_sign(up ? -to_next : down.rest, top(x));
+  return flip_sign(division.rest, top(x));
 }
 
 template <class T>
