@@ -72,7 +72,7 @@ Wording wording(Finding::Kind kind) {
   }
   return {
       "differs between the devices", "cpu",
-      "Look for exp, sin and the like, a NaN's bits, undefined behaviour (try --sanitize), or a "
+      "Look for reside::fast, a NaN's bits, undefined behaviour (try --sanitize), or a "
       "race that more schedules may show."};
 }
 
