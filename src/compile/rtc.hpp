@@ -39,12 +39,16 @@ class Rtc {
     for (const std::filesystem::path& folder : folders) {
       if (!folder.empty()) options.push_back("-I" + folder.string());
     }
+    return compile(read_file(staged.unit, std::size_t{1} << 30), name, options);
+  }
+
+  Compiled compile(const std::string& source, const std::string& name,
+                   const std::vector<std::string>& options) const {
     std::vector<const char*> pointers;
     for (const std::string& option : options) pointers.push_back(option.c_str());
 
     void* program = nullptr;
-    check(create_(&program, read_file(staged.unit, std::size_t{1} << 30).c_str(), name.c_str(), 0,
-                  nullptr, nullptr));
+    check(create_(&program, source.c_str(), name.c_str(), 0, nullptr, nullptr));
     const std::unique_ptr<void*, int (*)(void**)> owner(&program, destroy_);
     const int status = compile_(program, static_cast<int>(pointers.size()), pointers.data());
     if (status == 0) return {fetch(program, image_), ""};

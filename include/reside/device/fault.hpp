@@ -13,8 +13,6 @@ using arch::DeviceScope;
 using arch::NodeScope;
 using arch::SystemScope;
 
-constexpr u32 kLookShift = 22;
-
 RESIDE_DEVICE Watch& node_watch() { return arch::node_local<Watch, kWatchLocal>(); }
 
 /// What a node's threads pass through one barrier. Two of these alternate, so that collectives can
@@ -194,20 +192,9 @@ RESIDE_DEVICE bool look_for_stop(u32 look) {
   return true;
 }
 
-/// Whether the task is past its deadline, or the grid is stopping.
-RESIDE_COLD Trouble::Kind find_trouble(Activity activity) {
-  [[maybe_unused]] const arch::Rejoin rejoin;
-
+RESIDE_DEVICE Trouble::Kind find_stop(u32 look, Activity activity) {
   Watch& watch = node_watch();
-  const u64 now = arch::now_ns();
-  constexpr u64 kHeadStartNs = 100'000'000;
-  const u64 allowed = watch.deadline_ns + (waits_within_node({activity}) ? kHeadStartNs : 0);
-  // Signed, because the GPU's clock can be set back.
-  if (static_cast<i64>(now - watch.start_ns) > static_cast<i64>(allowed)) return Trouble::late;
   if (NodeScope::load_relaxed(&watch.leaving) != 0) return Trouble::stopping;
-  const u32 look = static_cast<u32>(now >> kLookShift);
-  // A node that carried on after its own fault has half a second to finish the task.
-  constexpr u32 kLooksOfGrace = 128;
   if (activity == Activity::running && NodeScope::load_relaxed(&watch.failed) != 0 &&
       look - NodeScope::load_relaxed(&watch.failed_at) < kLooksOfGrace) {
     return Trouble::none;
@@ -217,6 +204,17 @@ RESIDE_COLD Trouble::Kind find_trouble(Activity activity) {
   // One thread of the node gets this far, and it may have to wait for its warp before it leaves.
   NodeScope::store_relaxed(&watch.leaving, 1);
   return Trouble::stopping;
+}
+
+/// Whether the task is past its deadline, or the grid is stopping.
+RESIDE_COLD Trouble::Kind find_trouble(Activity activity) {
+  [[maybe_unused]] const arch::Rejoin rejoin;
+
+  constexpr u64 kHeadStartNs = 100'000'000;
+  const u64 now = arch::now_ns();
+  if (is_late(node_watch(), now, waits_within_node({activity}) ? kHeadStartNs : 0))
+    return Trouble::late;
+  return find_stop(static_cast<u32>(now >> kLookShift), activity);
 }
 
 RESIDE_DEVICE void look_around(Doing doing, Site site) {

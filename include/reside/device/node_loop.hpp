@@ -3,6 +3,7 @@
 
 #include <reside/device/fetch.hpp>
 #include <reside/device/grid.hpp>
+#include <reside/device/loop_poll.hpp>
 
 namespace reside::detail {
 
@@ -119,7 +120,9 @@ RESIDE_DEVICE void serve(const Launch& launch) {
     {
       TraceSpan span;
       if (task != kNoTask) span.begin(TraceEvent::Kind::task, task, 0);
+      arch::pass<Landmark::task_begins>();
       result = Tasks::run(task, call.arguments);
+      arch::pass<Landmark::task_ends>();
       end_task(thread);
     }
     if (thread == 0) complete_task(launch, loop, result);

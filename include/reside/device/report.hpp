@@ -47,6 +47,7 @@ enum class Activity : u32 {
   event,
   channel,
   ring,
+  looping,
 };
 
 /// Tells apart the collectives that may stand on one line.
@@ -80,6 +81,11 @@ struct Doing {
   u32 count = 0;   ///< this many of them.
   u32 detail = 0;  ///< A lock: 1 + the thread that holds it. An event: the signals that have come.
 };
+
+/// A thread that was stopped in a loop. The ticket tells whether its task is the one that is late.
+RESIDE_DEVICE Doing looping(u64 ticket, u32 thread) {
+  return {Activity::looping, static_cast<u32>(ticket), 0, 0, thread};
+}
 
 struct Whereabouts {
   Doing doing;
@@ -126,6 +132,8 @@ struct Alarm {
 constexpr u64 kLoneTicket = u64{1} << 62;
 RESIDE_DEVICE u64 ticket_or_0(u64 ticket) { return ticket < kLoneTicket ? ticket : 0; }
 
+constexpr u32 kLookShift = 22;
+
 /// What a node needs to notice a fault or a deadline, and to report one.
 struct Watch {
   Alarm* alarm;
@@ -148,5 +156,13 @@ struct Watch {
   u32 halted;  ///< In a kernel of one's own: the alarm had sounded before the node began.
   u32 lanes_met[kMaxWarps];
 };
+
+RESIDE_DEVICE bool is_late(const Watch& watch, u64 now_ns, u64 extra_ns = 0) {
+  // Signed, because the GPU's clock can be set back.
+  return static_cast<i64>(now_ns - watch.start_ns) > static_cast<i64>(watch.deadline_ns + extra_ns);
+}
+
+/// A node that carried on after its own fault has half a second to finish the task.
+constexpr u32 kLooksOfGrace = 128;
 
 }  // namespace reside::detail

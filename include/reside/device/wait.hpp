@@ -9,10 +9,14 @@ namespace reside::detail {
 /// task, so an endless loop of short waits meets the deadline just as one long wait does.
 class Timer {
  public:
-  RESIDE_DEVICE Timer() : next_(arch::ticks() + kPeriod) {}
+  RESIDE_DEVICE Timer() : next_(arch::ticks() + kPeriod) { arch::pass<Landmark::timer_begins>(); }
 
-  // Unsigned, so that a clock that has wrapped makes the reminder late by one period at most.
-  RESIDE_DEVICE bool due() const { return next_ - arch::ticks() > kPeriod; }
+  /// A caller that gets true must look at the deadline.
+  RESIDE_DEVICE bool due() const {
+    arch::pass<Landmark::timer_repeats>();
+    // Unsigned, so that a clock that has wrapped makes the reminder late by one period at most.
+    return next_ - arch::ticks() > kPeriod;
+  }
   RESIDE_DEVICE void restart() { next_ = arch::ticks() + kPeriod; }
 
   /// `describe()` gives the Doing that a fault would report. It is not called on the fast path.
@@ -61,11 +65,13 @@ RESIDE_DEVICE u32 poll(AnyTimer& timer, Ready ready, Describe describe, Site sit
   constexpr u32 kPollsPerCheck = 16;
   RESIDE_NOTE(wait_edges += 1);
   TraceSpan span;
+  arch::pass<Landmark::wait_begins>();
   for (u32 polls = 0;;) {
     bool done = false;
     bool leaves = false;
     RESIDE_NO_UNROLL
     do {
+      arch::pass<Landmark::wait_repeats>();
       if (polls != 0) arch::pause();
       if (!Together || !done) done = ready();
       if (!done) span.begin_wait(describe, site);

@@ -18,4 +18,12 @@ const Driver& driver() {
   return *opened;
 }
 
+int driver_version() {
+  const Library library({"libcuda.so.1"});
+  if (!library) return 0;
+  Result (*get_version)(int*) = library["cuDriverGetVersion"];
+  int version = 0;
+  return get_version(&version) == kSuccess ? version : 0;
+}
+
 }  // namespace reside::detail::cuda

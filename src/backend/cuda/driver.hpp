@@ -73,6 +73,9 @@ struct Driver : gpu::Api {
 /// Opens and initialises the driver on first use. Throws an Error that says what to install.
 const Driver& driver();
 
+/// 1000 * major + 10 * minor of the CUDA that the driver is for, or 0. It initialises nothing.
+int driver_version();
+
 /// Makes a context current for a scope, and then gives the calling thread its own back.
 class ContextScope {
  public:

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <reside/device/arch/cpu_accesses.hpp>
+#include <reside/device/landmark.hpp>
 
 #ifdef RESIDE_FTZ
 #include <reside/device/arch/cpu_ftz.h>
@@ -100,6 +101,13 @@ inline u32 ballot(bool vote) {
 inline bool warp_is_whole() { return false; }
 inline bool all_along(bool vote) { return vote; }
 struct Rejoin {};
+
+template <Landmark Which>
+void pass() {
+  if constexpr (Which == Landmark::task_begins || Which == Landmark::task_ends)
+    reside_services.current()->in_task = Which == Landmark::task_begins;
+}
+
 inline void sync_node() { reside_services.sync_node(); }
 
 [[noreturn]] inline void exit_thread() {

@@ -42,6 +42,7 @@ struct CpuThread {
   const u32* live_lanes;  ///< A bit for each lane of its warp that has not exited.
   u32 lanes_set;          ///< The set that the next exchange takes.
   u32 calls = 0;          ///< Of `seldom`.
+  volatile bool in_task = false;  ///< A signal's handler reads it.
   ThreadNotes notes{};
 };
 

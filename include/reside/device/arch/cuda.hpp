@@ -1,7 +1,7 @@
 // NVIDIA GPUs from compute capability 7.0. All inline PTX is in this folder.
 #pragma once
 
-#include <reside/device/base.hpp>
+#include <reside/device/landmark.hpp>
 
 #define RESIDE_KERNEL(threads, nodes_per_multiprocessor) \
   extern "C" __global__ __launch_bounds__(threads, nodes_per_multiprocessor) RESIDE_CLUSTER_SHAPE
@@ -154,8 +154,18 @@ class Rejoin {
   u32 lanes_;
 };
 
+/// A comment in the PTX, which the compiler keeps on the same paths as the source has it.
+template <Landmark Which>
+RESIDE_DEVICE void pass() {
+  asm volatile("// landmark %0" ::"n"(static_cast<u32>(Which)));
+}
+
 /// Threads may arrive from different instructions. One that has exited counts as arrived.
-RESIDE_DEVICE void sync_node() { asm volatile("barrier.sync 0;" ::: "memory"); }
+/// Within a task it is part of a collective, which looks at the deadline.
+RESIDE_DEVICE void sync_node() {
+  pass<Landmark::timer_repeats>();
+  asm volatile("barrier.sync 0;" ::: "memory");
+}
 
 [[noreturn]] RESIDE_DEVICE void exit_thread() {
   asm volatile("exit;" ::: "memory");
@@ -188,8 +198,11 @@ RESIDE_DEVICE void sleep_ns(u32 nanoseconds) { __nanosleep(nanoseconds); }
 
 /// Finer than sleep_ns, but keeps the warp busy.
 RESIDE_DEVICE void delay(u32 length) {
-  for (const u32 start = ticks(); ticks() - start < length;) {
-  }
+  pass<Landmark::delay_begins>();
+  const u32 start = ticks();
+  do {
+    pass<Landmark::delay_repeats>();
+  } while (ticks() - start < length);
 }
 
 }  // namespace reside::detail::arch

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <reside/device/arch/hip_waves.hpp>
+#include <reside/device/landmark.hpp>
 
 // The compiler puts a call that never returns after all the loops around it, where its lanes would
 // wait for the rest of their wave to leave those loops: for the node loop, that is for ever. So it
@@ -169,6 +170,9 @@ RESIDE_DEVICE u32 ticks() {
 RESIDE_DEVICE bool seldom() { return __builtin_readcyclecounter() % 2048 < 8; }
 
 RESIDE_DEVICE void begin_thread() {}
+
+template <Landmark Which>
+RESIDE_DEVICE void pass() {}
 
 /// Up to 64 cycles, in which other waves have the SIMD.
 RESIDE_DEVICE void pause() { __builtin_amdgcn_s_sleep(1); }
