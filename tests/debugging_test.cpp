@@ -115,6 +115,27 @@ TEST(Crashes, AreFaultsOnTheCpu) {
   EXPECT_EQ(cpu.load(program).submit("task", 0, 0).wait().as<int>(), 256);
 }
 
+TEST(Crashes, LeaveNoStreamLocked) {
+  const reside::Program program = inline_c_program(R"(#include <mesh/rt.h>
+#include <stdio.h>
+static void init(const mesh_ctx* c) {}
+static uint32_t task(const mesh_ctx* c, uint32_t op, uint32_t arg) {
+  const char* wild = (const char*)(uintptr_t)arg;
+  return op == 2 ? printf("%s.", wild) : fprintf(op == 3 ? stdout : stderr, "%s.", wild);
+}
+MESH_PROGRAM(init, task);
+)");
+  for (const int op : {2, 3, 4}) {
+    reside::Mesh mesh = reside::Device::open("cpu").load(program);
+    EXPECT_THAT(message_of<reside::Fault>([&] { mesh.submit("task", op, 16).wait(); }),
+                HasSubstr("used the bad address"));
+    for (FILE* stream : {stdout, stderr}) {
+      ASSERT_EQ(ftrylockfile(stream), 0) << op;
+      funlockfile(stream);
+    }
+  }
+}
+
 TEST(Gdb, StopsInTheUsersSource) {
   const auto gdb = reside::detail::find_executable("gdb");
   if (!gdb) GTEST_SKIP() << "gdb is not installed";

@@ -43,7 +43,7 @@ RESIDE_TASK(endless_slow_steps)(Node& node) {
     const uint64_t start = reside::detail::arch::now_ns();
     while (node.leader() && reside::detail::arch::now_ns() - start < 100'000'000) {
     }
-    node.sync();  // endless_slow_steps
+    node.sync();
   }
 }
 

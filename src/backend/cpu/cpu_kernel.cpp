@@ -11,12 +11,12 @@
 #include "backend/cpu/crash.hpp"
 #include "backend/cpu/fiber_node.hpp"
 #include "backend/cpu/launch_queue.hpp"
+#include "backend/cpu/loop_watch.hpp"
+#include "backend/cpu/preemption.hpp"
 #include "support/files.hpp"
 
 namespace reside::detail {
 namespace {
-
-/// More than any GPU gives a node, so that a program which fits one fits here.
 
 /// A thread's stack and page tables take about 6 KiB.
 constexpr unsigned kMaxFibers = 1U << 18;
@@ -27,13 +27,14 @@ class Module {
  public:
   explicit Module(const std::string& image) : file_{memfd_create("reside-program", MFD_CLOEXEC)} {
     if (file_.descriptor < 0) refuse("cannot load the program: {}", last_system_error());
-    const std::string path = fmt::format(
-        "/proc/{}/fd/{}", std::filesystem::read_symlink("/proc/self").string(), file_.descriptor);
-    write_file(path, image);
-    handle_.reset(dlopen(path.c_str(), RTLD_NOW | RTLD_LOCAL));
+    path_ = fmt::format("/proc/{}/fd/{}", std::filesystem::read_symlink("/proc/self").string(),
+                        file_.descriptor);
+    write_file(path_, image);
+    handle_.reset(dlopen(path_.c_str(), RTLD_NOW | RTLD_LOCAL));
     if (!handle_) refuse("cannot load the program: {}", dlerror());
   }
 
+  const std::string& path() const { return path_; }
   void* symbol(const char* name) const { return dlsym(handle_.get(), name); }
 
  private:
@@ -46,6 +47,7 @@ class Module {
   };
 
   File file_;
+  std::string path_;
   std::unique_ptr<void, Close> handle_;
 };
 
@@ -55,6 +57,7 @@ class CpuKernel final : public Kernel {
             const std::shared_ptr<Examination>& examination)
       : module_(image),
         entry_(reinterpret_cast<KernelEntry>(module_.symbol("reside_kernel"))),
+        code_(CodeRange::around(module_.symbol("reside_kernel"))),
         warps_(warps),
         cores_(examination ? 1 : cores) {
     CpuServices& services = *static_cast<CpuServices*>(module_.symbol("reside_services"));
@@ -109,18 +112,27 @@ class CpuKernel final : public Kernel {
   void work(std::vector<FiberNode*>& own) {
     // The thread that launched may flush subnormals, or round otherwise.
     std::fesetenv(FE_DFL_ENV);
+    const Preemption preemption(code_, FiberNode::hold);
     for (FiberNode* node : own) node->start(entry_, launch_);
-    const std::optional<Verdict> crash = survive_crash([&] { take_turns(own); });
+    LoopWatch loops(module_.path(), code_, launch_.device->grid.alarm, launch_.host->signals);
+    const std::optional<Verdict> crash = survive_crash([&] { take_turns(own, loops); });
+    if (loops.has_ended_any()) abandoned_ = true;
     if (crash) conclude(*crash);
     if (examiner_ && examiner_->verdict()) conclude(*examiner_->verdict());
   }
 
-  void take_turns(std::vector<FiberNode*>& own) {
+  void take_turns(std::vector<FiberNode*>& own, LoopWatch& loops) {
     while (!own.empty() && !(examiner_ && examiner_->verdict())) {
       if (examiner_) examiner_->schedule().arrange(std::span(own), &FiberNode::index);
       bool progress = false;
-      for (auto node = own.rbegin(); node != own.rend(); ++node)
-        progress = (*node)->run() || progress;
+      for (auto next = own.rbegin(); next != own.rend(); ++next) {
+        for (FiberNode& node = **next; !node.finished();) {
+          progress = node.run() || progress;
+          loops.after_turn(node, own);
+          // The order of a check must not depend on the time.
+          if (!examiner_ || node.held() == nullptr) break;
+        }
+      }
       std::erase_if(own, [](const FiberNode* node) { return node->finished(); });
       if (examiner_) {
         examiner_->on_round();
@@ -143,6 +155,7 @@ class CpuKernel final : public Kernel {
 
   Module module_;
   KernelEntry entry_;
+  CodeRange code_;
   unsigned warps_;
   unsigned cores_;
   Launch launch_{};

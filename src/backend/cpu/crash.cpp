@@ -5,6 +5,7 @@
 #include <mutex>
 
 #include "backend/cpu/fiber_node.hpp"
+#include "backend/cpu/printing.hpp"
 
 namespace reside::detail {
 namespace {
@@ -95,7 +96,9 @@ std::optional<Verdict> survive_crash(const std::function<void()>& run) {
   landing = &here;
   if (sigsetjmp(here.place, 1) == 0) run();
   landing = nullptr;
-  return here.signal == 0 ? std::nullopt : std::optional(describe(here));
+  if (here.signal == 0) return std::nullopt;
+  unlock_streams();
+  return describe(here);
 }
 
 }  // namespace reside::detail

@@ -3,8 +3,10 @@
 #include <unistd.h>
 
 #include <chrono>
-#include <cstdio>
 #include <cstring>
+
+#include "backend/cpu/preemption.hpp"
+#include "backend/cpu/printing.hpp"
 
 namespace reside::detail {
 namespace {
@@ -74,17 +76,13 @@ CpuServices FiberNode::services() {
                                    current()->owner->warps_[current()->thread / kLanes]);
           },
       .sync_node = [] { current()->owner->meet(*current(), current()->owner->everyone_); },
-      .pause = [] { current()->owner->suspend(*current(), State::paused); },
+      .pause = [] { current()->owner->pause(*current()); },
       .exit_thread = [] { current()->owner->end(*current()); },
       .now_ns = now_ns,
       .print =
           [](const char* format, va_list arguments) {
             const Examiner* examiner = current()->owner->examiner_;
-            if (examiner != nullptr && !examiner->examination().prints)
-              return std::vsnprintf(nullptr, 0, format, arguments);
-            const int written = std::vprintf(format, arguments);
-            std::fflush(stdout);
-            return written;
+            return print(format, arguments, examiner == nullptr || examiner->examination().prints);
           },
       .access =
           [](const void* at, usize bytes, bool writes) {
@@ -92,6 +90,12 @@ CpuServices FiberNode::services() {
             if (Fiber* fiber = current()) fiber->owner->access(*fiber, at, bytes, writes);
           },
   };
+}
+
+FiberThread* FiberNode::running_thread() { return current(); }
+
+bool FiberNode::is_on_stack(const void* at) {
+  return lies_in(at, current()->owner->stacks_[current()->thread].data(), kStackBytes);
 }
 
 bool FiberNode::is_stack_guard(const void* at) {
@@ -120,6 +124,8 @@ void FiberNode::start(KernelEntry entry, const Launch& launch) {
     fiber.state = State::ready;
     fiber.lanes_set = 0;
     fiber.notes = {};
+    fiber.in_task = false;
+    fiber.detoured_from = 0;
     fiber.context.stack = {stacks_[thread].data(), stacks_[thread].size()};
     fiber.context.race_note = race_notes::create();
     fiber.context.keep(context::fiber(std::allocator_arg, BorrowedStack{stacks_[thread]},
@@ -134,20 +140,19 @@ void FiberNode::start(KernelEntry entry, const Launch& launch) {
 }
 
 bool FiberNode::run() {
+  if (held_ == nullptr) {
+    turn_ = {examiner_ != nullptr ? examiner_->schedule().turn() : kPassesPerTurn, 0, 0};
+    if (examiner_ != nullptr && everyone_.arrived == everyone_.live && examiner_->may_start())
+      release(everyone_);
+  }
   // A barrier takes two passes, as the lanes of each warp meet first.
-  int passes = 0;
-  int idle_passes = 0;
-  const int turn = examiner_ != nullptr ? examiner_->schedule().turn() : kPassesPerTurn;
-  if (examiner_ != nullptr && everyone_.arrived == everyone_.live && examiner_->may_start())
-    release(everyone_);
-  for (; passes < turn && idle_passes < 2; ++passes) {
-    ticks_ = static_cast<u32>(now_ns());
-    progress_ = false;
-    if (examiner_ != nullptr) {
-      warp_rounds_ = 0;
-      arrange_ready(0);
-    }
+  auto& [most_passes, passes, idle_passes] = turn_;
+  for (; passes < most_passes && idle_passes < 2; ++passes) {
+    clock_ns_ = now_ns();
+    Preemption::renew(clock_ns_);
+    if (std::exchange(held_, nullptr) == nullptr) begin_pass();
     if (!ready_.empty()) switch_from(scheduler_);
+    if (held_ != nullptr) return true;
     if (finished()) {
       race_notes::acquire(this);
       for (const Fiber& fiber : fibers_) race_notes::destroy(fiber.context.race_note);
@@ -159,15 +164,64 @@ bool FiberNode::run() {
   return passes > idle_passes;
 }
 
+void FiberNode::begin_pass() {
+  progress_ = false;
+  if (examiner_ == nullptr) return;
+  warp_rounds_ = 0;
+  arrange_ready(0);
+}
+
+void FiberNode::hold() {
+  Fiber& fiber = *current();
+  FiberNode& node = *fiber.owner;
+  if (!fiber.in_task) return;
+  node.holds_next_ = false;
+  node.calls_ = Preemption::backtrace();
+  node.held_ = &fiber;
+  node.ready_.push_back(&fiber);
+  node.clock_ns_ = now_ns();
+  node.switch_from(fiber.context);
+}
+
+void FiberNode::pause(Fiber& fiber) {
+  if (holds_next_ && fiber.detoured_from == 0) hold();
+  suspend(fiber, State::paused);
+}
+
+bool FiberNode::in_task() const {
+  return std::ranges::any_of(ready_, [](const Fiber* fiber) { return fiber->in_task; });
+}
+
+TaskClock FiberNode::task_clock(u64 now_ns) const {
+  const Watch& watch = fibers_[0].watch();
+  const u32 since_failure = static_cast<u32>(now_ns >> kLookShift) - watch.failed_at;
+  return {watch.ticket,           watch.deadline_ns,
+          is_late(watch, now_ns), watch.leaving != 0,
+          watch.reported != 0,    watch.failed != 0 && since_failure < kLooksOfGrace};
+}
+
+void FiberNode::abandon() {
+  for (const Fiber& fiber : fibers_) {
+    race_notes::switch_to(fiber.context.race_note);
+    race_notes::release(this);
+    race_notes::switch_to(scheduler_.race_note);
+    race_notes::destroy(fiber.context.race_note);
+  }
+  race_notes::acquire(this);
+  everyone_.live = 0;
+  held_ = nullptr;
+  ready_.clear();
+}
+
 /// Goes straight to the next ready fiber, and to the scheduler only when there is none.
 void FiberNode::switch_from(Context& from) {
   Context* to = &scheduler_;
   current() = nullptr;
-  if (!ready_.empty()) {
+  if (held_ == nullptr && !ready_.empty()) {
     Fiber& fiber = *ready_.back();
     ready_.pop_back();
     fiber.state = State::ready;
-    fiber.ticks = ticks_;
+    fiber.ticks = static_cast<u32>(clock_ns_);
     current() = &fiber;
     to = &fiber.context;
   }
@@ -260,7 +314,7 @@ void FiberNode::access(Fiber& fiber, const void* at, std::size_t bytes, bool wri
   }
   if (!fiber.in_wait()) {
     for (unsigned passes = examiner_->schedule().hold(fiber, at, writes); passes > 0; --passes)
-      suspend(fiber, State::paused);
+      pause(fiber);
   }
   if (lies_in(at, shared_.data(), shared_.size()))
     examiner_->on_shared_access(fiber, static_cast<const u8*>(at) - shared_.data(), bytes, writes);

@@ -5,6 +5,7 @@
 #include <boost/context/fiber.hpp>
 #include <vector>
 
+#include "backend/cpu/code_range.hpp"
 #include "backend/cpu/examiner.hpp"
 #include "backend/cpu/race_notes.hpp"
 #include "backend/cpu/stacks.hpp"
@@ -12,6 +13,16 @@
 namespace reside::detail {
 
 using KernelEntry = void (*)(Launch);
+
+/// What of a node's Watch says whether its threads must leave.
+struct TaskClock {
+  u64 ticket;
+  u64 deadline_ns;
+  bool late;
+  bool leaving;
+  bool reported;
+  bool spared;  ///< It carries on after a fault of its own.
+};
 
 class FiberNode {
  public:
@@ -22,9 +33,15 @@ class FiberNode {
   /// What compiled programs call.
   static CpuServices services();
 
-  /// The fiber that this OS thread is running, if any, and whether an address is in its guard page.
-  static const FiberThread* running_thread() { return current(); }
+  /// The fiber that this OS thread is running, if any, and whether an address is in its guard page,
+  /// or anywhere on its stack. A signal's handler may call them.
+  static FiberThread* running_thread();
   static bool is_stack_guard(const void* at);
+  static bool is_on_stack(const void* at);
+
+  /// Ends the node's turn in the middle of the running thread, which is the first to go on in the
+  /// next. To the program, that is as if the operating system had run another thread meanwhile.
+  [[gnu::cold, gnu::noinline]] static void hold();
 
   unsigned index() const { return fibers_[0].node; }
   NodeThreads threads() const;
@@ -34,6 +51,21 @@ class FiberNode {
   /// Runs for a fair turn, or until it seems to wait for other nodes. Returns whether it got on.
   bool run();
   bool finished() const { return everyone_.live == 0; }
+  u64 clock_ns() const { return clock_ns_; }  ///< As of its latest pass.
+
+  /// The thread in which its turn ended, if any, and how the program had come there.
+  const FiberThread* held() const { return held_; }
+  const Backtrace& calls() const { return calls_; }
+
+  /// Holds the next thread of a task that yields.
+  void hold_next() { holds_next_ = true; }
+
+  /// Whether a thread that could run is in a task. Only then is there a TaskClock.
+  bool in_task() const;
+  TaskClock task_clock(u64 now_ns) const;
+
+  /// Ends all threads where they are.
+  void abandon();
 
  private:
   /// A fiber ends by switching away for good, as a GPU thread exits. Destroying its handle would
@@ -71,13 +103,21 @@ class FiberNode {
     u64 race_notes[2];
   };
 
+  struct Turn {
+    int most_passes;
+    int passes;
+    int idle_passes;
+  };
+
   static Fiber*& current();
+  void begin_pass();
   void switch_from(Context& from);
   void arrive_from(boost::context::fiber&& previous);
   void suspend(Fiber& fiber, State state);
   void meet(Fiber& fiber, Meeting& meeting);
   void release(Meeting& meeting);
   void end(Fiber& fiber);
+  void pause(Fiber& fiber);
 
   // With an examiner.
   void meet_in_order(Fiber& fiber, Meeting& meeting);
@@ -95,7 +135,11 @@ class FiberNode {
   std::vector<Fiber*> paused_;
   Context scheduler_;
   Context* left_ = nullptr;  ///< The context that the latest switch suspended.
-  u32 ticks_ = 0;
+  Turn turn_{};
+  u64 clock_ns_ = 0;
+  Fiber* held_ = nullptr;
+  bool holds_next_ = false;
+  Backtrace calls_{};
   unsigned warp_rounds_ = 0;  ///< How often a warp has run ahead in this pass.
   bool progress_ = false;     ///< The node's barrier has opened in this pass.
 };

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <array>
+#include <cstdint>
 #include <reside/device/arch/cpu_services.hpp>
 
 namespace reside::detail {
@@ -11,11 +12,13 @@ struct FiberThread : CpuThread {
 
   /// Known only in a build for `check`.
   bool in_wait() const { return notes.wait_edges % 2 == 1; }
-  u64 ticket() const {
-    return reinterpret_cast<const Watch*>(locals + usize{kWatchLocal} * kCpuLocalBytes)->ticket;
+  const Watch& watch() const {
+    return *reinterpret_cast<const Watch*>(locals + usize{kWatchLocal} * kCpuLocalBytes);
   }
+  u64 ticket() const { return watch().ticket; }
 
   State state = State::ready;
+  volatile std::uintptr_t detoured_from = 0;  ///< Where it goes on after a Preemption, or 0.
 
   // The examiner's own.
   u32 wait_edges_seen = 0;

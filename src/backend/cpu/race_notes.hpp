@@ -4,6 +4,9 @@
 
 #ifdef RESIDE_THREAD_SANITIZER
 #include <sanitizer/tsan_interface.h>
+#define RESIDE_UNINSTRUMENTED __attribute__((no_sanitize("thread")))
+#else
+#define RESIDE_UNINSTRUMENTED
 #endif
 
 namespace reside::detail::race_notes {

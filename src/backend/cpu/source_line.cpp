@@ -1,0 +1,65 @@
+#include "backend/cpu/source_line.hpp"
+
+#include <charconv>
+#include <cstring>
+
+#include "compile/program_file.hpp"
+#include "support/process.hpp"
+#include "support/text.hpp"
+
+namespace reside::detail {
+namespace {
+
+template <class T>
+T code_at(std::uintptr_t at) {
+  T value{};
+  std::memcpy(&value, reinterpret_cast<const void*>(at), sizeof(T));  // NOLINT(*-no-int-to-ptr)
+  return value;
+}
+
+bool jumps_to_itself(std::uintptr_t at) {
+  return code_at<std::uint8_t>(at) == 0xeb && code_at<std::int8_t>(at + 1) == -2;
+}
+
+/// A jump to `target`, or else the instruction before it.
+std::uintptr_t way_into(std::uintptr_t target, CodeRange code) {
+  for (std::uintptr_t at = code.begin + 1; code.contains(at + 4); ++at) {
+    const auto opcode = code_at<std::uint8_t>(at);
+    const bool is_short = opcode == 0xeb || opcode / 16 == 7;
+    const bool is_near =
+        opcode == 0xe9 || (opcode / 16 == 8 && code_at<std::uint8_t>(at - 1) == 15);
+    if (at != target && ((is_short && at + 2 + code_at<std::int8_t>(at + 1) == target) ||
+                         (is_near && at + 5 + code_at<std::int32_t>(at + 1) == target))) {
+      return at;
+    }
+  }
+  return target - 1;
+}
+
+}  // namespace
+
+SourceLine find_source_line(const std::string& library, CodeRange code, const Backtrace& calls) {
+  const auto tool = find_executable("addr2line");
+  if (!tool || calls[0] == 0) return {};
+  std::vector<std::string> command{*tool, "--inlines", "-e", library};
+  // An optimiser leaves an empty loop with no line. The code that leads into it is the next best.
+  const bool empty = jumps_to_itself(calls[0]);
+  for (const std::uintptr_t call : empty ? Backtrace{way_into(calls[0], code)} : calls)
+    if (call != 0) command.push_back(fmt::format("{:#x}", call - code.base));
+  std::string listing;
+  try {
+    listing = run_process(command, "/").out;
+  } catch (const Error&) {
+    return {};  // The fault is worth more than its line.
+  }
+  for (const std::string_view entry : split(listing, '\n')) {
+    const std::size_t colon = entry.rfind(':');
+    if (colon == std::string_view::npos || !is_program_file(entry)) continue;
+    SourceLine found{std::filesystem::path(entry.substr(0, colon)).filename()};
+    std::from_chars(entry.data() + colon + 1, entry.data() + entry.size(), found.line);
+    if (found.line != 0) return found;
+  }
+  return {};
+}
+
+}  // namespace reside::detail
