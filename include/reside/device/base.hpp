@@ -1,6 +1,10 @@
 // The vocabulary that device code and the host share. It needs no standard header.
 #pragma once
 
+#ifdef __CUDACC_RTC__
+#include <reside/device/arch/cuda_bit_cast.hpp>
+#endif
+
 #if defined(__CUDACC__) || defined(__HIPCC_RTC__)
 #define RESIDE_DEVICE __device__ __forceinline__
 #define RESIDE_ANYWHERE __host__ __device__ __forceinline__
