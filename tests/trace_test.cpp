@@ -1,3 +1,5 @@
+#include <elf.h>
+
 #include <nlohmann/json.hpp>
 
 #include "compile/build.hpp"
@@ -91,7 +93,17 @@ TEST_P(Traces, LeaveNoCodeWhenOff) {
   };
   const std::string marked = image("const reside::Region region(\"unheard of\");");
   EXPECT_EQ(marked.find("unheard of"), std::string::npos);
-  EXPECT_EQ(marked.size(), image("").size());
+  // The rest of an image is line information.
+  const auto loaded_bytes = [](const std::string& elf) {
+    const auto& header = *reinterpret_cast<const Elf64_Ehdr*>(elf.data());
+    std::size_t bytes = 0;
+    for (const Elf64_Shdr& section :
+         std::span(reinterpret_cast<const Elf64_Shdr*>(&elf[header.e_shoff]), header.e_shnum)) {
+      if ((section.sh_flags & SHF_ALLOC) != 0) bytes += section.sh_size;
+    }
+    return bytes;
+  };
+  EXPECT_EQ(loaded_bytes(marked), loaded_bytes(image("")));
 }
 
 TEST_P(Traces, AreWrittenByTheCommand) {

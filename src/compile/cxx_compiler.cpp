@@ -60,6 +60,9 @@ Words common_options(const Flavor& flavor, bool clang) {
                 "-fno-strict-aliasing",
                 // A large frame must not jump over a fiber's guard page.
                 "-fstack-clash-protection",
+                // An endless loop stays one, and its fault can name the line. addr2line
+                // misreads the file names of DWARF 5.
+                "-fno-finite-loops", "-gdwarf-4", "-g1",
                 // The program has a printf of its own.
                 "-fno-builtin-printf", "-U_FORTIFY_SOURCE"};
   const auto add = [&](const Words& more) { options = options + more; };
