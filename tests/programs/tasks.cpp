@@ -42,6 +42,8 @@ RESIDE_TASK(hold_all)(Grid& grid) { hold(grid.node()); }
 
 /// Has no wait, and ends by itself after 20 s.
 RESIDE_TASK(run_away)(Node& node) {
+  // Nothing stops a loop outside a task, as nothing stops one on an AMD GPU.
+  reside::detail::arch::pass<reside::detail::Landmark::task_ends>();
   const uint64_t start = reside::detail::arch::now_ns();
   const volatile uint8_t* released = reside::detail::node_resources().view + kReleased;
   while (node.leader() && *released == 0 &&
