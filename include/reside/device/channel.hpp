@@ -68,6 +68,7 @@ class Channel {
     if constexpr (kPairs) memory_ += reinterpret_cast<usize>(memory_) / 8 % 2;
     now_ = memory_;
     round_ = earlier.round + 1;
+    detail::arch::pass<detail::Landmark::rounds_begin>();
     if (round_ == 0) restart(site);
   }
 
@@ -148,6 +149,7 @@ class Channel {
   /// Begins the next round. It waits for nobody, except when the round's number would wrap.
   RESIDE_DEVICE void next(Site site = Site()) {
     constexpr u32 kRoundsPerCheck = 64;
+    detail::arch::pass<detail::Landmark::round_repeats>();
     now_ = memory_ + (now_ == memory_ ? half_words() : 0);
     if (RESIDE_UNLIKELY(++round_ % kRoundsPerCheck == 0)) {
       detail::Access::timer(grid_.node()).yield(site);
