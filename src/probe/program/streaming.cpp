@@ -29,6 +29,8 @@ void sweep(const Quad* from, u32 first, u32 stride, u32 end, Visit visit) {
 
 template <class Pass>
 void repeat(u32 passes, Pass pass) {
+  // This measures the memory, so its loops get no polls. Those would slow a short pass.
+  reside::detail::arch::pass<reside::detail::Landmark::task_ends>();
   PROBE_NO_UNROLL
   for (u32 i = 0; i < passes; ++i) {
     pass();
