@@ -29,6 +29,14 @@ struct LaneCopier : CopySignal<kLanes + 1> {
 };
 
 #if __CUDA_ARCH__ >= 900
+// On sm_120 a copy to shared::cluster is a call into the driver. The other form came with
+// CUDA 12.8.
+#if __CUDACC_VER_MAJOR__ * 100 + __CUDACC_VER_MINOR__ >= 1208
+#define RESIDE_PTX_OWN_SHARED "shared::cta"
+#else
+#define RESIDE_PTX_OWN_SHARED "shared::cluster"
+#endif
+
 /// The copy engine takes the whole piece. Its lines are the first that L2 gives up, so that a
 /// stream doesn't push out the words through which nodes talk.
 struct BulkCopier : CopySignal<1> {
@@ -45,13 +53,15 @@ struct BulkCopier : CopySignal<1> {
     asm volatile(
         "{ .reg .b64 policy;\n"
         "createpolicy.fractional.L2::evict_first.b64 policy;\n"
-        "cp.async.bulk.shared::cluster.global.mbarrier::complete_tx::bytes.L2::cache_hint"
+        "cp.async.bulk." RESIDE_PTX_OWN_SHARED
+        ".global.mbarrier::complete_tx::bytes.L2::cache_hint"
         " [%0], [%1], %2, [%3], policy; }" ::"r"(local_address(to)),
         "l"(__cvta_generic_to_global(from)), "r"(bytes), "r"(address())
         : "memory");
   }
 };
 using Copier = BulkCopier;
+#undef RESIDE_PTX_OWN_SHARED
 #else
 using Copier = LaneCopier;
 #endif
