@@ -194,7 +194,8 @@ TEST_P(GridSum, StopsAtItsDeadlineAndRefusesTooManyTerms) {
       return text;
     };
     EXPECT_THAT(fault_of(kMostTerms, reside::Seconds(0.2)),
-                AllOf(HasSubstr("passed its 0.2 s deadline"), HasSubstr(place)));
+                AllOf(HasSubstr("passed its 0.2 s deadline in sum_over"),
+                      HasSubstr("still adding terms"), HasSubstr(place)));
     EXPECT_THAT(
         fault_of(kMostTerms + 1, reside::kDefaultDeadline),
         AllOf(HasSubstr("argument out of range"), HasSubstr("gave 68719476737"), HasSubstr(place)));

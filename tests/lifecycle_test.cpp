@@ -12,6 +12,13 @@ class Lifecycle : public OnTasks {
   static int describe(reside::Mesh& mesh) { return mesh.submit("describe").wait().as<int>(); }
   static unsigned inits(reside::Mesh& mesh) { return mesh.view().get<unsigned>(kInits); }
 
+  static void reset_once_released(reside::Mesh& mesh) {
+    release(mesh);
+    for (int i = 0; i < 2000 && message_of([&] { mesh.reset(); }).starts_with("the mesh"); ++i)
+      std::this_thread::sleep_for(Seconds(0.01));
+    EXPECT_EQ(describe(mesh), 1001);
+  }
+
   static std::vector<std::string> ends_of(const std::vector<Ticket>& tickets) {
     std::vector<std::string> ends;
     std::ranges::transform(tickets, std::back_inserter(ends), end_of);
@@ -206,10 +213,20 @@ TEST_P(Lifecycle, SaysWhatARunawayTaskPreventsUntilItExits) {
   if (on_gpu()) {
     EXPECT_THAT(message_of([&] { load(); }), HasSubstr("can't be stopped"));
   }
-  release(mesh);
-  for (int i = 0; i < 2000 && message_of([&] { mesh.reset(); }).starts_with("the mesh"); ++i)
-    std::this_thread::sleep_for(Seconds(0.01));
-  EXPECT_EQ(describe(mesh), 1001);
+  reset_once_released(mesh);
+}
+
+TEST_P(Lifecycle, RefusesAResetWhileALaunchRunsAway) {
+  reside::Mesh mesh = load();
+  mesh.set_deadline(Seconds(0.01));
+  EXPECT_THAT(message_of<reside::Fault>([&] {
+                mesh.launch(reside::Stream(), "run_away");
+                mesh.drain();
+              }),
+              HasSubstr("the launch of task \"run_away\" passed its 0.01 s deadline"));
+  mesh.set_deadline(Seconds(30));
+  EXPECT_THAT(message_of([&] { mesh.reset(); }), HasSubstr("can't be stopped"));
+  reset_once_released(mesh);
 }
 
 TEST_P(Lifecycle, LetsTheProcessExitWhileBusy) {

@@ -154,6 +154,17 @@ TEST_P(Neighbours, AreReleasedByAFault) {
   EXPECT_EQ(end_of(failing), "fault");
 }
 
+TEST_P(Neighbours, FreeMemoryAfterAnEndlessLoop) {
+  reside::Mesh mesh = device().load(test_program("loops", 12, 2, "view_bytes = 8"));
+  void* memory = nullptr;
+  EXPECT_CUDA(cudaMalloc(&memory, 1 << 22));
+  const Ticket looping = mesh.submit({.deadline = Seconds(0.2)}, "everyone");
+  EXPECT_CUDA(cudaFree(memory));
+  EXPECT_EQ(end_of(looping), "fault");
+  mesh.reset();
+  EXPECT_EQ(mesh.submit("fine").wait().as<int>(), 12 * 64);
+}
+
 TEST_P(Neighbours, CaptureALaunchInAGraph) {
   reside::Mesh mesh = load_full();
   const auto buffer = words();

@@ -6,6 +6,7 @@
 #include "compile/build.hpp"
 #include "hip_support.hpp"
 #include "mock_hip.hpp"
+#include "runtime/engine.hpp"
 
 namespace {
 
@@ -15,6 +16,12 @@ RESIDE_TASK(total)(reside::Grid& grid, reside::Span<float> x) {
 }
 RESIDE_TASK(hold)(reside::Node& node) {
   if (node.leader()) node.wait_until([&] { return node.view().get<uint32_t>(0) != 0; });
+}
+RESIDE_TASK(run_away)(reside::Node& node) {
+  reside::detail::arch::pass<reside::detail::Landmark::task_ends>();  // So the CPU lets it loop.
+  const volatile uint8_t* released = reside::detail::node_resources().view;
+  const uint64_t end = reside::detail::arch::now_ns() + 60'000'000'000;
+  while (node.leader() && *released == 0 && reside::detail::arch::now_ns() < end) {}
 })";
 
 class MockedHip : public WithHiprtc {
@@ -111,6 +118,31 @@ TEST_F(MockedHip, RefusesWhatTheGpuCannotDo) {
               HasSubstr("HIP could not launch the mesh: a mock's error (hipErrorMock)"));
   mock_hip().launch_error = 0;
   EXPECT_EQ(load("hip:1").nodes(), 3);
+}
+
+TEST_F(MockedHip, GetsNoCallFromTheSupervisorOfAResidentMesh) {
+  reside::Mesh stuck = load("hip:1");
+  reside::Mesh behind = load("hip:1");
+  const reside::TaskOptions soon{.deadline = reside::Seconds(0.01)};
+  EXPECT_THROW(stuck.submit(soon, "run_away").wait(), reside::Fault);
+
+  int calls = 0;
+  std::unique_lock lock(mock_hip().mutex);
+  mock_hip().on_query = [&calls, own = std::this_thread::get_id(),
+                         engine = reside::detail::Internals::engine(behind)] {
+    if (std::this_thread::get_id() != own && engine->state().resident()) ++calls;
+  };
+  lock.unlock();
+  EXPECT_THAT(message_of([&] { behind.submit(soon, "hold").wait(); }),
+              HasSubstr("could not start"));
+  lock.lock();
+  const auto hook = std::exchange(mock_hip().on_query, nullptr);
+  lock.unlock();
+  EXPECT_EQ(calls, 0);
+
+  stuck.view().set<std::uint32_t>(0, 1);
+  for (int i = 0; i < 2000 && message_of([&] { stuck.reset(); }).starts_with("the mesh"); ++i)
+    std::this_thread::sleep_for(reside::Seconds(0.01));
 }
 
 TEST_F(MockedHip, LeavesOutTheUnitsThatACooperativeLaunchMayNotGet) {

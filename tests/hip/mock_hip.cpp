@@ -146,7 +146,7 @@ int hipStreamQuery(MockStream* stream) {
   const Hold hold(mock_hip().mutex);
   require(mock_hip().capturing_stream == nullptr || capture_mode == 2,
           "a query that breaks a capture");
-  mock_hip().querying_threads.insert(std::this_thread::get_id());
+  if (mock_hip().on_query) mock_hip().on_query();
   return stream != nullptr && stream->busy() ? kNotReady : 0;
 }
 

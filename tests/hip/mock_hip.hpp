@@ -5,8 +5,6 @@
 #include <functional>
 #include <map>
 #include <mutex>
-#include <set>
-#include <thread>
 
 #include "backend/backend.hpp"
 
@@ -19,7 +17,7 @@ struct MockHip {
   void* capturing_stream = nullptr;
   std::vector<std::function<void()>> graph_objects;  ///< Their destructors.
   int captured_launches = 0;
-  std::set<std::thread::id> querying_threads;  ///< Those that have asked whether a stream is busy.
+  std::function<void()> on_query;  ///< Called, under the mutex, for each question to a stream.
 
   std::mutex mutex;
   std::vector<std::string> misuses;  ///< Calls that would fail, hang or lose writes on a GPU.

@@ -75,12 +75,12 @@ RESIDE_TASK(mix)(Node& node, Span<uint64_t> to, Span<const uint64_t> from, uint6
 }
 
 /// Has no wait, and ends by itself after 20 s.
-RESIDE_TASK(run_away)(Node& node) {
+RESIDE_TASK(run_away)(Grid& grid) {
   // Nothing stops a loop outside a task, as nothing stops one on an AMD GPU.
   reside::detail::arch::pass<reside::detail::Landmark::task_ends>();
   const uint64_t start = reside::detail::arch::now_ns();
   const volatile uint8_t* released = reside::detail::node_resources().view + kReleased;
-  while (node.leader() && *released == 0 &&
+  while (grid.leader() && *released == 0 &&
          reside::detail::arch::now_ns() - start < 20'000'000'000) {
   }
 }

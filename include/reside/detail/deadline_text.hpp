@@ -69,6 +69,9 @@ inline std::string deadline_account(const Signals& signals, const FaultSetting& 
                     " waited for a tile. Every thread of the node must fetch it, since the last "
                     "warp makes the copy. ",
                     slow);
+    case Activity::summing:
+      return joined(waiter,
+                    " was still adding terms. Give the task a longer deadline or more nodes.");
     case Activity::condition:
       return joined(waiter, " waited for a condition that stayed false. ", slow);
     default: {

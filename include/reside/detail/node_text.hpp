@@ -43,6 +43,7 @@ inline const char* wait_name(Activity activity) {
     case Activity::event: return " in the event";
     case Activity::channel: return " in the channel";
     case Activity::ring: return " in the ring";
+    case Activity::summing: return " in sum_over";
   }
   return "";
 }
@@ -73,7 +74,7 @@ inline std::string node_state(const NodeReport& report, const FaultSetting& sett
     return " had already returned from the task";
   if (activity == Activity::running || activity == Activity::looping)
     return " kept running past the deadline" + source_place(where);
-  return " waited" + wait_place(where);
+  return (activity == Activity::summing ? " was adding terms" : " waited") + wait_place(where);
 }
 
 inline std::string node_states(const std::vector<unsigned>& nodes, const Signals& signals,

@@ -48,6 +48,7 @@ enum class Activity : u32 {
   channel,
   ring,
   looping,
+  summing,  ///< Between the terms of sum_over.
 };
 
 /// Tells apart the collectives that may stand on one line.

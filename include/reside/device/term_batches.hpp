@@ -20,7 +20,8 @@ RESIDE_DEVICE void in_batches(Index n, u32 threads, Timer& timer, Site site, Add
   for (Index first = 0;; first += batch) {
     add(first, static_cast<u32>(lesser(n - first, batch)));
     if (n - first <= batch) return;
-    timer.yield(site);
+    arch::pause();
+    timer.check([] { return Doing{Activity::summing}; }, site);
   }
 }
 

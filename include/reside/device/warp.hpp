@@ -86,7 +86,7 @@ RESIDE_DEVICE T scan_lanes(T value, Op op, u32 lane, u32 from = 1) {
 /// Callers: all 32 lanes of the warp, at the same call.
 /// Ordering: none for memory, except in sync.
 /// Deadline: a lane that skips the call is a fault that names the line. The calls don't look at
-/// the deadline themselves, so a loop with no other wait in it is an endless loop like any other.
+/// the deadline themselves, so a loop of them is stopped as a loop with no wait is.
 class Warp : public detail::NamedCollectives<Warp> {
  public:
   using NamedCollectives::exclusive_scan;

@@ -30,6 +30,13 @@ thread_local Preemption* own_preemption = nullptr;
 struct sigaction earlier_urgent_action;
 CodeRange scheduler_code;
 
+// A forked child must not find it held.
+std::mutex install_mutex;
+void lock_install() { install_mutex.lock(); }
+void unlock_install() { install_mutex.unlock(); }
+[[maybe_unused]] const int install_fork_handlers =
+    pthread_atfork(lock_install, unlock_install, unlock_install);
+
 /// Calls `visit(address, where it is stored)` for each frame, for as long as that returns true.
 template <class Visit>
 void walk_stack(Visit visit) {
@@ -89,8 +96,7 @@ struct Detour {
   /// The host may have set a handler of its own since the last launch, or put this one back with
   /// other flags.
   static void install() {
-    static std::mutex mutex;
-    const std::scoped_lock lock(mutex);
+    const std::scoped_lock lock(install_mutex);
     struct sigaction action{};
     RESIDE_SIGACTION(SIGURG, nullptr, &action);
     if (action.sa_sigaction == on_signal && (action.sa_flags & SA_SIGINFO) != 0) return;

@@ -64,7 +64,6 @@ T load_once(const T* at) {
 inline void copy_bytes(void* to, const void* from, usize bytes) {
   __builtin_memcpy(to, from, bytes);
 }
-inline float multiply_add(float a, float b, float c) { return __builtin_fmaf(a, b, c); }
 inline float square_root(float x) { return __builtin_sqrtf(x); }
 inline u32 leading_zeros(u32 bits) { return bits == 0 ? 32 : __builtin_clz(bits); }
 

@@ -111,7 +111,6 @@ RESIDE_DEVICE T load_once(const T* at) {
 }
 
 RESIDE_DEVICE void copy_bytes(void* to, const void* from, usize bytes) { memcpy(to, from, bytes); }
-RESIDE_DEVICE float multiply_add(float a, float b, float c) { return __fmaf_rn(a, b, c); }
 RESIDE_DEVICE float square_root(float x) { return __fsqrt_rn(x); }
 RESIDE_DEVICE u32 leading_zeros(u32 bits) { return __clz(static_cast<int>(bits)); }
 

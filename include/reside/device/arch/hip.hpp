@@ -99,7 +99,6 @@ RESIDE_DEVICE T load_once(const T* at) {
 RESIDE_DEVICE void copy_bytes(void* to, const void* from, usize bytes) {
   __builtin_memcpy(to, from, bytes);
 }
-RESIDE_DEVICE float multiply_add(float a, float b, float c) { return __builtin_fmaf(a, b, c); }
 RESIDE_DEVICE float square_root(float x) { return __builtin_sqrtf(x); }
 RESIDE_DEVICE u32 leading_zeros(u32 bits) { return bits == 0 ? 32 : __builtin_clz(bits); }
 RESIDE_DEVICE u32 peek(const u32& word) { return word; }
