@@ -1,4 +1,4 @@
-#include <reside/device/arch.hpp>
+#include <reside/device/arch/arch.hpp>
 
 #include "neighbour_kernels.hpp"
 

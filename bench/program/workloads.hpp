@@ -2,7 +2,7 @@
 // Each step depends on the one before, and no loop settles to a fixed value.
 #pragma once
 
-#include <reside/device/arch.hpp>
+#include <reside/device/arch/arch.hpp>
 
 #include "sides.hpp"
 

@@ -145,7 +145,7 @@ MESH_RT_FUNCTION void mesh_rt_init(const mesh_ctx*);
 MESH_RT_FUNCTION uint32_t mesh_rt_task(const mesh_ctx*, uint32_t, uint32_t);
 
 #ifdef __cplusplus
-#include <reside/device/c_interface.hpp>
+#include <reside/device/detail/c/interface.hpp>
 #endif
 
 #endif

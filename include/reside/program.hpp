@@ -1,11 +1,11 @@
 // What a program includes. docs/programs.md is its reference.
 #pragma once
 
-#include <reside/device/libc/assert.h>
-#include <reside/device/libc/math.h>
-#include <reside/device/libc/stdint.h>
+#include <reside/device/detail/c/libc/assert.h>
+#include <reside/device/detail/c/libc/math.h>
+#include <reside/device/detail/c/libc/stdint.h>
 
-#include <reside/device/c_names.hpp>
+#include <reside/device/detail/c/names.hpp>
 #include <reside/device/library.hpp>
 #include <reside/device/tasks.hpp>
 

@@ -4,7 +4,7 @@
 #include <cstdint>
 #include <map>
 #include <optional>
-#include <reside/device/declaration.hpp>
+#include <reside/detail/abi/declaration.hpp>
 #include <string>
 #include <string_view>
 #include <type_traits>

@@ -1,7 +1,7 @@
 // How `check` makes the CPU back end run a program that was compiled for it.
 #pragma once
 
-#include <reside/device/base.hpp>
+#include <reside/detail/abi/base.hpp>
 #include <string>
 
 namespace reside::detail {

@@ -72,7 +72,7 @@ Words common_options(const Flavor& flavor, bool clang) {
   if (flavor.debug || flavor.sanitize) add({"-g"});
   if (flavor.ftz) {
     // The compiler must not round for the processor, or make a choice between two values with an
-    // instruction that flushes them. cpu_ftz.h needs an assembler that sees SSE instructions.
+    // instruction that flushes them. arch/cpu/ftz.h needs an assembler that sees SSE instructions.
     add({"-DRESIDE_FTZ", "-frounding-math", "-fno-tree-vectorize", "-mno-avx",
          clang ? "-fno-integrated-as" : "-fno-if-conversion"});
   }

@@ -1,8 +1,9 @@
 // Makes the loops of a program's PTX look at the deadline, so that an endless one ends there.
 //
-// A loop runs in strips of up to a thousand iterations, with a call of device/loop_poll.hpp between
-// two. A loop that counts only gets a nearer bound for each strip. That adds nothing to an
-// iteration, and the assembler can still unroll it. Any other loop gets a counter.
+// A loop runs in strips of up to a thousand iterations, with a call of
+// device/detail/fault/loop_poll.hpp between two. A loop that counts only gets a nearer bound for
+// each strip. That adds nothing to an iteration, and the assembler can still unroll it. Any other
+// loop gets a counter.
 #pragma once
 
 #include <string>

@@ -1,6 +1,6 @@
 #include "compile/math_names.hpp"
 
-#include <reside/device/libc/math_list.h>
+#include <reside/device/detail/c/libc/math_list.h>
 
 #include <algorithm>
 

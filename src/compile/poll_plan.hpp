@@ -5,7 +5,7 @@
 
 namespace reside::detail::ptx {
 
-/// The functions of device/loop_poll.hpp.
+/// The functions of device/detail/fault/loop_poll.hpp.
 constexpr std::string_view kPollFunction = "reside_poll_in_loop";
 constexpr std::string_view kLeaveFunction = "reside_leave_loop";
 

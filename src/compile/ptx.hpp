@@ -2,7 +2,7 @@
 #pragma once
 
 #include <optional>
-#include <reside/device/landmark.hpp>
+#include <reside/device/detail/fault/landmark.hpp>
 #include <string_view>
 #include <vector>
 

@@ -47,19 +47,21 @@ void write_marked(const fs::path& folder, const Program::Files& files) {
   }
 }
 
-/// Each header has its macros, if it has any. c_names.hpp declares all the rest.
+/// Each header has its macros, if it has any. c/names.hpp declares all the rest.
 void write_libc(const fs::path& folder) {
   fs::create_directories(folder);
   for (const char* name : {"assert", "float", "inttypes", "limits", "math", "stdbool", "stddef",
                            "stdint", "stdio", "stdlib", "string"}) {
-    const std::string macros = fmt::format("reside/device/libc/{}.h", name);
+    const std::string macros = fmt::format("reside/device/detail/c/libc/{}.h", name);
     write_file(
         folder / fmt::format("{}.h", name),
         fmt::format(
-            "#include <reside/device/c_names.hpp>\n#include <reside/device/libc/stddef.h>\n{}",
+            "#include <reside/device/detail/c/names.hpp>\n#include "
+            "<reside/device/detail/c/libc/stddef.h>\n{}",
             library_headers().contains(macros) ? fmt::format("#include <{}>\n", macros) : ""));
-    write_file(folder / fmt::format("c{}", name),
-               fmt::format("#include <reside/device/std_names.hpp>\n#include <{}.h>\n", name));
+    write_file(
+        folder / fmt::format("c{}", name),
+        fmt::format("#include <reside/device/detail/c/std_names.hpp>\n#include <{}.h>\n", name));
   }
 }
 
@@ -96,7 +98,7 @@ std::pair<std::string, std::string> inclusions(const Manifest& manifest, const T
   }
   if (target.name == "cpu") return {opening + math.exports_to_c(), ""};
   return {opening,
-          fmt::format("namespace mesh_c {{\n#include <reside/device/c_dialect.hpp>\n{}}}\n",
+          fmt::format("namespace mesh_c {{\n#include <reside/device/detail/c/dialect.hpp>\n{}}}\n",
                       on_device(c_inclusion(manifest, math), target))};
 }
 
@@ -183,11 +185,11 @@ Staged stage(const fs::path& folder, const Program& program, const Target& targe
   if (is_c(program.manifest()) && target.name == "cpu") {
     staged.c_unit = folder / "reside-unit.c";
     write_file(staged.c_unit,
-               "#ifdef RESIDE_FTZ\n#include <reside/device/arch/cpu_ftz.h>\n#endif\n#include "
+               "#ifdef RESIDE_FTZ\n#include <reside/device/arch/cpu/ftz.h>\n#endif\n#include "
                "<mesh/rt.h>\n" +
                    c_inclusion(program.manifest(), math));
     fs::create_directories(staged.c_libc);
-    write_file(staged.c_libc / "math.h", "#include <reside/device/libc/math.h>\n");
+    write_file(staged.c_libc / "math.h", "#include <reside/device/detail/c/libc/math.h>\n");
   } else if (is_c(program.manifest())) {
     for (auto& [path, text] : files) text = rewrite_compound_literals(text);
   }

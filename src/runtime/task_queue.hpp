@@ -1,4 +1,4 @@
-// The host's side of the task queue, whose protocol is in <reside/device/queue.hpp>.
+// The host's side of the task queue, whose protocol is in <reside/detail/abi/queue.hpp>.
 #pragma once
 
 #include "runtime/outcome_pool.hpp"

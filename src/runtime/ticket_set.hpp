@@ -3,7 +3,7 @@
 
 #include <algorithm>
 #include <array>
-#include <reside/device/queue.hpp>
+#include <reside/detail/abi/queue.hpp>
 
 namespace reside::detail {
 

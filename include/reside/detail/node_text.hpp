@@ -2,7 +2,7 @@
 #pragma once
 
 #include <map>
-#include <reside/device/report.hpp>
+#include <reside/detail/abi/report.hpp>
 #include <reside/error.hpp>
 #include <sstream>
 #include <string>

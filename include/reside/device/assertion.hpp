@@ -1,7 +1,7 @@
 // An assertion whose failure is a fault. CUDA's own would trap, which destroys the context.
 #pragma once
 
-#include <reside/device/fault.hpp>
+#include <reside/device/detail/fault/fault.hpp>
 
 /// Callers: any thread. Unless the condition holds, records a fault with its text and line, and
 /// ends the task.

@@ -1,7 +1,7 @@
 // Grid barriers with a chosen algorithm, or over some of the nodes. Grid::sync is the default one.
 #pragma once
 
-#include <reside/device/barrier_algorithms.hpp>
+#include <reside/device/detail/sync/barrier_algorithms.hpp>
 #include <reside/device/grid.hpp>
 
 namespace reside {

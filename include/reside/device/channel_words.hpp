@@ -1,7 +1,7 @@
 // The size of a channel's memory, for the host and for programs.
 #pragma once
 
-#include <reside/device/base.hpp>
+#include <reside/detail/abi/base.hpp>
 
 namespace reside {
 

@@ -1,7 +1,7 @@
 // RESIDE_CONSTANT. The host lists the values that were set in RESIDE_SETTINGS, ahead of the source.
 #pragma once
 
-#include <reside/device/declaration.hpp>
+#include <reside/detail/abi/declaration.hpp>
 
 #ifndef RESIDE_SETTINGS
 #define RESIDE_SETTINGS

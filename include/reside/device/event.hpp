@@ -1,7 +1,7 @@
 // Waiting for the nodes that produce one's input, and not for the grid.
 #pragma once
 
-#include <reside/device/grid_state.hpp>
+#include <reside/detail/abi/grid_state.hpp>
 #include <reside/device/node.hpp>
 
 namespace reside {

@@ -1,11 +1,11 @@
 // All nodes together, as each of their threads sees them.
 #pragma once
 
-#include <reside/device/default_barrier.hpp>
-#include <reside/device/grid_gather.hpp>
-#include <reside/device/grid_sum.hpp>
+#include <reside/device/detail/collectives/grid_gather.hpp>
+#include <reside/device/detail/sum/grid_sum.hpp>
+#include <reside/device/detail/sum/term_batches.hpp>
+#include <reside/device/detail/sync/default_barrier.hpp>
 #include <reside/device/node.hpp>
-#include <reside/device/term_batches.hpp>
 
 namespace reside {
 namespace detail {

@@ -1,8 +1,8 @@
 // The mutexes. lock.hpp states their contract.
 #pragma once
 
+#include <reside/device/detail/sync/lock_pieces.hpp>
 #include <reside/device/grid.hpp>
-#include <reside/device/lock_pieces.hpp>
 
 namespace reside {
 namespace detail {

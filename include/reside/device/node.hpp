@@ -1,7 +1,7 @@
 // One resident block, as each of its threads sees it.
 #pragma once
 
-#include <reside/device/node_collectives.hpp>
+#include <reside/device/detail/collectives/node_collectives.hpp>
 #include <reside/device/resources.hpp>
 
 namespace reside {

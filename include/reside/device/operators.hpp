@@ -1,7 +1,7 @@
 // The operators that collectives know, with the same bits on every device.
 #pragma once
 
-#include <reside/device/arch.hpp>
+#include <reside/device/arch/arch.hpp>
 
 namespace reside {
 namespace detail {

@@ -1,7 +1,7 @@
 // What a mesh gives to every task: the view, scratch, counters and the manifest's `param`.
 #pragma once
 
-#include <reside/device/queue.hpp>
+#include <reside/detail/abi/queue.hpp>
 #include <reside/device/span.hpp>
 
 namespace reside {

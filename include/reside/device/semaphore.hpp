@@ -1,7 +1,7 @@
 // A reader-writer semaphore. lock.hpp states its contract.
 #pragma once
 
-#include <reside/device/lock_pieces.hpp>
+#include <reside/device/detail/sync/lock_pieces.hpp>
 
 namespace reside {
 namespace detail {

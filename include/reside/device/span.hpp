@@ -1,7 +1,7 @@
 // A bounds-checked array, and the range that shares out a loop among threads.
 #pragma once
 
-#include <reside/device/fault.hpp>
+#include <reside/device/detail/fault/fault.hpp>
 
 namespace reside {
 namespace detail {

@@ -7,7 +7,7 @@
 #pragma once
 
 #include <reside/device/constants.hpp>
-#include <reside/device/node_loop.hpp>
+#include <reside/device/detail/loop/node_loop.hpp>
 
 /// Begins a task, at global scope: `RESIDE_TASK(name)(reside::Node& node, int n) { ... }`.
 #define RESIDE_TASK(name)                                                        \

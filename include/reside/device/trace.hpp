@@ -1,8 +1,8 @@
 // The timeline of each node's thread 0. Without RESIDE_TRACE, all of it compiles to nothing.
 #pragma once
 
-#include <reside/device/fault.hpp>
-#include <reside/device/trace_event.hpp>
+#include <reside/detail/abi/trace_event.hpp>
+#include <reside/device/detail/fault/fault.hpp>
 
 namespace reside {
 namespace detail {

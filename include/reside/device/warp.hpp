@@ -1,7 +1,7 @@
 // Collectives over the 32 lanes of a warp.
 #pragma once
 
-#include <reside/device/node_barrier.hpp>
+#include <reside/device/detail/collectives/node_barrier.hpp>
 #include <reside/device/operators.hpp>
 #include <reside/device/span.hpp>
 

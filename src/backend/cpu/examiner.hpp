@@ -2,7 +2,7 @@
 // launch of its own, so a run depends on nothing but its Examination.
 #pragma once
 
-#include <reside/device/queue.hpp>
+#include <reside/detail/abi/queue.hpp>
 
 #include "backend/cpu/schedule.hpp"
 #include "backend/cpu/standstill.hpp"

@@ -3,7 +3,7 @@
 
 #include <array>
 #include <cstdint>
-#include <reside/device/arch/cpu_services.hpp>
+#include <reside/device/arch/cpu/services.hpp>
 
 namespace reside::detail {
 

@@ -1,5 +1,5 @@
 // Ends the nodes of one OS thread that are in a loop when their task is late, or the grid is
-// stopping. It reports them as device/fault.hpp would.
+// stopping. It reports them as device/detail/fault/fault.hpp would.
 #pragma once
 
 #include <map>

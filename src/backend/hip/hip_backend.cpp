@@ -1,6 +1,6 @@
 // AMD's GPUs, through HIP: compiled, not run on AMD hardware.
 #include <algorithm>
-#include <reside/device/arch/hip_waves.hpp>
+#include <reside/device/arch/hip/waves.hpp>
 
 #include "backend/gpu/gpu_backend.hpp"
 #include "backend/hip/hip_context.hpp"

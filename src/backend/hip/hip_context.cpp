@@ -1,6 +1,6 @@
 #include "backend/hip/hip_context.hpp"
 
-#include <reside/device/arch/hip_waves.hpp>
+#include <reside/device/arch/hip/waves.hpp>
 
 #include "backend/hip/runtime.hpp"
 

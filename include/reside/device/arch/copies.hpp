@@ -2,7 +2,7 @@
 // ring.hpp states what a copier does.
 #pragma once
 
-#include <reside/device/arch.hpp>
+#include <reside/device/arch/arch.hpp>
 
 namespace reside::detail::arch {
 
@@ -30,7 +30,7 @@ class PlainCopier {
 }  // namespace reside::detail::arch
 
 #if defined(__CUDA_ARCH__) && __CUDA_ARCH__ >= 800
-#include <reside/device/arch/cuda_copies.hpp>
+#include <reside/device/arch/cuda/copies.hpp>
 #else
 namespace reside::detail::arch {
 using Copier = PlainCopier;

@@ -2,10 +2,10 @@
 // barrier, but only where a warp can sleep at it.
 #pragma once
 
-#include <reside/device/arch.hpp>
+#include <reside/device/arch/arch.hpp>
 
 #if defined(__CUDA_ARCH__) && __CUDA_ARCH__ >= 900
-#include <reside/device/arch/cuda_signal.hpp>
+#include <reside/device/arch/cuda/signal.hpp>
 
 namespace reside::detail::arch {
 constexpr bool kHasGate = true;

@@ -1,7 +1,7 @@
-// Stands in for arch/cuda_cluster.hpp where the grid is never a cluster, so that none of it runs.
+// Stands in for arch/cuda/cluster.hpp where the grid is never a cluster, so that none of it runs.
 #pragma once
 
-#include <reside/device/base.hpp>
+#include <reside/detail/abi/base.hpp>
 
 #define RESIDE_CLUSTER_SHAPE
 

@@ -1,7 +1,7 @@
-// Stands in for arch/hip_lockstep.hpp where every thread makes its own progress.
+// Stands in for arch/hip/lockstep.hpp where every thread makes its own progress.
 #pragma once
 
-#include <reside/device/base.hpp>
+#include <reside/detail/abi/base.hpp>
 
 namespace reside::detail::arch {
 

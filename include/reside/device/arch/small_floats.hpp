@@ -2,7 +2,7 @@
 // integer arithmetic elsewhere, which no float mode can change.
 #pragma once
 
-#include <reside/device/base.hpp>
+#include <reside/detail/abi/base.hpp>
 
 namespace reside::detail::arch {
 

@@ -1,7 +1,7 @@
 // What <math.h> calls in a C source on the CPU, which a C compiler takes apart from the library.
 #pragma once
 
-#include <reside/device/c_names.hpp>
+#include <reside/device/detail/c/names.hpp>
 
 #define RESIDE_FOR_C(result, name, parameters, arguments) \
   extern "C" inline result mesh_rt_##name parameters { return name arguments; }

@@ -4,12 +4,12 @@
 // HIP's.
 #pragma once
 
-#include <reside/device/libc/math_list.h>
+#include <reside/device/detail/c/libc/math_list.h>
 
 #include <reside/device/detail/math/basic.hpp>
 
 #ifdef __CUDACC_RTC__
-#include <reside/device/arch/cuda_math_names.hpp>
+#include <reside/device/arch/cuda/math_names.hpp>
 #endif
 
 namespace reside::detail::math {

@@ -1,0 +1,66 @@
+// Shows the scheduler of `reside check` every load and store.
+//
+// The program is compiled as for ThreadSanitizer, but without its library: the calls that the
+// compiler inserts end here.
+#pragma once
+
+#include <reside/device/arch/cpu/services.hpp>
+
+#ifndef RESIDE_WATCH_ACCESSES
+#define RESIDE_UNWATCHED
+#elif __has_attribute(disable_sanitizer_instrumentation)
+#define RESIDE_UNWATCHED __attribute__((disable_sanitizer_instrumentation, noinline))
+#else
+#define RESIDE_UNWATCHED __attribute__((no_sanitize_thread, noinline))
+#endif
+
+namespace reside::detail::arch {
+
+/// Announces an access, which for a pointer to const is a read.
+template <class T>
+RESIDE_UNWATCHED T* touched(T* at, [[maybe_unused]] usize bytes) {
+#ifdef RESIDE_WATCH_ACCESSES
+  // The program's constructors run before the services are filled in.
+  if (reside_services.access != nullptr) reside_services.access(at, bytes, !kSame<T, const T>);
+#endif
+  return at;
+}
+
+}  // namespace reside::detail::arch
+
+#ifdef RESIDE_WATCH_ACCESSES
+#define RESIDE_HOOKS(prefix, suffix, bytes, ...)                                 \
+  extern "C" RESIDE_UNWATCHED void __tsan_##prefix##read##suffix(__VA_ARGS__) {  \
+    reside::detail::arch::touched<const void>(at, bytes);                        \
+  }                                                                              \
+  extern "C" RESIDE_UNWATCHED void __tsan_##prefix##write##suffix(__VA_ARGS__) { \
+    reside::detail::arch::touched(at, bytes);                                    \
+  }
+#define RESIDE_SIZED_HOOKS(bytes)        \
+  RESIDE_HOOKS(, bytes, bytes, void* at) \
+  RESIDE_HOOKS(unaligned_, bytes, bytes, void* at)
+
+// clang-format off
+RESIDE_SIZED_HOOKS(1) RESIDE_SIZED_HOOKS(2) RESIDE_SIZED_HOOKS(4) RESIDE_SIZED_HOOKS(8)
+RESIDE_SIZED_HOOKS(16) RESIDE_HOOKS(, _range, bytes, void* at, long bytes)
+
+extern "C" {
+RESIDE_UNWATCHED void __tsan_init() {}
+RESIDE_UNWATCHED void __tsan_func_entry(void*) {}
+RESIDE_UNWATCHED void __tsan_func_exit(void*) {}
+RESIDE_UNWATCHED void __tsan_vptr_read(void*) {}
+RESIDE_UNWATCHED void __tsan_vptr_update(void*, void*) {}
+  // clang-format on
+
+  RESIDE_UNWATCHED void* __tsan_memset(void* to, int byte, reside::detail::usize bytes) {
+    return __builtin_memset(reside::detail::arch::touched(to, bytes), byte, bytes);
+  }
+  RESIDE_UNWATCHED void* __tsan_memmove(void* to, const void* from, reside::detail::usize bytes) {
+    using reside::detail::arch::touched;
+    return __builtin_memmove(touched(to, bytes), touched(from, bytes), bytes);
+  }
+  RESIDE_UNWATCHED void* __tsan_memcpy(void* to, const void* from, reside::detail::usize bytes) {
+    return __tsan_memmove(to, from, bytes);
+  }
+}
+#endif

@@ -1,0 +1,63 @@
+// What the CPU back end's scheduler offers to a compiled program, in place of GPU hardware.
+#pragma once
+
+#include <reside/detail/abi/report.hpp>
+
+namespace reside::detail {
+
+constexpr u32 kCpuLocalKinds = 8;
+constexpr u32 kCpuLocalBytes = 4096;
+constexpr usize kCpuLaneSetBytes = kLanes * kMaxCollectiveBytes;
+
+/// What a thread tells the scheduler of `reside check`.
+struct ThreadNotes {
+  struct Call {
+    Collective kind = Collective::end;
+    usize bytes = 0;
+    Site site{"", 0};
+  };
+  struct Wait {
+    Doing doing;
+    Site site{"", 0};
+  };
+
+  Call call;              ///< Its latest collective.
+  Wait wait;              ///< Its latest long wait.
+  Wait grid_step;         ///< Its latest grid collective.
+  Site access{"", 0};     ///< Its latest checked access to memory.
+  bool starting = false;  ///< It is in the barrier before a task.
+  u32 wait_edges = 0;     ///< Counts each wait's beginning and end, so it is odd during one.
+};
+
+/// The running thread and its node.
+struct CpuThread {
+  u32 thread;
+  u32 threads;
+  u32 node;
+  u32 nodes;
+  u32 ticks;   ///< Nanoseconds, as of the scheduler's latest pass.
+  u8* locals;  ///< kCpuLocalKinds regions of kCpuLocalBytes.
+  u8* shared;
+  u8* lanes;              ///< Where its warp exchanges values: two sets of a slot for each lane.
+  const u32* live_lanes;  ///< A bit for each lane of its warp that has not exited.
+  u32 lanes_set;          ///< The set that the next exchange takes.
+  u32 calls = 0;          ///< Of `seldom`.
+  volatile bool in_task = false;  ///< A signal's handler reads it.
+  ThreadNotes notes{};
+};
+
+struct CpuServices {
+  CpuThread* (*current)();
+  void (*sync_warp)();
+  void (*sync_node)();
+  void (*pause)();
+  void (*exit_thread)();
+  u64 (*now_ns)();
+  int (*print)(const char* format, __builtin_va_list arguments);
+  void (*access)(const void* at, usize bytes, bool writes);
+};
+
+}  // namespace reside::detail
+
+/// A program's own copy, which the back end fills in when it loads the program.
+extern "C" __attribute__((visibility("protected"))) reside::detail::CpuServices reside_services;

@@ -1,0 +1,132 @@
+// The CPU: each thread is a fiber, and every wait yields. arch/cuda/threads.hpp documents the
+// functions.
+#pragma once
+
+#include <reside/device/arch/cpu/accesses.hpp>
+#include <reside/device/detail/fault/landmark.hpp>
+
+#ifdef RESIDE_FTZ
+#include <reside/device/arch/cpu/ftz.h>
+#endif
+
+#define RESIDE_EXPORTED extern "C" __attribute__((visibility("default")))
+#define RESIDE_KERNEL(threads, nodes_per_multiprocessor) RESIDE_EXPORTED
+
+extern "C" {
+__attribute__((visibility("protected"), weak)) reside::detail::CpuServices reside_services;
+}
+
+namespace reside::detail::arch {
+
+constexpr bool kFloatAddHasOneNan = false;
+constexpr bool kBranchesAreSlow = false;
+constexpr u32 kPollingLanes = 1;
+
+inline u32 thread_count() { return reside_services.current()->threads; }
+inline u32 node_count() { return reside_services.current()->nodes; }
+inline u32 thread_index() { return reside_services.current()->thread; }
+inline u32 node_index() { return reside_services.current()->node; }
+
+template <class T, u32 Kind>
+T& node_local() {
+  static_assert(sizeof(T) <= kCpuLocalBytes && Kind < kCpuLocalKinds);
+  return *reinterpret_cast<T*>(reside_services.current()->locals + usize{Kind} * kCpuLocalBytes);
+}
+
+inline u8* shared_memory() { return reside_services.current()->shared; }
+
+inline bool is_shared(const void* at, usize bytes) {
+  return reinterpret_cast<usize>(at) - reinterpret_cast<usize>(shared_memory()) < bytes;
+}
+
+using LocalAddress = usize;
+
+inline LocalAddress local_address(void* pointer) { return reinterpret_cast<usize>(pointer); }
+// NOLINTNEXTLINE(performance-no-int-to-ptr)
+inline void* local_pointer(LocalAddress address) { return reinterpret_cast<void*>(address); }
+
+template <class T>
+T pinned(T value) {
+  return value;
+}
+
+inline u32 pinned_thread_index() { return thread_index(); }
+
+template <class T>
+T* in_device_memory(T* pointer) {
+  return pointer;
+}
+
+template <class T>
+T load_once(const T* at) {
+  return *at;
+}
+
+inline void copy_bytes(void* to, const void* from, usize bytes) {
+  __builtin_memcpy(to, from, bytes);
+}
+inline float square_root(float x) { return __builtin_sqrtf(x); }
+inline u32 leading_zeros(u32 bits) { return bits == 0 ? 32 : __builtin_clz(bits); }
+
+RESIDE_UNWATCHED inline u32 peek(const u32& word) {
+  return __atomic_load_n(&word, __ATOMIC_RELAXED);
+}
+inline u32 trailing_zeros(u64 bits) { return __builtin_ctzll(bits); }
+
+inline void sync_warp() { reside_services.sync_warp(); }
+
+/// Every lane's value, valid until the exchange after next.
+template <class T>
+const T* exchange_in_warp(T value) {
+  CpuThread& self = *reside_services.current();
+  T* values = reinterpret_cast<T*>(self.lanes + self.lanes_set * kCpuLaneSetBytes);
+  self.lanes_set ^= 1;
+  values[self.thread % kLanes] = value;
+  sync_warp();
+  return values;
+}
+
+template <class T>
+T shuffle(T value, u32 lane) {
+  return exchange_in_warp(value)[lane % kLanes];
+}
+
+inline u32 ballot(bool vote) {
+  const u8* votes = exchange_in_warp<u8>(vote ? 1 : 0);
+  u32 mask = 0;
+  for (u32 lane = 0; lane < kLanes; ++lane) mask |= (votes[lane] & 1U) << lane;
+  return mask & *reside_services.current()->live_lanes;
+}
+
+inline bool warp_is_whole() { return false; }
+inline bool all_along(bool vote) { return vote; }
+struct Rejoin {};
+
+template <Landmark Which>
+void pass() {
+  if constexpr (Which == Landmark::task_begins || Which == Landmark::task_ends)
+    reside_services.current()->in_task = Which == Landmark::task_begins;
+}
+
+inline void sync_node() { reside_services.sync_node(); }
+
+[[noreturn]] inline void exit_thread() {
+  reside_services.exit_thread();
+  __builtin_unreachable();
+}
+
+inline u64 now_ns() { return reside_services.now_ns(); }
+inline u32 ticks() { return reside_services.current()->ticks; }
+inline bool seldom() { return ++reside_services.current()->calls % 256 == 0; }
+
+inline void begin_thread() {
+#ifdef RESIDE_FTZ
+  __builtin_ia32_ldmxcsr(RESIDE_FLUSHING);
+#endif
+}
+
+inline void pause() { reside_services.pause(); }
+inline void sleep_ns(u32 /*nanoseconds*/) {}
+inline void delay(u32 /*length*/) {}
+
+}  // namespace reside::detail::arch
