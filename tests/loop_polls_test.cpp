@@ -1,7 +1,7 @@
-#include "compile/loop_polls.hpp"
+#include "compile/ptx/loop_polls.hpp"
 
 #include "compile/build.hpp"
-#include "compile/poll_plan.hpp"
+#include "compile/ptx/poll_plan.hpp"
 #include "ptx_machine.hpp"
 #include "support.hpp"
 #include "support/text.hpp"

@@ -38,7 +38,7 @@ class TokenPhasesOnly final : public probing::Driver {
     std::ranges::copy_if(jobs, std::back_inserter(kept), wanted);
     real_->prepare(arena, kept);
   }
-  probing::Trial open(const probing::Job& job) override {
+  probing::Sampler open(const probing::Job& job) override {
     if (!wanted(job)) throw reside::Error("left out");
     return real_->open(job);
   }

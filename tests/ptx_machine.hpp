@@ -6,7 +6,7 @@
 #include <cstdint>
 #include <map>
 
-#include "compile/ptx.hpp"
+#include "compile/ptx/parser.hpp"
 
 class PtxMachine {
  public:

@@ -2,7 +2,7 @@
 // to machine code.
 #include "compile/nvrtc.hpp"
 
-#include "compile/loop_polls.hpp"
+#include "compile/ptx/loop_polls.hpp"
 #include "compile/rtc.hpp"
 
 namespace reside::detail {

@@ -9,7 +9,7 @@ add_library(reside_probe STATIC
   probe.cpp
   sync_section.cpp
   tables.cpp
-  trials.cpp
+  workbench_jobs.cpp
   workbench.cpp)
 add_library(reside::probe ALIAS reside_probe)
 target_include_directories(reside_probe PRIVATE ..)

@@ -113,7 +113,7 @@ struct Sample {
 };
 
 /// Runs a job once, from the same start each time. Whatever it throws is a failure.
-using Trial = std::function<Sample()>;
+using Sampler = std::function<Sample()>;
 
 struct Capacity {
   u64 free_bytes;
@@ -144,8 +144,9 @@ class Driver {
   /// Makes the arena, and may compile for the jobs ahead of their turn.
   virtual void prepare(const Arena& arena, std::span<const Job> jobs) = 0;
 
-  /// Throws a plain Error that says why if the device can't run the job. One trial lives at a time.
-  virtual Trial open(const Job& job) = 0;
+  /// Throws a plain Error that says why if the device can't run the job. One sampler lives at a
+  /// time.
+  virtual Sampler open(const Job& job) = 0;
 };
 
 /// The files of probe/program. The build generates this.

@@ -88,10 +88,10 @@ double percentile(const std::vector<double>& sorted, double share) {
                    place - static_cast<double>(below));
 }
 
-void take_samples(const Trial& trial, const Plan& plan, u32 runs, ProbeRow& row) {
+void take_samples(const Sampler& sampler, const Plan& plan, u32 runs, ProbeRow& row) {
   std::vector<double> values;
   for (u32 run = plan.once ? runs : 0; run <= runs; ++run) {
-    const Sample sample = trial();
+    const Sample sample = sampler();
     plan.check(sample, row);
     if (run == 0) continue;
     for (const double seconds : sample.seconds)
@@ -113,12 +113,12 @@ void take_samples(const Trial& trial, const Plan& plan, u32 runs, ProbeRow& row)
 ProbeRow measure(Driver& driver, const Setup& setup, const Plan& plan) {
   ProbeRow row = plan.row;
   row.unit = plan.bytes != 0 ? "GB/s" : "us";
-  Trial trial;
+  Sampler sampler;
   try {
-    trial = driver.open(plan.job);
-    take_samples(trial, plan, setup.options.quick ? setup.pick(3, 5, 5) : 9, row);
+    sampler = driver.open(plan.job);
+    take_samples(sampler, plan, setup.options.quick ? setup.pick(3, 5, 5) : 9, row);
   } catch (const std::exception& error) {
-    const bool unable = !trial && typeid(error) == typeid(Error);
+    const bool unable = !sampler && typeid(error) == typeid(Error);
     row.status = unable ? ProbeRow::Status::skipped : ProbeRow::Status::failed;
     row.reason = error.what();
     return row;

@@ -118,7 +118,7 @@ void Workbench::prepare(const Arena& arena, std::span<const Job> jobs) {
     load(program_for(*filler))->submit("reset", *data_, data_->size(), seed_).wait();
 }
 
-Trial Workbench::open(const Job& job) {
+Sampler Workbench::open(const Job& job) {
   return std::visit([this](const auto& each) { return open(each); }, job);
 }
 

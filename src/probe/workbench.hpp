@@ -1,4 +1,4 @@
-// The driver for devices that run Reside programs. trials.cpp has its jobs.
+// The driver for devices that run Reside programs. workbench_jobs.cpp has its jobs.
 #pragma once
 
 #include <reside/device.hpp>
@@ -18,18 +18,18 @@ class Workbench final : public Driver {
   ProbeDevice device() const override { return facts_; }
   Capacity capacity() const override { return capacity_; }
   void prepare(const Arena& arena, std::span<const Job> jobs) override;
-  Trial open(const Job& job) override;
+  Sampler open(const Job& job) override;
 
  private:
-  /// A mesh stays with the trial that uses it.
+  /// A mesh stays with the sampler that uses it.
   using SharedMesh = std::shared_ptr<Mesh>;
 
-  Trial open(const Streaming& job);
-  Trial open(const Dispatch& job);
-  Trial open(const Phases& job);
-  Trial open(const Sync& job);
-  Trial open(const Specialising& job);
-  Trial open(const Calls& job);
+  Sampler open(const Streaming& job);
+  Sampler open(const Dispatch& job);
+  Sampler open(const Phases& job);
+  Sampler open(const Sync& job);
+  Sampler open(const Specialising& job);
+  Sampler open(const Calls& job);
 
   /// Whether the state stays in shared memory.
   bool on_chip(const Phases& job) const;

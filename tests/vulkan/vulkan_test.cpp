@@ -74,10 +74,10 @@ class Picky final : public Driver {
   void prepare(const Arena& arena, std::span<const Job> jobs) override {
     real_->prepare(arena, jobs);
   }
-  Trial open(const Job& job) override {
+  Sampler open(const Job& job) override {
     if (!wanted_(job)) throw reside::Error("left out");
-    return [this, trial = real_->open(job)] {
-      Sample sample = trial();
+    return [this, sampler = real_->open(job)] {
+      Sample sample = sampler();
       if (tamper) tamper(sample.output);
       return sample;
     };

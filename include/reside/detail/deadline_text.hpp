@@ -19,7 +19,7 @@ inline std::string runaway_remark(const FaultSetting& setting) {
 /// Who waited for whom, and the remedy.
 inline std::string deadline_account(const Signals& signals, const FaultSetting& setting) {
   const FaultRecord& fault = signals.fault;
-  const Doing& wait = fault.where.doing;
+  const WaitInfo& wait = fault.where.doing;
   const std::string waiter = joined("Thread ", fault.thread, " of node ", fault.node);
   const std::string slow = "If the task is only slow, give it a longer deadline.";
   switch (wait.activity) {

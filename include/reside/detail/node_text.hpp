@@ -87,12 +87,12 @@ inline std::string node_states(const std::vector<unsigned>& nodes, const Signals
   return text;
 }
 
-inline bool same_wait(const Doing& a, const Doing& b) {
+inline bool same_wait(const WaitInfo& a, const WaitInfo& b) {
   return a.activity == b.activity && a.step == b.step && a.first == b.first;
 }
 
 /// The nodes that `wait` was for, less those that were in the same wait.
-inline std::vector<unsigned> missing_nodes(const Doing& wait, const Signals& signals,
+inline std::vector<unsigned> missing_nodes(const WaitInfo& wait, const Signals& signals,
                                            const FaultSetting& setting) {
   std::vector<unsigned> missing;
   for (unsigned node = wait.first; node < setting.nodes && node - wait.first < wait.count; ++node) {

@@ -75,8 +75,8 @@ class Barrier {
 
   RESIDE_DEVICE void finish(Site site) {
     // Counting down keeps these steps apart from those of the grid's own barrier, which count up.
-    const detail::Doing doing{detail::Activity::grid_barrier, --steps_, members_.first,
-                              members_.count};
+    const detail::WaitInfo doing{detail::Activity::grid_barrier, --steps_, members_.first,
+                                 members_.count};
     if (takes_part())
       algorithm_.wait(node_.thread(), detail::Access::timer(node_), [&] { return doing; }, site);
     detail::Access::barrier(node_).rejoin(site);

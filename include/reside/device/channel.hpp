@@ -213,7 +213,7 @@ class Channel {
       }
       const u32 node = index / width_;
       if (round > round_) detail::fail(detail::Cause::channel_overrun, site, node, round_, round);
-      return detail::Doing{detail::Activity::channel, round_, node, 1, index % width_};
+      return detail::WaitInfo{detail::Activity::channel, round_, node, 1, index % width_};
     };
     detail::Timer& timer = detail::Access::timer(grid_.node());
     if constexpr (Paced) {

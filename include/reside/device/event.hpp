@@ -27,7 +27,7 @@ class Event {
         return static_cast<int>(seen - total) >= 0;
       };
       const auto describe = [&] {
-        return detail::Doing{detail::Activity::event, total, 0, node.nodes(), seen};
+        return detail::WaitInfo{detail::Activity::event, total, 0, node.nodes(), seen};
       };
       detail::poll(detail::Access::timer(node), reached, describe, site);
       detail::DeviceScope::finish_acquire();

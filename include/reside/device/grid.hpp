@@ -81,7 +81,7 @@ class Grid : public detail::TaskContext, public detail::NamedCollectives<Grid> {
   RESIDE_DEVICE void wait(Site site = Site()) {
     expect_arrived(true, site);
     arrived_ = false;
-    const detail::Doing doing = next_step(detail::Activity::grid_barrier, site);
+    const detail::WaitInfo doing = next_step(detail::Activity::grid_barrier, site);
     detail::gather_warp(detail::Collective::grid_wait, 0, site);
     await_nodes(local_->barrier.arrival(barriers_), node_.thread(), doing, site);
     node_.barrier_.rejoin(site);
@@ -177,7 +177,7 @@ class Grid : public detail::TaskContext, public detail::NamedCollectives<Grid> {
   template <unsigned N>
   struct Flight {
     Ordering ordering;
-    detail::Doing doing;
+    detail::WaitInfo doing;
     detail::Trip<N> trip;
   };
 
@@ -201,15 +201,15 @@ class Grid : public detail::TaskContext, public detail::NamedCollectives<Grid> {
     if (arrived_ != expected) detail::fail(detail::Cause::unpaired_barrier, site);
   }
 
-  RESIDE_DEVICE detail::Doing next_step(detail::Activity activity, Site site) {
+  RESIDE_DEVICE detail::WaitInfo next_step(detail::Activity activity, Site site) {
     expect_arrived(false, site);
-    const detail::Doing doing{activity, ++steps_, 0, nodes()};
+    const detail::WaitInfo doing{activity, ++steps_, 0, nodes()};
     RESIDE_NOTE(grid_step = {doing, site});
     return doing;
   }
 
   RESIDE_DEVICE void barrier(detail::Activity activity, Site site) {
-    const detail::Doing doing = next_step(activity, site);
+    const detail::WaitInfo doing = next_step(activity, site);
     await_nodes(announce(site), node_.thread(), doing, site);
     if constexpr (!detail::arch::kHasGate) node_.barrier_.rejoin(site);
   }
@@ -221,7 +221,7 @@ class Grid : public detail::TaskContext, public detail::NamedCollectives<Grid> {
     return arrival;
   }
 
-  RESIDE_DEVICE void await_nodes(detail::Arrival arrival, unsigned thread, detail::Doing doing,
+  RESIDE_DEVICE void await_nodes(detail::Arrival arrival, unsigned thread, detail::WaitInfo doing,
                                  Site site) {
     local_->barrier.wait(
         barriers_++, arrival, thread, barrier_pace_, node_.barrier_.timer(), [&] { return doing; },

@@ -79,7 +79,7 @@ class Node : public detail::TaskContext, public detail::NamedCollectives<Node> {
   /// Callers: any threads. Ordering: none. Deadline: records a fault, and ends the task.
   template <class Ready>
   RESIDE_DEVICE void wait_until(Ready ready, Site site = Site()) {
-    const auto describe = [] { return detail::Doing{detail::Activity::condition}; };
+    const auto describe = [] { return detail::WaitInfo{detail::Activity::condition}; };
     barrier_.timer().yield(site);
     unsigned* conditions = &detail::node_watch().conditions;
     detail::NodeScope::add_relaxed(conditions, 1U);

@@ -39,7 +39,7 @@ class View {
     if (offset % sizeof(T) == 0 && offset < size_ && sizeof(T) <= size_ - offset) {
       return reinterpret_cast<detail::Bits<T>*>(data_ + offset);
     }
-    detail::record_fault(cause_, detail::Doing{}, site, offset, sizeof(T), size_);
+    detail::record_fault(cause_, detail::WaitInfo{}, site, offset, sizeof(T), size_);
     return nullptr;
   }
 

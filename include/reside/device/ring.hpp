@@ -122,7 +122,7 @@ class RingOf {
 
   template <class Landed>
   RESIDE_DEVICE void await(Landed landed, Site site) {
-    poll(Access::timer(node_), landed, [] { return Doing{Activity::ring}; }, site);
+    poll(Access::timer(node_), landed, [] { return WaitInfo{Activity::ring}; }, site);
   }
 
   template <bool Late, class T>

@@ -69,7 +69,7 @@ class TraceSpan {
     if constexpr (kTraces) {
       if (begun_ || arch::thread_index() != 0 || trace_local().waiting) return;
       begun_ = true;
-      const Doing doing = describe();
+      const WaitInfo doing = describe();
       if (!waits_within_node(doing))
         begin(TraceEvent::Kind::wait, static_cast<u32>(doing.activity), site.line);
     }

@@ -41,11 +41,11 @@ const Wait* wait_of(const FiberThread& thread, const NodeThreads& node) {
   return shared->site.line == thread.notes.call.site.line ? shared : nullptr;
 }
 
-bool is_grid_wait(const Doing& doing) {
+bool is_grid_wait(const WaitInfo& doing) {
   return doing.activity == Activity::grid_barrier || doing.activity == Activity::grid_collective;
 }
 
-std::string awaited(const Doing& wait, const std::vector<NodeThreads>& nodes) {
+std::string awaited(const WaitInfo& wait, const std::vector<NodeThreads>& nodes) {
   if (is_grid_wait(wait)) {
     std::vector<unsigned> missing;
     for (unsigned node = wait.first; node < wait.first + wait.count; ++node) {

@@ -63,7 +63,7 @@ std::array<Recipe, 3> constants_recipes(u32 threads, u32 salt, bool as_arguments
 
 }  // namespace
 
-Trial ShaderDriver::open(const Job& job) {
+Sampler ShaderDriver::open(const Job& job) {
   if (const auto* streaming = std::get_if<Streaming>(&job)) return open(*streaming);
   if (const auto* dispatch = std::get_if<Dispatch>(&job)) return open(*dispatch);
   if (const auto* phases = std::get_if<Phases>(&job)) return open(*phases);
@@ -83,7 +83,7 @@ Sequence ShaderDriver::evictor(const Range& sums) {
   return reader(data_.part(data_.bytes - bytes, bytes), sums);
 }
 
-Trial ShaderDriver::open(const Streaming& job) {
+Sampler ShaderDriver::open(const Streaming& job) {
   const bool scales = job.pattern == Pattern::scale;
   const Range from = data_.part(0, scales ? job.bytes / 2 : job.bytes);
   Dealer dealer(work_);
@@ -104,7 +104,7 @@ Trial ShaderDriver::open(const Streaming& job) {
   };
 }
 
-Trial ShaderDriver::open(const Dispatch& job) {
+Sampler ShaderDriver::open(const Dispatch& job) {
   using enum Dispatch::Kernel;
   require_way(job.way);
   const bool apart = job.way == Way::graph_no_barriers;
@@ -149,7 +149,7 @@ Trial ShaderDriver::open(const Dispatch& job) {
   };
 }
 
-Trial ShaderDriver::open(const Phases& job) {
+Sampler ShaderDriver::open(const Phases& job) {
   require_way(job.way);
   const u32 blocks = job.shape.blocks;
   const bool resident = job.way == Way::resident;
@@ -206,7 +206,7 @@ Trial ShaderDriver::open(const Phases& job) {
   };
 }
 
-Trial ShaderDriver::open(const Specialising& job) {
+Sampler ShaderDriver::open(const Specialising& job) {
   using enum Specialising::Step;
   if (!gpu_.adapter().has_shorts) throw Error("the device's shaders have no 16-bit integers");
   if (job.step == compile || job.step == cache_hit) return open_builds(job);
@@ -222,7 +222,7 @@ Trial ShaderDriver::open(const Specialising& job) {
   };
 }
 
-Trial ShaderDriver::open_builds(const Specialising& job) {
+Sampler ShaderDriver::open_builds(const Specialising& job) {
   const bool hits = job.step == Specialising::Step::cache_hit;
   const auto recipes = constants_recipes(kShownElements, hits ? ~seed_ : seed_);
   const Owned<VkPipelineCache> cache = pipelines_.make_cache();

@@ -13,7 +13,7 @@ class ShaderDriver final : public Driver {
   Capacity capacity() const override { return capacity_; }
   std::vector<std::string> notes() const override { return notes_; }
   void prepare(const Arena& arena, std::span<const Job> jobs) override;
-  Trial open(const Job& job) override;
+  Sampler open(const Job& job) override;
 
  private:
   struct Census {
@@ -22,11 +22,11 @@ class ShaderDriver final : public Driver {
     double seconds;
   };
 
-  Trial open(const Streaming& job);
-  Trial open(const Dispatch& job);
-  Trial open(const Phases& job);
-  Trial open(const Specialising& job);
-  Trial open_builds(const Specialising& job);
+  Sampler open(const Streaming& job);
+  Sampler open(const Dispatch& job);
+  Sampler open(const Phases& job);
+  Sampler open(const Specialising& job);
+  Sampler open_builds(const Specialising& job);
 
   /// Sums the words of `from`, for each block into a word of `sums`.
   Sequence reader(const Range& from, const Range& sums);

@@ -75,7 +75,7 @@ enum class Collective : u32 {
 };
 
 /// What a thread is doing. Nodes that wait in the same collective have the same `step`.
-struct Doing {
+struct WaitInfo {
   Activity activity = Activity::running;
   u32 step = 0;
   u32 first = 0;   ///< It waits for the nodes from `first`,
@@ -84,12 +84,12 @@ struct Doing {
 };
 
 /// A thread that was stopped in a loop. The ticket tells whether its task is the one that is late.
-RESIDE_DEVICE Doing looping(u64 ticket, u32 thread) {
+RESIDE_DEVICE WaitInfo looping(u64 ticket, u32 thread) {
   return {Activity::looping, static_cast<u32>(ticket), 0, 0, thread};
 }
 
 struct Whereabouts {
-  Doing doing;
+  WaitInfo doing;
   u32 line;
   char file[60];
 };

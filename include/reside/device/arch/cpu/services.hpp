@@ -17,7 +17,7 @@ struct ThreadNotes {
     Site site{"", 0};
   };
   struct Wait {
-    Doing doing;
+    WaitInfo doing;
     Site site{"", 0};
   };
 

@@ -21,12 +21,12 @@ template <class T>
 RESIDE_DEVICE volatile T* shared_element(mesh_shared region, u64 index, Site site) {
   RESIDE_NOTE(access = site);
   if (index >= region.mesh_bytes / sizeof(T)) {
-    record_fault(Cause::shared_index, Doing{}, site, index, region.mesh_bytes / sizeof(T));
+    record_fault(Cause::shared_index, WaitInfo{}, site, index, region.mesh_bytes / sizeof(T));
     return nullptr;
   }
   const u32 offset = region.mesh_offset + static_cast<u32>(index * sizeof(T));
   if (region.mesh_offset % sizeof(T) != 0) {
-    record_fault(Cause::shared_region, Doing{}, site, offset, sizeof(T),
+    record_fault(Cause::shared_region, WaitInfo{}, site, offset, sizeof(T),
                  node_resources().shared_bytes);
     return nullptr;
   }

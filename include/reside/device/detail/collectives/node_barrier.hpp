@@ -22,7 +22,7 @@ RESIDE_DEVICE u32 call_tag(Site site, Collective kind, usize bytes) {
   return site.line << kLineShift | static_cast<u32>(bytes / 4) << 6 | static_cast<u32>(kind);
 }
 
-RESIDE_DEVICE Doing meeting(Site site) {
+RESIDE_DEVICE WaitInfo meeting(Site site) {
   return {site.line == 0 ? Activity::returning : Activity::node_collective};
 }
 
@@ -31,12 +31,12 @@ RESIDE_COLD Trouble meet_warp(u32 tag, Site site) {
   const u32 thread = arch::thread_index();
   u32* met = &node_watch().lanes_met[thread / kLanes];
   const u32 round = NodeScope::fetch_add_relaxed(met, 1) / kLanes;
-  Lookout lookout;
+  ColdTimer timer;
   // Lanes that spin would take the warp's turns from the lanes that they wait for.
   poll_with<ExponentialBackoff<2048, 65536>>(
-      lookout, [&] { return NodeScope::load_relaxed(met) / kLanes != round; },
+      timer, [&] { return NodeScope::load_relaxed(met) / kLanes != round; },
       [&] { return meeting(site); }, site);
-  if (lookout.trouble.kind != Trouble::none) return lookout.trouble;
+  if (timer.trouble.kind != Trouble::none) return timer.trouble;
   const u32 next_tag = arch::shuffle(tag, thread + 1);
   const bool tells = next_tag != tag && site.line != 0;
   if (arch::ballot(next_tag != tag) == 0) return {};
@@ -86,13 +86,13 @@ struct Reminder {
   u32 stride = 1;
 };
 
-struct Attended {
+struct BarrierCheck {
   Reminder reminder;
   Trouble trouble;
 };
 
 /// The rare work after a barrier: noticing an absent thread, or looking at the deadline.
-RESIDE_COLD Attended attend(u32 absent, Reminder reminder) {
+RESIDE_COLD BarrierCheck check_barrier(u32 absent, Reminder reminder) {
   constexpr u32 kLongestStride = 128;
   if (absent != 0) return {reminder, {Trouble::absent_thread, absent - 1}};
   Trouble trouble;
@@ -131,7 +131,7 @@ class NodeBarrier {
     arch::sync_node();
     const u32 absent = arch::peek(exchange().absent);
     auto result = read();
-    attend_to(absent, site);
+    check_after_barrier(absent, site);
     return result;
   }
 
@@ -146,7 +146,7 @@ class NodeBarrier {
     if (RESIDE_UNLIKELY(absent != 0)) {
       // A use of the result in here keeps the compiler from putting its loads behind the branch.
       *slots<decltype(result)>() = result;
-      give_up({Trouble::absent_thread, absent - 1}, Doing{}, site);
+      give_up({Trouble::absent_thread, absent - 1}, WaitInfo{}, site);
     }
     return result;
   }
@@ -156,7 +156,7 @@ class NodeBarrier {
   RESIDE_DEVICE void sync(Act act, Site site) {
     arch::sync_node();
     act();
-    attend_to(arch::peek(exchange().absent), site);
+    check_after_barrier(arch::peek(exchange().absent), site);
   }
 
   RESIDE_DEVICE void rejoin(Site site) {
@@ -181,12 +181,12 @@ class NodeBarrier {
     ++passed_;
   }
 
-  RESIDE_DEVICE void attend_to(u32 absent, Site site) {
+  RESIDE_DEVICE void check_after_barrier(u32 absent, Site site) {
     flip();
     if (RESIDE_UNLIKELY((absent != 0) | (--reminder_.barriers_left == 0))) {
-      const Attended attended = attend(absent, reminder_);
-      leave_if(attended.trouble, Doing{}, site);
-      reminder_ = attended.reminder;
+      const BarrierCheck checked = check_barrier(absent, reminder_);
+      leave_if(checked.trouble, WaitInfo{}, site);
+      reminder_ = checked.reminder;
     }
   }
 
@@ -204,8 +204,8 @@ RESIDE_DEVICE void end_task(u32 thread) {
   if (thread == 0) {
     const bool late = arch::now_ns() - watch.start_ns > watch.deadline_ns;
     if (RESIDE_UNLIKELY(NodeScope::load_relaxed(&watch.failed) != 0))
-      give_up({Trouble::stopping}, Doing{}, Site("", 0));
-    if (RESIDE_UNLIKELY(late)) look_around(Doing{}, Site("", 0));
+      give_up({Trouble::stopping}, WaitInfo{}, Site("", 0));
+    if (RESIDE_UNLIKELY(late)) look_around(WaitInfo{}, Site("", 0));
   }
   arch::sync_node();
   const u32 leaving = arch::peek(watch.leaving);

@@ -47,7 +47,7 @@ RESIDE_DEVICE void copy_text(char (&to)[Size], const char* from) {
   to[length] = 0;
 }
 
-RESIDE_COLD void write_whereabouts(Whereabouts& out, Doing doing, Site site) {
+RESIDE_COLD void write_whereabouts(Whereabouts& out, WaitInfo doing, Site site) {
   const char* name = site.file;
   RESIDE_NO_UNROLL
   for (const char* c = name; *c != 0; ++c) {
@@ -65,8 +65,8 @@ RESIDE_COLD void write_whereabouts(Whereabouts& out, Doing doing, Site site) {
 }
 
 /// Records the grid's first fault, ignores later ones, and sounds the alarm.
-RESIDE_COLD void record_fault(Cause cause, Doing doing, Site site, u64 a = 0, u64 b = 0, u64 c = 0,
-                              const char* text = nullptr) {
+RESIDE_COLD void record_fault(Cause cause, WaitInfo doing, Site site, u64 a = 0, u64 b = 0,
+                              u64 c = 0, const char* text = nullptr) {
   [[maybe_unused]] const arch::Rejoin rejoin;
 
   Watch& watch = node_watch();
@@ -119,11 +119,11 @@ RESIDE_COLD void exit_node() {
 }
 
 /// Such a thread only waits for others of its node, and those have more to tell.
-RESIDE_DEVICE bool waits_within_node(Doing doing) {
+RESIDE_DEVICE bool waits_within_node(WaitInfo doing) {
   return doing.activity == Activity::node_collective || doing.activity == Activity::returning;
 }
 
-RESIDE_COLD void leave(Doing doing, Site site) {
+RESIDE_COLD void leave(WaitInfo doing, Site site) {
   Watch& watch = node_watch();
   NodeScope::store_relaxed(&watch.leaving, 1);
   if (!waits_within_node(doing) && NodeScope::exchange_relaxed(&watch.reported, 1) == 0) {
@@ -135,8 +135,8 @@ RESIDE_COLD void leave(Doing doing, Site site) {
 }
 
 RESIDE_COLD void leave_after_mistake(Cause cause, Site site, u64 a, u64 b, u64 c) {
-  record_fault(cause, Doing{}, site, a, b, c);
-  leave(Doing{}, site);
+  record_fault(cause, WaitInfo{}, site, a, b, c);
+  leave(WaitInfo{}, site);
 }
 
 [[noreturn]] RESIDE_DEVICE void fail(Cause cause, Site site, u64 a = 0, u64 b = 0, u64 c = 0) {
@@ -153,7 +153,7 @@ struct Trouble {
   u32 detail = 0;  ///< The absent thread, or the line of the next lane's call.
 };
 
-RESIDE_COLD void leave_after_trouble(Trouble trouble, Doing doing, Site site) {
+RESIDE_COLD void leave_after_trouble(Trouble trouble, WaitInfo doing, Site site) {
   Watch& watch = node_watch();
   const u32 thread = arch::thread_index();
   if (trouble.kind == Trouble::late) record_fault(Cause::deadline, doing, site);
@@ -171,12 +171,12 @@ RESIDE_COLD void leave_after_trouble(Trouble trouble, Doing doing, Site site) {
   leave(doing, site);
 }
 
-[[noreturn]] RESIDE_DEVICE void give_up(Trouble trouble, Doing doing, Site site) {
+[[noreturn]] RESIDE_DEVICE void give_up(Trouble trouble, WaitInfo doing, Site site) {
   leave_after_trouble(trouble, doing, site);
   arch::exit_thread();
 }
 
-RESIDE_DEVICE void leave_if(Trouble trouble, Doing doing, Site site) {
+RESIDE_DEVICE void leave_if(Trouble trouble, WaitInfo doing, Site site) {
   if (trouble.kind != Trouble::none) give_up(trouble, doing, site);
 }
 
@@ -217,7 +217,7 @@ RESIDE_COLD Trouble::Kind find_trouble(Activity activity) {
   return find_stop(static_cast<u32>(now >> kLookShift), activity);
 }
 
-RESIDE_DEVICE void look_around(Doing doing, Site site) {
+RESIDE_DEVICE void look_around(WaitInfo doing, Site site) {
   leave_if({find_trouble(doing.activity)}, doing, site);
 }
 
@@ -229,7 +229,7 @@ RESIDE_DEVICE void break_spin(Site site) {
     Watch& watch = node_watch();
     if (NodeScope::load_relaxed(&watch.conditions) == 0 ||
         NodeScope::load_relaxed(&watch.leaving) != 0) {
-      look_around(Doing{}, site);
+      look_around(WaitInfo{}, site);
     }
   }
 }

@@ -1,4 +1,4 @@
-// What the polls that the host adds to a program's PTX call. See src/compile/loop_polls.hpp.
+// What the polls that the host adds to a program's PTX call. See src/compile/ptx/loop_polls.hpp.
 #pragma once
 
 #include <reside/device/detail/fault/fault.hpp>

@@ -28,7 +28,7 @@ RESIDE_DEVICE void open_sums(SumState& state, u32 lane) {
     local.history.spills = DeviceScope::load_relaxed(&state.history.spills);
     local.state = &state;
     local.sets = state.sets.pages();
-    local.letters = 0;
+    local.cluster_trips = 0;
     local.used = false;
   }
   if constexpr (arch::kClusterMail) {
@@ -65,7 +65,7 @@ class Trip {
       : local_(&local),
         lane_(lane),
         slot_(active() ? lane : lane % kSumWords),
-        number_(arch::kClusterMail ? local.letters : local.history.trips),
+        number_(arch::kClusterMail ? local.cluster_trips : local.history.trips),
         word_(&local.sets[number_ % 2].sectors[slot_ / 4].words[slot_ % 4]) {}
 
   /// Adds this lane's word to those of the other nodes.
@@ -79,7 +79,7 @@ class Trip {
   }
 
   /// The total, once all nodes have sent.
-  RESIDE_DEVICE i64 receive(Pace& pace, Timer& timer, Doing doing, Site site) const {
+  RESIDE_DEVICE i64 receive(Pace& pace, Timer& timer, WaitInfo doing, Site site) const {
     const i64 total = arch::kClusterMail        ? from_cluster(timer, doing, site)
                       : arch::node_count() == 1 ? alone()
                                                 : from_memory(pace, timer, doing, site);
@@ -94,9 +94,9 @@ class Trip {
     return own_;
   }
 
-  RESIDE_DEVICE i64 from_cluster(Timer& timer, Doing doing, Site site) const {
+  RESIDE_DEVICE i64 from_cluster(Timer& timer, WaitInfo doing, Site site) const {
     if (lane_ == 0) {
-      local_->letters = number_ + 1;
+      local_->cluster_trips = number_ + 1;
       local_->used = true;
     }
     arch::ClusterMail& mail = cluster_mail()[number_ % 2];
@@ -104,7 +104,7 @@ class Trip {
     return mail.total(lane_);
   }
 
-  RESIDE_DEVICE i64 from_memory(Pace& pace, Timer& timer, Doing doing, Site site) const {
+  RESIDE_DEVICE i64 from_memory(Pace& pace, Timer& timer, WaitInfo doing, Site site) const {
     u64& history = local_->history.seen[number_ % 2][slot_];
     const u64 seen = history;
     arch::sync_warp();
@@ -159,7 +159,7 @@ RESIDE_DEVICE T round_window(u32 window, i64 total, u32 lane) {
 
 /// Waits until every node's spills are in memory. Two sets of spills alternate, and node 0 clears
 /// the other: all nodes have finished reading that one, since they have joined the present sum.
-RESIDE_DEVICE Trouble await_spills(u32 lane, Doing doing, Site site) {
+RESIDE_DEVICE Trouble await_spills(u32 lane, WaitInfo doing, Site site) {
   const SumLocal& local = sum_local();
   if (arch::node_index() == 0) {
     u64* other = local.state->spills[(local.history.spills + 1) % 2][0].digits;
@@ -168,15 +168,15 @@ RESIDE_DEVICE Trouble await_spills(u32 lane, Doing doing, Site site) {
       DeviceScope::store_relaxed(other + i, u64{0});
   }
   arch::sync_warp();
-  Lookout lookout;
+  ColdTimer timer;
   if (lane == 0) {
     FlatCounter barrier;
     barrier.open(local.state->spill_barrier, arch::node_index(), doing.count);
     barrier.arrive(0);
-    barrier.wait(0, lookout, [&] { return doing; }, site);
+    barrier.wait(0, timer, [&] { return doing; }, site);
   }
   arch::sync_warp();
-  return {static_cast<Trouble::Kind>(shuffle(u32{lookout.trouble.kind}, 0))};
+  return {static_cast<Trouble::Kind>(shuffle(u32{timer.trouble.kind}, 0))};
 }
 
 /// Rounds sum `index` from its spills and its window, and moves the window to suit the result.
@@ -216,7 +216,7 @@ RESIDE_DEVICE void round_spills(u32 index, i64 total, u32 lane) {
 }
 
 template <class T>
-RESIDE_COLD Trouble finish_spilled_sums(u32 spilled_lanes, i64 total, u32 lane, Doing doing,
+RESIDE_COLD Trouble finish_spilled_sums(u32 spilled_lanes, i64 total, u32 lane, WaitInfo doing,
                                         Site site) {
   const Trouble trouble = await_spills(lane, doing, site);
   if (trouble.kind != Trouble::none) return trouble;
@@ -230,7 +230,7 @@ RESIDE_COLD Trouble finish_spilled_sums(u32 spilled_lanes, i64 total, u32 lane, 
 
 /// Takes this lane's total, and leaves the grid's sums in `results`.
 template <class T>
-RESIDE_DEVICE void finish_sums(SumLocal& local, u32 window, i64 total, u32 lane, Doing doing,
+RESIDE_DEVICE void finish_sums(SumLocal& local, u32 window, i64 total, u32 lane, WaitInfo doing,
                                Site site) {
   // Every lane stores, as a branch would cost more. The readers take each sum's last.
   u64& result = local.results[lane];

@@ -28,7 +28,7 @@ struct SumLocal {
   Alternating<SumSectors>::Page* sets;
   SumHistory history;
   u32 windows[kMaxSums];
-  u32 letters;  ///< The trips of this launch through a cluster's shared memory.
+  u32 cluster_trips;  ///< The trips of this launch through a cluster's shared memory.
   bool used;
   u32 halves[2][kLanes];  ///< Where a node's warps add up their windows.
   u64 results[kLanes];

@@ -21,7 +21,7 @@ RESIDE_DEVICE void in_batches(Index n, u32 threads, Timer& timer, Site site, Add
     add(first, static_cast<u32>(lesser(n - first, batch)));
     if (n - first <= batch) return;
     arch::pause();
-    timer.check([] { return Doing{Activity::summing}; }, site);
+    timer.check([] { return WaitInfo{Activity::summing}; }, site);
   }
 }
 

@@ -111,7 +111,7 @@ class DefaultBarrier {
       };
       pace.wait(timer, passed, describe, site);
     } else if (arch::kHasGate && arch::node_count() > 1) {
-      poll_hopefully(timer, [&] { return gate_.ended(arrival.number % 2); }, describe, site);
+      poll_expecting_ready(timer, [&] { return gate_.ended(arrival.number % 2); }, describe, site);
     }
   }
 

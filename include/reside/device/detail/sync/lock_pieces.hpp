@@ -42,8 +42,8 @@ RESIDE_DEVICE void await_lock(Node& node, Activity activity, Holder holder, Read
                               Site site) {
   const auto describe = [&] {
     const u32 id = holder();
-    return id == 0 ? Doing{activity}
-                   : Doing{activity, 0, (id - 1) / kMaxThreads, 1, (id - 1) % kMaxThreads + 1};
+    return id == 0 ? WaitInfo{activity}
+                   : WaitInfo{activity, 0, (id - 1) / kMaxThreads, 1, (id - 1) % kMaxThreads + 1};
   };
   poll_with<Backoff>(Access::timer(node), ready, describe, site);
 }

@@ -19,7 +19,7 @@ class Timer {
   }
   RESIDE_DEVICE void restart() { next_ = arch::ticks() + kPeriod; }
 
-  /// `describe()` gives the Doing that a fault would report. It is not called on the fast path.
+  /// `describe()` gives the WaitInfo that a fault would report. It is not called on the fast path.
   /// Returns whether the wait goes on.
   template <class Describe>
   RESIDE_DEVICE bool check(Describe describe, Site site) {
@@ -34,7 +34,7 @@ class Timer {
   /// their turn, and the deadline must still be met.
   RESIDE_DEVICE void yield(Site site) {
     arch::pause();
-    check([] { return Doing{}; }, site);
+    check([] { return WaitInfo{}; }, site);
   }
 
  private:
@@ -43,7 +43,7 @@ class Timer {
 };
 
 /// A Timer for a wait within a cold function. Trouble ends the wait, and the thread stays.
-struct Lookout : Timer {
+struct ColdTimer : Timer {
   template <class Describe>
   RESIDE_DEVICE bool check(Describe describe, Site /*site*/) {
     if (due()) {
@@ -88,7 +88,7 @@ RESIDE_DEVICE u32 poll(AnyTimer& timer, Ready ready, Describe describe, Site sit
 
 /// For a wait whose first poll is meant to succeed. That one is quicker to leave than a loop.
 template <class AnyTimer, class Ready, class Describe>
-RESIDE_DEVICE u32 poll_hopefully(AnyTimer& timer, Ready ready, Describe describe, Site site) {
+RESIDE_DEVICE u32 poll_expecting_ready(AnyTimer& timer, Ready ready, Describe describe, Site site) {
   return RESIDE_UNLIKELY(!ready()) ? 1 + poll(timer, ready, describe, site) : 1;
 }
 
@@ -111,7 +111,7 @@ class Pace {
     if constexpr (Together) {
       polls_ = poll<true>(timer, ready, describe, site);
     } else {
-      polls_ = poll_hopefully(timer, ready, describe, site);
+      polls_ = poll_expecting_ready(timer, ready, describe, site);
     }
   }
 

@@ -5,7 +5,7 @@
 #include <set>
 #include <span>
 
-#include "compile/ptx.hpp"
+#include "compile/ptx/parser.hpp"
 
 namespace reside::detail::ptx {
 

@@ -1,7 +1,7 @@
 // Recognises the loops of PTX that test at their end, and those that count.
 #pragma once
 
-#include "compile/ptx_graph.hpp"
+#include "compile/ptx/graph.hpp"
 
 namespace reside::detail::ptx {
 

@@ -1,7 +1,7 @@
 // Decides which loops of a program's PTX poll for the deadline, and how often.
 #pragma once
 
-#include "compile/counted_loop.hpp"
+#include "compile/ptx/counted_loop.hpp"
 
 namespace reside::detail::ptx {
 

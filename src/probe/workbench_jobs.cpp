@@ -45,7 +45,7 @@ void require_edges(Way way) {
 
 }  // namespace
 
-Trial Workbench::open(const Streaming& job) {
+Sampler Workbench::open(const Streaming& job) {
   const SharedMesh mesh = load(program_for(job));
   const u32 warps = whole_lines(job.shape.blocks * job.shape.threads / 32);
   const bool scales = job.pattern == Streaming::Pattern::scale;
@@ -69,7 +69,7 @@ Trial Workbench::open(const Streaming& job) {
   };
 }
 
-Trial Workbench::open(const Dispatch& job) {
+Sampler Workbench::open(const Dispatch& job) {
   using enum Dispatch::Kernel;
   const char* name = name_of(job.kernel, std::array{"empty", "chain", "elementwise", "round_trip"});
   std::vector<u32> start(job.kernel == elementwise ? kElements : 1);
@@ -109,7 +109,7 @@ Trial Workbench::open(const Dispatch& job) {
   };
 }
 
-Trial Workbench::open(const Phases& job) {
+Sampler Workbench::open(const Phases& job) {
   const auto [blocks, threads] = job.shape;
   const Shares chunk = shares_of(data(0, job.bytes / 4).size() * 4, blocks);
   const Shares shares = shares_of(job.state_bytes, blocks);
@@ -194,7 +194,7 @@ Trial Workbench::open(const Phases& job) {
   };
 }
 
-Trial Workbench::open(const Sync& job) {
+Sampler Workbench::open(const Sync& job) {
   const bool barrier = is_barrier(job.primitive);
   const u64 size = job.words();
   const auto words = work(0, barrier ? 3 * size : size);
@@ -227,7 +227,7 @@ Trial Workbench::open(const Sync& job) {
   };
 }
 
-Trial Workbench::open(const Specialising& job) {
+Sampler Workbench::open(const Specialising& job) {
   using enum Specialising::Step;
   const std::array<Constants, 3> settings{
       Constants{}, Constants{{"repeat", 0}, {"scale", 1}, {"flag", false}},
@@ -268,7 +268,7 @@ Trial Workbench::open(const Specialising& job) {
   };
 }
 
-Trial Workbench::open(const Calls& job) {
+Sampler Workbench::open(const Calls& job) {
   using enum Calls::Kind;
   const SharedMesh mesh = load(program_for(job));
   if (job.kind != throughput && job.kind != batched_throughput) {

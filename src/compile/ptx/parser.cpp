@@ -1,4 +1,4 @@
-#include "compile/ptx.hpp"
+#include "compile/ptx/parser.hpp"
 
 #include <algorithm>
 #include <array>

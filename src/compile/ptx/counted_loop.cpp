@@ -1,4 +1,4 @@
-#include "compile/counted_loop.hpp"
+#include "compile/ptx/counted_loop.hpp"
 
 #include <algorithm>
 #include <array>

@@ -1,4 +1,4 @@
-#include "compile/ptx_graph.hpp"
+#include "compile/ptx/graph.hpp"
 
 #include <algorithm>
 #include <map>

@@ -1,9 +1,9 @@
-#include "compile/loop_polls.hpp"
+#include "compile/ptx/loop_polls.hpp"
 
 #include <algorithm>
 #include <map>
 
-#include "compile/poll_plan.hpp"
+#include "compile/ptx/poll_plan.hpp"
 #include "support/text.hpp"
 
 namespace reside::detail {

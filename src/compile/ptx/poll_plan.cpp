@@ -1,4 +1,4 @@
-#include "compile/poll_plan.hpp"
+#include "compile/ptx/poll_plan.hpp"
 
 #include <algorithm>
 #include <map>
