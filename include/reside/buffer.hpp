@@ -9,7 +9,6 @@
 
 namespace reside {
 namespace detail {
-class Memory;
 class Storage;
 struct Internals;
 }  // namespace detail
@@ -35,7 +34,7 @@ class RawBuffer {
   RawBuffer(std::shared_ptr<detail::Storage> storage, Type element, std::size_t size)
       : storage_(std::move(storage)), element_(element), size_(size) {}
 
-  detail::Memory& ready_memory(std::size_t offset, std::size_t bytes) const;
+  std::byte* await_range(std::size_t offset, std::size_t bytes) const;
 
   std::shared_ptr<detail::Storage> storage_;
   Type element_;

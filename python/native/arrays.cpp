@@ -14,7 +14,6 @@ namespace reside::python {
 namespace {
 
 using detail::Backend;
-using detail::Memory;
 using Tensor = nb::dlpack::dltensor;
 
 // DLPack 1's layouts, as far as we use them. nanobind declares only the tensor itself.
@@ -161,34 +160,6 @@ Type element_of(const Tensor& tensor, Type parameter) {
   return {Scalar::other, Form::value, parameter.bytes};
 }
 
-class ArrayMemory final : public Memory {
- public:
-  ArrayMemory(Backend& backend, void* address, std::size_t bytes, bool on_host, nb::object owner)
-      : backend_(backend),
-        address_(address),
-        bytes_(bytes),
-        on_host_(on_host),
-        loan_(std::move(owner)) {}
-
-  void* address() const override { return address_; }
-  /// What matters to a task is whether its writes may need the slower fence, for host memory.
-  bool borrowed() const override { return on_host_; }
-  const Backend& backend() const override { return backend_; }
-  void read(std::span<std::byte> to, std::size_t offset) const override {
-    backend_.borrow(address_, bytes_)->read(to, offset);
-  }
-  void write(std::span<const std::byte> from, std::size_t offset) override {
-    backend_.borrow(address_, bytes_)->write(from, offset);
-  }
-
- private:
-  Backend& backend_;
-  void* address_;
-  std::size_t bytes_;
-  bool on_host_;
-  Loan loan_;
-};
-
 /// Only the driver knows whether host memory is pinned, and asking it takes time.
 bool reaches(Backend& backend, nb::dlpack::device from, nb::dlpack::device place, void* address,
              std::size_t bytes) {
@@ -196,7 +167,8 @@ bool reaches(Backend& backend, nb::dlpack::device from, nb::dlpack::device place
   if (place.device_type == from.device_type) return place.device_id == from.device_id;
   if (!in_host_memory(place) && place.device_type != nb::device::cuda_managed::value) return false;
   try {
-    return without_gil([&] { return backend.borrow(address, bytes) != nullptr; });
+    without_gil([&] { backend.require_reachable(address, bytes); });
+    return true;
   } catch (const Error&) {
     return false;
   }
@@ -241,9 +213,9 @@ Array borrow_array(const Device& device, nb::handle array, Type parameter, Hold 
       data_pointer = holder.attr("data_ptr");
     }
   }
-  auto memory =
-      std::make_unique<ArrayMemory>(backend, address, bytes, on_host, std::move(lent.owner));
-  return {detail::Internals::buffer_over(std::move(memory), element, bytes / element.bytes),
+  auto storage = std::make_shared<detail::Storage>(backend, address, bytes, on_host,
+                                                   std::make_shared<Loan>(std::move(lent.owner)));
+  return {detail::Internals::buffer_over(std::move(storage), element, bytes / element.bytes),
           lent.writable, lent.stream, host_array, std::move(data_pointer)};
 }
 

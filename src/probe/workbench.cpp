@@ -208,7 +208,7 @@ void Workbench::reset(Mesh& mesh, u64 count, u64 random) const {
   mesh.submit("reset", work(0, whole_lines(count)), random, seed_).wait();
 }
 
-u32* Workbench::mapped() const { return static_cast<u32*>(mapped_->address()); }
+u32* Workbench::mapped() const { return static_cast<u32*>(mapped_.get()); }
 
 u32 machine_code_hash(const std::string& image) {
   const auto read = [&]<class T>(T& to, std::size_t offset) {

@@ -5,10 +5,6 @@
 
 #include "probe/launcher.hpp"
 
-namespace reside::detail {
-class Memory;
-}
-
 namespace reside::probing {
 
 class Workbench final : public Driver {
@@ -65,7 +61,7 @@ class Workbench final : public Driver {
   u32 seed_ = 0;
   std::optional<Buffer<u32>> data_;
   std::optional<Buffer<u32>> work_;
-  std::shared_ptr<detail::Memory> mapped_;
+  std::shared_ptr<void> mapped_;
 };
 
 /// Of the executable sections of an ELF image, which both compilers make.

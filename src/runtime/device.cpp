@@ -100,9 +100,9 @@ Mesh Device::load(const Program& program, const Constants& constants, Seconds de
   detail::MeshMode mode;
   // A launch that blocks would wait for ever for a resident kernel.
   mode.launch_per_task =
-      detail::environment("RESIDE_LAUNCH_PER_TASK") == "1" || backend_->launches_block();
+      detail::environment("RESIDE_LAUNCH_PER_TASK") == "1" || backend_->traits().launches_block;
   const std::string watchdog = detail::environment("RESIDE_WATCHDOG");
-  mode.watchdog = watchdog.empty() ? backend_->has_watchdog() : watchdog == "1";
+  mode.watchdog = watchdog.empty() ? backend_->traits().has_watchdog : watchdog == "1";
   return detail::Internals::load(*this, program, constants, deadline, mode);
 }
 
@@ -117,8 +117,9 @@ RawBuffer Device::allocate(Type element, std::size_t count) const {
   detail::DeviceScheduler& scheduler = detail::DeviceScheduler::of(*backend_);
   scheduler.reap();
   const detail::RoomRequest room(scheduler);
-  return detail::Internals::buffer_over(detail::allocate_checked(*backend_, bytes, "the buffer"),
-                                        element, count);
+  const std::shared_ptr<void> memory = detail::allocate_checked(*backend_, bytes, "the buffer");
+  return {std::make_shared<detail::Storage>(*backend_, memory.get(), bytes, false, memory), element,
+          count};
 }
 
 RawBuffer Device::borrow(Type element, void* address, std::size_t count) const {
@@ -127,7 +128,9 @@ RawBuffer Device::borrow(Type element, void* address, std::size_t count) const {
   if (element.scalar != Scalar::other &&
       reinterpret_cast<std::uintptr_t>(address) % element.bytes != 0)
     refuse("the address {} is misaligned for a buffer of {}", address, to_string(element));
-  return detail::Internals::buffer_over(backend_->borrow(address, bytes), element, count);
+  backend_->require_reachable(address, bytes);
+  return {std::make_shared<detail::Storage>(*backend_, address, bytes, true, nullptr), element,
+          count};
 }
 
 }  // namespace reside

@@ -70,7 +70,7 @@ std::shared_ptr<Engine> DeviceScheduler::load(
     const std::function<std::unique_ptr<Engine>()>& make) {
   reap();
   const Lock lock(mutex_);
-  if (backend_.loads_need_idle()) await_idle_device();
+  if (backend_.traits().is_gpu) await_idle_device();
   const ForkGuard guard;
   std::shared_ptr<Engine> engine(make().release(), [this](Engine* last) { destroy(last); });
   members_.push_back({engine.get()});
@@ -82,16 +82,14 @@ Turn DeviceScheduler::take_turn(const Engine& engine) {
   std::vector<Engine*> others;
   double share = engine.loaded().share();
   unsigned nodes = engine.loaded().nodes();
-  bool exclusive = engine.mode().exclusive;
   for (Member& member : members_) {
     Engine* other = member.engine;
     if (other == &engine || other->is_runaway() || !member.is_running()) continue;
     others.push_back(other);
     share += other->loaded().share();
     nodes += other->loaded().nodes();
-    exclusive = exclusive || other->mode().exclusive;
   }
-  if (!exclusive && (share <= 1 || nodes <= backend_.info().multiprocessors)) return turn;
+  if (share <= 1 || nodes <= backend_.info().multiprocessors) return turn;
   for (Engine* other : others) {
     other->park();
     turn.rivals.push_back(&other->loaded().kernel());
@@ -118,7 +116,7 @@ void DeviceScheduler::withdraw(const std::shared_ptr<Engine>& engine, bool ended
 void DeviceScheduler::destroy(Engine* engine) {
   if (engine->inherited()) return;  // That would wait for threads that only the parent has.
   std::unique_ptr<LoadedKernel> kernel = std::unique_ptr<Engine>(engine)->give_up_kernel();
-  if (!backend_.loads_need_idle()) {
+  if (!backend_.traits().is_gpu) {
     const ForkGuard guard;
     return kernel.reset();
   }

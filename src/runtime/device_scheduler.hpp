@@ -43,7 +43,7 @@ class DeviceScheduler {
   bool has_runaway();
 
   /// Whether there is a RoomRequest.
-  bool room_is_wanted() const { return room_requests_ != 0 && backend_.loads_need_idle(); }
+  bool room_is_wanted() const { return room_requests_ != 0 && backend_.traits().is_gpu; }
 
  private:
   friend class RoomRequest;

@@ -161,7 +161,7 @@ Value Engine::result(u64 ticket, const Outcome& outcome) {
   // Stamps come round again, so a retired ticket's is not to be trusted.
   const bool plain =
       ending && !ending->skipped && queue_.oldest_ticket() <= ticket && !state_.halted();
-  if (outcome.has_buffers || loaded_->kernel().prints_late()) settle();
+  if (outcome.has_buffers || loaded_->kernel().prints_late) settle();
   if (plain) return Value::from_bits(outcome.type, ending->bits);
 
   const Lock lock(mutex_);
@@ -175,7 +175,7 @@ void Engine::settle() {
   Lock lock(mutex_);
   retire(lock);
   retire_lone(lock);
-  if (!loaded_->kernel().prints_late() || queue_.size() != 0 || lone_.first_pending() != nullptr ||
+  if (!loaded_->kernel().prints_late || queue_.size() != 0 || lone_.first_pending() != nullptr ||
       state_.halted())
     return;
   close_launch();
@@ -185,7 +185,7 @@ void Engine::settle() {
 void Engine::precede(Stream stream, u64 ticket) {
   require_own_process();
   backend_.is_busy(stream);
-  if (!backend_.has_streams()) await(ticket, Seconds::max());
+  if (!backend_.traits().is_gpu) await(ticket, Seconds::max());
   if (queue_.ended(ticket) && !state_.stuck()) return;
   const Lock lock(mutex_);
   close_launch();

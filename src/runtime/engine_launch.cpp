@@ -63,7 +63,7 @@ Engine::Obstacle Engine::capture_lone(Stream stream, const Request& request,
 }
 
 void Engine::finish_lone(const LoneLaunch& launch) {
-  if (!backend_.has_streams()) {
+  if (!backend_.traits().is_gpu) {
     await_lone(launch.number, Seconds::max());
     throw_if_faulted();
     if (!loaded_->lone_has_ended(launch.number))

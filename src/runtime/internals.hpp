@@ -12,9 +12,6 @@ struct MeshMode {
   /// Keeps each launch short: it takes only tasks that can start at once, and only for a while.
   bool watchdog = false;
 
-  /// Takes turns with other meshes, even where they would fit together.
-  bool exclusive = false;
-
   u64 init_ticket = 0;  ///< The first submitted task has the next.
   std::shared_ptr<Examination> examination{};
 };
@@ -23,6 +20,7 @@ struct Internals {
   static Mesh load(const Device& device, const Program& program, const Constants& constants,
                    Seconds deadline, const MeshMode& mode);
 
+  static Device device_over(Backend& backend) { return Device(backend); }
   static Backend& backend(const Device& device) { return *device.backend_; }
 
   /// The mesh's present version.
@@ -41,8 +39,8 @@ struct Internals {
   /// The version that runs the ticket's task.
   static Engine& engine(const Ticket& ticket) { return *ticket.engine_; }
 
-  static RawBuffer buffer_over(std::unique_ptr<Memory> memory, Type element, std::size_t size) {
-    return {std::make_shared<Storage>(std::move(memory), size * element.bytes), element, size};
+  static RawBuffer buffer_over(std::shared_ptr<Storage> storage, Type element, std::size_t size) {
+    return {std::move(storage), element, size};
   }
 
   /// Also those with no name.

@@ -7,8 +7,8 @@
 
 namespace reside::detail {
 
-std::unique_ptr<Memory> allocate_checked(Backend& backend, std::size_t bytes,
-                                         std::string_view purpose) {
+std::shared_ptr<void> allocate_checked(Backend& backend, std::size_t bytes,
+                                       std::string_view purpose) {
   const DeviceInfo& device = backend.info();
   if (bytes > device.memory_bytes)
     refuse("{} needs {} bytes, and {} has {} in all", purpose, bytes, device.id,
@@ -17,16 +17,17 @@ std::unique_ptr<Memory> allocate_checked(Backend& backend, std::size_t bytes,
 }
 
 LoadedKernel::LoadedKernel(Backend& backend, const std::string& image, const Program& program,
-                           unsigned nodes, const MeshMode& mode, std::shared_ptr<Memory> view)
-    : nodes_(nodes),
+                           unsigned nodes, const MeshMode& mode, std::shared_ptr<void> view)
+    : backend_(backend),
+      nodes_(nodes),
       // A CPU needs time to run each of a large mesh's threads to its exit.
       grace_(2 + nodes * program.manifest().warps * kLanes / 1e5),
       kernel_(backend.load(image, program.manifest().warps, mode.examination)) {
   const Manifest& manifest = program.manifest();
   const std::string& device = backend.info().id;
-  if (manifest.shared_bytes > kernel_->max_shared_bytes()) {
+  if (manifest.shared_bytes > kernel_->max_shared_bytes) {
     refuse("shared_bytes is {}, and a node on {} can have at most {}. Lower it in program.toml.",
-           manifest.shared_bytes, device, kernel_->max_shared_bytes());
+           manifest.shared_bytes, device, kernel_->max_shared_bytes);
   }
   const unsigned limit = std::min(kernel_->max_nodes(manifest.shared_bytes), kMaxNodes);
   if (nodes > limit) {
@@ -45,12 +46,12 @@ LoadedKernel::LoadedKernel(Backend& backend, const std::string& image, const Pro
   scratch_ = allocate_checked(backend, manifest.scratch_bytes, "scratch_bytes");
   if (program.debugging().trace) {
     trace_ = backend.allocate(kTraceEvents * sizeof(TraceEvent), Placement::device);
-    common_.trace = static_cast<TraceEvent*>(trace_->address());
+    common_.trace = static_cast<TraceEvent*>(trace_.get());
   }
-  common_.host = static_cast<HostQueue*>(host_->address());
-  common_.device = static_cast<DeviceQueue*>(device_->address());
-  common_.resources = {static_cast<u8*>(view_->address()),
-                       static_cast<u8*>(scratch_->address()),
+  common_.host = static_cast<HostQueue*>(host_.get());
+  common_.device = static_cast<DeviceQueue*>(device_.get());
+  common_.resources = {static_cast<u8*>(view_.get()),
+                       static_cast<u8*>(scratch_.get()),
                        common_.device->counts.counters,
                        manifest.view_bytes,
                        manifest.scratch_bytes,
@@ -60,29 +61,33 @@ LoadedKernel::LoadedKernel(Backend& backend, const std::string& image, const Pro
     host().signals.nodes[node].first.doing.activity = Activity::idle;
   const u64 first = mode.init_ticket;
   const QueueCounts counts{{}, first, first, first};
-  device_->write(std::as_bytes(std::span(&counts, 1)), offsetof(DeviceQueue, counts));
+  backend.copy(&common_.device->counts, &counts, sizeof(counts));
 }
 
 std::span<std::byte> LoadedKernel::view() const {
-  return {static_cast<std::byte*>(view_->address()), common_.resources.view_bytes};
+  return {static_cast<std::byte*>(view_.get()), common_.resources.view_bytes};
 }
 
 std::array<u64, kCounters> LoadedKernel::counters() const {
   std::array<u64, kCounters> values{};
-  device_->read_counts(values, offsetof(DeviceQueue, counts.counters));
+  backend_.copy_words(values.data(), common_.device->counts.counters, kCounters);
   return values;
 }
 
 void LoadedKernel::set_counters(const std::array<u64, kCounters>& values) {
-  device_->write(std::as_bytes(std::span(values)), offsetof(DeviceQueue, counts.counters));
+  backend_.copy_words(common_.device->counts.counters, values.data(), kCounters);
 }
 
 std::vector<Tally> LoadedKernel::tallies() const {
   std::vector<Tally> all(nodes_);
-  device_->read_counts(
-      {reinterpret_cast<u64*>(all.data()), all.size() * sizeof(Tally) / sizeof(u64)},
-      offsetof(DeviceQueue, tallies));
+  backend_.copy_words(reinterpret_cast<u64*>(all.data()),
+                      reinterpret_cast<u64*>(common_.device->tallies),
+                      all.size() * sizeof(Tally) / sizeof(u64));
   return all;
+}
+
+void LoadedKernel::read_trace(std::span<TraceEvent> to, std::size_t first) const {
+  backend_.copy(to.data(), common_.trace + first, to.size_bytes());
 }
 
 u64 LoadedKernel::started() const { return std::atomic_ref(host().signals.started).load(); }
@@ -109,7 +114,7 @@ void LoadedKernel::launch_lone(Stream stream, const Call& call, u64 number) {
   launch.lone_number = number;
   if (number == 0) captured_ = true;
   launch.lone_call = call;
-  kernel_->launch_on(stream, nodes_, launch);
+  kernel_->launch(nodes_, launch, stream);
 }
 
 bool LoadedKernel::lone_has_started(u64 number) const {
@@ -135,7 +140,8 @@ void LoadedKernel::ask_to_stop() { std::atomic_ref(host().signals.stop).store(1)
 
 void LoadedKernel::refuse_launches() noexcept {
   try {
-    device_->write_count(1, offsetof(DeviceQueue, grid.alarm.halt));
+    const u64 halt = 1;
+    backend_.copy_words(&common_.device->grid.alarm.halt, &halt, 1);
   } catch (const Error&) {  // NOLINT(bugprone-empty-catch): a failed driver launches nothing.
   }
 }

@@ -10,7 +10,7 @@ class LoadedKernel {
  public:
   /// Throws an Error that gives the limit if the mesh doesn't fit the device. `view` may be null.
   LoadedKernel(Backend& backend, const std::string& image, const Program& program, unsigned nodes,
-               const MeshMode& mode, std::shared_ptr<Memory> view);
+               const MeshMode& mode, std::shared_ptr<void> view);
 
   unsigned nodes() const { return nodes_; }
 
@@ -19,14 +19,14 @@ class LoadedKernel {
 
   HostQueue& host() const { return *common_.host; }
   Kernel& kernel() const { return *kernel_; }
-  const std::shared_ptr<Memory>& view_memory() const { return view_; }
+  const std::shared_ptr<void>& view_memory() const { return view_; }
   std::span<std::byte> view() const;
   std::array<u64, kCounters> counters() const;
   void set_counters(const std::array<u64, kCounters>& values);
   std::vector<Tally> tallies() const;
 
-  /// Null unless the program is traced.
-  const Memory* trace() const { return trace_.get(); }
+  bool is_traced() const { return trace_ != nullptr; }
+  void read_trace(std::span<TraceEvent> to, std::size_t first) const;
 
   /// The number of the latest launch that has got onto the device.
   u64 started() const;
@@ -71,21 +71,22 @@ class LoadedKernel {
   bool in_lone_launch(unsigned node) const;
   bool executing_lone() const;
 
+  Backend& backend_;
   unsigned nodes_;
   double share_ = 0;
   Seconds grace_;
   std::atomic<bool> captured_ = false;
-  std::unique_ptr<Memory> host_;
-  std::unique_ptr<Memory> device_;
-  std::shared_ptr<Memory> view_;
-  std::unique_ptr<Memory> scratch_;
-  std::unique_ptr<Memory> trace_;
+  std::shared_ptr<void> host_;
+  std::shared_ptr<void> device_;
+  std::shared_ptr<void> view_;
+  std::shared_ptr<void> scratch_;
+  std::shared_ptr<void> trace_;
   std::unique_ptr<Kernel> kernel_;
   Launch common_{};
 };
 
 /// Throws an Error that gives the limit if `bytes` are more than the device has.
-std::unique_ptr<Memory> allocate_checked(Backend& backend, std::size_t bytes,
-                                         std::string_view purpose);
+std::shared_ptr<void> allocate_checked(Backend& backend, std::size_t bytes,
+                                       std::string_view purpose);
 
 }  // namespace reside::detail

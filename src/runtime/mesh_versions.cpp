@@ -31,7 +31,7 @@ Target target_for(const Backend& backend, const Manifest& manifest) {
   const unsigned nodes = manifest.nodes.value_or(multiprocessors);
   const unsigned crowding = std::min((nodes + multiprocessors - 1) / multiprocessors,
                                      backend.max_crowding(manifest.warps));
-  return {backend.info().target, crowding, nodes <= backend.max_cluster() ? nodes : 1};
+  return {backend.info().target, crowding, nodes <= backend.traits().max_cluster ? nodes : 1};
 }
 
 MeshVersions::MeshVersions(Backend& backend, const Program& program, const Constants& constants,
@@ -119,7 +119,7 @@ MeshVersions::Version MeshVersions::compile(const Program& program,
 }
 
 MeshVersions::Running MeshVersions::load(const Version& version, const MeshMode& mode,
-                                         std::shared_ptr<Memory> view) {
+                                         std::shared_ptr<void> view) {
   const std::shared_ptr<Engine> engine = scheduler_.load([&] {
     auto loaded = std::make_unique<LoadedKernel>(backend_, version.built.image, version.program,
                                                  version.nodes, mode, std::move(view));

@@ -55,7 +55,7 @@ class MeshVersions {
 
   std::unique_lock<std::mutex> lock_for_change();
   Version compile(const Program& program, const Constants& constants) const;
-  Running load(const Version& version, const MeshMode& mode, std::shared_ptr<Memory> view);
+  Running load(const Version& version, const MeshMode& mode, std::shared_ptr<void> view);
   void run_init(Engine& engine);
   void retire(Running& stopped);
   void change_to(const Version& version, bool cancels);

@@ -94,7 +94,7 @@ void Request::pack(const Interface::Task& for_task, const Backend& backend, unsi
                           (options->concurrent ? kConcurrent : 0);
       all_buffers[buffer_count++] = {storage.region(), usage};
     }
-    if (storage.borrowed()) call.header |= kBorrowsCall;
+    if (storage.may_be_on_host()) call.header |= kBorrowsCall;
     add(reinterpret_cast<std::uintptr_t>(storage.address()));
     add(buffer->size());
   }

@@ -75,7 +75,12 @@ void add_damage(Region& region, const std::shared_ptr<SharedFault>& fault) {
   region.with_overlaps([&](Region& each) { each.add_damage({region.range, fault}); });
 }
 
-Storage::Storage(std::unique_ptr<Memory> memory, std::size_t bytes) : memory_(std::move(memory)) {
+Storage::Storage(Backend& backend, void* address, std::size_t bytes, bool may_be_on_host,
+                 std::shared_ptr<void> owner)
+    : backend_(backend),
+      address_(address),
+      may_be_on_host_(may_be_on_host),
+      owner_(std::move(owner)) {
   if (bytes == 0) return;
   const auto begin = reinterpret_cast<std::uintptr_t>(address_);
   const AddressRange range{begin, begin + bytes};

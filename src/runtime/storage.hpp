@@ -133,27 +133,27 @@ SpinLock& region_lock();
 /// What the copies of a buffer share.
 class Storage {
  public:
-  Storage(std::unique_ptr<Memory> memory, std::size_t bytes);
+  /// `owner` keeps the memory alive, unless the caller does. Memory that may be the host's takes a
+  /// slower fence at a task's end.
+  Storage(Backend& backend, void* address, std::size_t bytes, bool may_be_on_host,
+          std::shared_ptr<void> owner);
   ~Storage();
   Storage(const Storage&) = delete;
   Storage& operator=(const Storage&) = delete;
 
-  Memory& memory() const { return *memory_; }
-
-  // What the memory says, with no virtual call.
+  Backend& backend() const { return backend_; }
   void* address() const { return address_; }
-  const Backend& backend() const { return backend_; }
-  bool borrowed() const { return borrowed_; }
+  bool may_be_on_host() const { return may_be_on_host_; }
 
   /// Null if it has no bytes.
   Region* region() const { return region_; }
 
  private:
-  std::unique_ptr<Memory> memory_;
-  void* address_ = memory_->address();
-  const Backend& backend_ = memory_->backend();
-  bool borrowed_ = memory_->borrowed();
+  Backend& backend_;
+  void* address_;
+  bool may_be_on_host_;
   Region* region_ = nullptr;
+  std::shared_ptr<void> owner_;
 };
 
 }  // namespace reside::detail

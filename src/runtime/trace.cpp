@@ -27,7 +27,7 @@ struct Timeline {
       std::vector<TraceEvent>& events =
           nodes.emplace_back(std::min<std::size_t>(tally.traced, room));
       dropped += tally.traced - events.size();
-      loaded.trace()->read(std::as_writable_bytes(std::span(events)), first * sizeof(TraceEvent));
+      loaded.read_trace(events, first);
       std::erase_if(events, [](const TraceEvent& event) { return event.begin_ns == 0; });
       for (const TraceEvent& event : events) {
         begin_ns = std::min(begin_ns, event.begin_ns);
@@ -51,7 +51,7 @@ std::string task_name(const Interface& interface, u64 index) {
 
 std::string chrome_trace(const LoadedKernel& loaded, const std::string& program,
                          const Interface& interface) {
-  if (loaded.trace() == nullptr)
+  if (!loaded.is_traced())
     refuse("the mesh has no trace. Set program.debugging().trace before you load it.");
   const Timeline timeline(loaded);
   std::string text;

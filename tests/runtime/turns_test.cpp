@@ -9,6 +9,15 @@ class Turns : public OnTasks {
   static reside::Program full() {
     return on_gpu() ? program(2 * device().info().multiprocessors, 32) : program();
   }
+
+  /// No two of these run at once. A CPU holds too many threads to fill, so this takes a small one.
+  static reside::Mesh load_filling() {
+    using reside::detail::Internals;
+    if (on_gpu()) return load(full());
+    static const unsigned count = 2 * device().info().multiprocessors;
+    static const auto small = Internals::device_over(reside::detail::new_cpu_backend(32 * count));
+    return Internals::load(small, program(count), {}, Seconds(30), {});
+  }
 };
 
 TEST_P(Turns, ParkAfterTheSetDelay) {
@@ -65,7 +74,7 @@ TEST_P(Turns, RunSideBySideWhereTheyFit) {
 
 TEST_P(Turns, NeverStrandMeshesThatDoNotFitTogether) {
   std::vector<reside::Mesh> meshes;
-  for (int i = 0; i < 3; ++i) meshes.push_back(load(full(), {.exclusive = !on_gpu()}));
+  for (int i = 0; i < 3; ++i) meshes.push_back(load_filling());
   for (reside::Mesh& mesh : meshes) mesh.set_park_delay(Seconds(30));
   const Ticket held = hold(meshes[0], "hold_all");
   const Ticket waiting = meshes[1].submit({.deadline = Seconds(0.5)}, "where");
@@ -83,8 +92,8 @@ TEST_P(Turns, NeverStrandMeshesThatDoNotFitTogether) {
 }
 
 TEST_P(Turns, CloseAMeshThatStillWaitsForItsTurn) {
-  reside::Mesh first = load(program(), {.exclusive = true});
-  std::optional<reside::Mesh> second = load();
+  reside::Mesh first = load_filling();
+  std::optional<reside::Mesh> second = load_filling();
   const Ticket held = hold(first, "hold_all");
   const Ticket waiting = second->submit("echo", 0);
   second->close();
@@ -94,7 +103,7 @@ TEST_P(Turns, CloseAMeshThatStillWaitsForItsTurn) {
     std::this_thread::sleep_for(Seconds(0.05));
     release(first);
   });
-  EXPECT_EQ(load().submit("describe").wait().as<int>(), 1001);
+  EXPECT_EQ(load_filling().submit("describe").wait().as<int>(), 1001);
   EXPECT_EQ(end_of(held), "result");
 }
 

@@ -24,77 +24,56 @@ std::string processor_name() {
   return "CPU";
 }
 
-class CpuMemory final : public Memory {
- public:
-  explicit CpuMemory(std::size_t bytes) : mapping_(bytes), address_(mapping_->data()) {}
-  explicit CpuMemory(void* borrowed) : address_(borrowed) {}
-
-  void* address() const override { return address_; }
-  bool borrowed() const override { return !mapping_; }
-  const Backend& backend() const override { return cpu_backend(); }
-  void read(std::span<std::byte> to, std::size_t offset) const override {
-    std::copy_n(bytes() + offset, to.size(), to.data());
-  }
-  void read_counts(std::span<u64> to, std::size_t offset) const override {
-    u64* from = reinterpret_cast<u64*>(bytes() + offset);
-    for (u64& word : to) word = std::atomic_ref(*from++).load(std::memory_order_relaxed);
-  }
-  void write_count(u64 word, std::size_t offset) override {
-    std::atomic_ref(*reinterpret_cast<u64*>(bytes() + offset)).store(word);
-  }
-  void write(std::span<const std::byte> from, std::size_t offset) override {
-    std::ranges::copy(from, bytes() + offset);
-  }
-
- private:
-  std::byte* bytes() const { return static_cast<std::byte*>(address()); }
-
-  std::optional<Mapping> mapping_;
-  void* address_;
-};
-
 class CpuBackend final : public Backend {
  public:
-  const DeviceInfo& info() const override { return info_; }
+  explicit CpuBackend(unsigned max_threads) : max_threads_(max_threads) {
+    const auto memory_bytes = static_cast<std::size_t>(sysconf(_SC_PHYS_PAGES)) * getpagesize();
+    info_ = {"cpu", processor_name(), "cpu", usable_cores(), memory_bytes, kMaxCpuSharedBytes};
+  }
+
   unsigned max_crowding(unsigned /*warps*/) const override { return 1; }
-  unsigned max_cluster() const override { return 1; }
-  bool loads_need_idle() const override { return false; }
-  bool has_streams() const override { return false; }
-  bool has_watchdog() const override { return false; }
+  bool is_capturing(Stream stream) override { return is_busy(stream); }
 
   bool is_busy(Stream stream) override {
     if (stream.handle() != nullptr) refuse("a mesh on the CPU takes only the null stream");
     return false;
   }
 
-  std::unique_ptr<Memory> borrow(void* address, std::size_t bytes) override {
-    if (address == nullptr && bytes != 0) refuse("a buffer can't borrow the null address");
-    return std::make_unique<CpuMemory>(address);
+  std::shared_ptr<void> allocate(std::size_t bytes, Placement /*placement*/) override {
+    const auto mapping = std::make_shared<Mapping>(bytes);
+    return {mapping, mapping->data()};
   }
 
-  std::unique_ptr<Memory> allocate(std::size_t bytes, Placement /*placement*/) override {
-    return std::make_unique<CpuMemory>(bytes);
+  void require_reachable(void* address, std::size_t bytes) override {
+    if (address == nullptr && bytes != 0) refuse("a buffer can't borrow the null address");
+  }
+
+  void copy(void* to, const void* from, std::size_t bytes) override {
+    std::copy_n(static_cast<const std::byte*>(from), bytes, static_cast<std::byte*>(to));
+  }
+
+  void copy_words(u64* to, const u64* from, std::size_t count) override {
+    for (std::size_t i = 0; i < count; ++i)
+      __atomic_store_n(to + i, __atomic_load_n(from + i, __ATOMIC_RELAXED), __ATOMIC_RELAXED);
   }
 
   std::unique_ptr<Kernel> load(const std::string& image, unsigned warps,
                                const std::shared_ptr<Examination>& examination) override {
-    return load_cpu_kernel(image, warps, info_.multiprocessors, examination);
+    return load_cpu_kernel(image, warps, {info_.multiprocessors, max_threads_}, examination);
   }
 
  private:
-  DeviceInfo info_{"cpu",
-                   processor_name(),
-                   "cpu",
-                   usable_cores(),
-                   static_cast<std::size_t>(sysconf(_SC_PHYS_PAGES)) * getpagesize(),
-                   kMaxCpuSharedBytes};
+  unsigned max_threads_;
 };
 
 }  // namespace
 
+Backend& new_cpu_backend(unsigned max_threads) { return *new CpuBackend(max_threads); }
+
 Backend& cpu_backend() {
-  static auto* const backend = new CpuBackend;
-  return *backend;
+  constexpr unsigned kMaxThreads = 1U << 18;  // A stack and its page tables take about 6 KiB.
+  static Backend& backend = new_cpu_backend(kMaxThreads);
+  return backend;
 }
 
 }  // namespace reside::detail

@@ -18,9 +18,6 @@
 namespace reside::detail {
 namespace {
 
-/// A thread's stack and page tables take about 6 KiB.
-constexpr unsigned kMaxFibers = 1U << 18;
-
 /// A private copy of an image. The loader knows a library by its path, so the descriptor in that
 /// path stays open, and can't be reused, for as long as the library is loaded.
 class Module {
@@ -53,26 +50,27 @@ class Module {
 
 class CpuKernel final : public Kernel {
  public:
-  CpuKernel(const std::string& image, unsigned warps, unsigned cores,
+  CpuKernel(const std::string& image, unsigned warps, CpuLimits limits,
             const std::shared_ptr<Examination>& examination)
       : module_(image),
         entry_(reinterpret_cast<KernelEntry>(module_.symbol("reside_kernel"))),
         code_(CodeRange::around(module_.symbol("reside_kernel"))),
         warps_(warps),
-        cores_(examination ? 1 : cores) {
+        cores_(examination ? 1 : limits.cores),
+        max_threads_(limits.threads) {
+    max_shared_bytes = kMaxCpuSharedBytes;
     CpuServices& services = *static_cast<CpuServices*>(module_.symbol("reside_services"));
     services = FiberNode::services();
     if (examination) examiner_ = std::make_unique<Examiner>(examination, services);
   }
 
-  std::size_t max_shared_bytes() const override { return kMaxCpuSharedBytes; }
   unsigned max_nodes(std::size_t /*shared_bytes*/) const override {
-    return kMaxFibers / (warps_ * kLanes);
+    return max_threads_ / (warps_ * kLanes);
   }
   bool running() const override { return !launches_.idle(); }
   std::optional<Verdict> verdict() const override { return verdict_; }
 
-  void launch(unsigned nodes, const Launch& launch) override {
+  void launch(unsigned nodes, const Launch& launch, std::optional<Stream> /*stream*/) override {
     std::vector<FiberNode*> active(launch.one_task_nodes != 0 ? launch.one_task_nodes : nodes);
     while (nodes_.size() < active.size())
       nodes_.emplace_back(nodes_.size(), nodes, warps_, launch.resources.shared_bytes,
@@ -88,9 +86,6 @@ class CpuKernel final : public Kernel {
   // The one stream is the calling thread, which is never busy and waits by itself.
   void follow(Stream /*stream*/) override {}
   void precede(Stream /*stream*/) override {}
-  void launch_on(Stream /*stream*/, unsigned nodes, const Launch& lone) override {
-    launch(nodes, lone);
-  }
 
  private:
   void run(const std::vector<FiberNode*>& active, const Launch& launch) {
@@ -158,6 +153,7 @@ class CpuKernel final : public Kernel {
   CodeRange code_;
   unsigned warps_;
   unsigned cores_;
+  unsigned max_threads_;
   Launch launch_{};
   std::unique_ptr<Examiner> examiner_;
   std::optional<Verdict> verdict_;
@@ -168,9 +164,9 @@ class CpuKernel final : public Kernel {
 
 }  // namespace
 
-std::unique_ptr<Kernel> load_cpu_kernel(const std::string& image, unsigned warps, unsigned cores,
+std::unique_ptr<Kernel> load_cpu_kernel(const std::string& image, unsigned warps, CpuLimits limits,
                                         const std::shared_ptr<Examination>& examination) {
-  return std::make_unique<CpuKernel>(image, warps, cores, examination);
+  return std::make_unique<CpuKernel>(image, warps, limits, examination);
 }
 
 }  // namespace reside::detail

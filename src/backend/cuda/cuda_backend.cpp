@@ -86,19 +86,15 @@ class CudaBackend final : public gpu::GpuBackend {
               fmt::format("sm_{}{}", attribute(kCapabilityMajor), attribute(kCapabilityMinor)),
               attribute(kMultiprocessors), memory_bytes},
              attribute(kSharedBytesPerBlockOptIn));
+    traits_.has_watchdog = attribute(kWatchdog) != 0;
+    traits_.launches_block = environment("CUDA_LAUNCH_BLOCKING") == "1";
+    traits_.max_cluster = largest_cluster(attribute(kClusterLaunch) != 0, info().multiprocessors);
   }
 
   unsigned max_crowding(unsigned warps) const override {
     return std::min(attribute(kBlocksPerMultiprocessor),
                     attribute(kThreadsPerMultiprocessor) / block_threads(warps));
   }
-
-  unsigned max_cluster() const override {
-    return largest_cluster(attribute(kClusterLaunch) != 0, info().multiprocessors);
-  }
-
-  bool has_watchdog() const override { return attribute(kWatchdog) != 0; }
-  bool launches_block() const override { return environment("CUDA_LAUNCH_BLOCKING") == "1"; }
 
  private:
   bool launches_cooperatively() const override { return attribute(kCooperativeLaunch) != 0; }

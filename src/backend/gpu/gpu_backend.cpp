@@ -8,90 +8,13 @@
 namespace reside::detail::gpu {
 namespace {
 
-class GpuMemory final : public Memory {
- public:
-  GpuMemory(const Backend& backend, Context& context, Placement placement)
-      : backend_(backend), context_(context), api_(context.api), placement_(placement) {}
+Address address_of(const void* pointer) { return reinterpret_cast<Address>(pointer); }
 
-  ~GpuMemory() override {
-    if (address_ == nullptr || borrowed_) return;
-    const Current current(context_);
-    if (placement_ == Placement::mapped) {
-      api_.free_host(address_);
-    } else {
-      context_.free(address_, bytes_);
-    }
-  }
-
-  GpuMemory(const GpuMemory&) = delete;
-  GpuMemory& operator=(const GpuMemory&) = delete;
-
-  void allocate(std::size_t bytes) {
-    const Current current(context_);
-    bytes_ = bytes;
-    if (placement_ == Placement::mapped) {
-      api_.check(context_.allocate_mapped(&address_, bytes),
-                 fmt::format("allocate {} bytes of mapped memory", bytes));
-      std::memset(address_, 0, bytes);
-      return;
-    }
-    const Result result = context_.allocate(&address_, bytes);
-    if (result == kOutOfMemory) {
-      std::size_t free = 0;
-      std::size_t total = 0;
-      api_.memory_info(&free, &total);
-      refuse("cannot allocate {} bytes on {}, which has {} free", bytes, backend_.info().id, free);
-    }
-    api_.check(result, "allocate device memory");
-    finish(api_.fill_async(at(0), 0, bytes, context_.copy_stream()), "clear device memory");
-  }
-
-  void borrow(void* address, std::size_t bytes) {
-    const Current current(context_);
-    borrowed_ = true;
-    address_ = address;
-    if (bytes == 0) return;
-    for (const std::size_t offset : {std::size_t{0}, bytes - 1}) {
-      Address seen = 0;
-      if (api_.pointer_attribute(&seen, kDevicePointer, at(offset)) != kSuccess ||
-          seen != at(offset)) {
-        refuse("{} can't reach the {} bytes at {}. Borrow device memory, or pinned host memory.",
-               backend_.info().id, bytes, address);
-      }
-    }
-  }
-
-  void* address() const override { return address_; }
-  bool borrowed() const override { return borrowed_; }
-  const Backend& backend() const override { return backend_; }
-  void read(std::span<std::byte> to, std::size_t offset) const override {
-    copy(reinterpret_cast<Address>(to.data()), at(offset), to.size());
-  }
-  void write(std::span<const std::byte> from, std::size_t offset) override {
-    copy(at(offset), reinterpret_cast<Address>(from.data()), from.size());
-  }
-
- private:
-  Address at(std::size_t offset) const { return reinterpret_cast<Address>(address_) + offset; }
-
-  void finish(Result started, std::string_view operation) const {
-    api_.check(started, operation);
-    api_.check(api_.synchronize_stream(context_.copy_stream()), operation);
-  }
-
-  void copy(Address to, Address from, std::size_t bytes) const {
-    const Current current(context_);
-    if (bytes != 0) finish(context_.copy(to, from, bytes), "copy a buffer");
-  }
-
-  const Backend& backend_;
-  Context& context_;
-  const Api& api_;
-  Placement placement_;
-  void* address_ = nullptr;
-  std::size_t bytes_ = 0;
-  bool borrowed_ = false;
-};
+/// For what was started on the context's copy stream.
+void finish(const Context& context, Result started, std::string_view operation) {
+  context.api.check(started, operation);
+  context.api.check(context.api.synchronize_stream(context.copy_stream()), operation);
+}
 
 bool captures(const Api& api, Stream stream) {
   int status = 0;
@@ -136,16 +59,52 @@ bool GpuBackend::is_busy(Stream stream) {
   return result == kNotReady;
 }
 
-std::unique_ptr<Memory> GpuBackend::allocate(std::size_t bytes, Placement placement) {
-  auto memory = std::make_unique<GpuMemory>(*this, context(), placement);
-  memory->allocate(std::max<std::size_t>(bytes, 1));
+std::shared_ptr<void> GpuBackend::allocate(std::size_t bytes, Placement placement) {
+  Context& gpu = context();
+  const Current current(gpu);
+  bytes = std::max<std::size_t>(bytes, 1);
+  void* address = nullptr;
+  if (placement == Placement::mapped) {
+    api_.check(gpu.allocate_mapped(&address, bytes),
+               fmt::format("allocate {} bytes of mapped memory", bytes));
+    return {std::memset(address, 0, bytes), [&gpu](void* mapped) {
+              const Current freeing(gpu);
+              gpu.api.free_host(mapped);
+            }};
+  }
+  const Result result = gpu.allocate(&address, bytes);
+  if (result == kOutOfMemory) {
+    std::size_t free = 0;
+    std::size_t total = 0;
+    api_.memory_info(&free, &total);
+    refuse("cannot allocate {} bytes on {}, which has {} free", bytes, info_.id, free);
+  }
+  api_.check(result, "allocate device memory");
+  std::shared_ptr<void> memory(address, [&gpu, bytes](void* block) {
+    const Current freeing(gpu);
+    gpu.free(block, bytes);
+  });
+  finish(gpu, api_.fill_async(address_of(address), 0, bytes, gpu.copy_stream()),
+         "clear device memory");
   return memory;
 }
 
-std::unique_ptr<Memory> GpuBackend::borrow(void* address, std::size_t bytes) {
-  auto memory = std::make_unique<GpuMemory>(*this, context(), Placement::device);
-  memory->borrow(address, bytes);
-  return memory;
+void GpuBackend::require_reachable(void* address, std::size_t bytes) {
+  const Current current(context());
+  if (bytes == 0) return;
+  for (const Address at : {address_of(address), address_of(address) + bytes - 1}) {
+    Address seen = 0;
+    if (api_.pointer_attribute(&seen, kDevicePointer, at) != kSuccess || seen != at) {
+      refuse("{} can't reach the {} bytes at {}. Borrow device memory, or pinned host memory.",
+             info_.id, bytes, address);
+    }
+  }
+}
+
+void GpuBackend::copy(void* to, const void* from, std::size_t bytes) {
+  const Context& gpu = context();
+  const Current current(gpu);
+  if (bytes != 0) finish(gpu, gpu.copy(address_of(to), address_of(from), bytes), "copy a buffer");
 }
 
 std::unique_ptr<Kernel> GpuBackend::load(const std::string& image, unsigned warps,
@@ -158,6 +117,7 @@ std::unique_ptr<Kernel> GpuBackend::load(const std::string& image, unsigned warp
 
 void GpuBackend::describe(DeviceInfo info, std::size_t shared_bytes_per_block) {
   constexpr std::size_t kLibrarySharedBytes = 10240;  // At most, whatever a program uses.
+  traits_.is_gpu = true;
   info_ = std::move(info);
   info_.shared_bytes = shared_bytes_per_block - kLibrarySharedBytes;
   shared_bytes_per_block_ = shared_bytes_per_block;

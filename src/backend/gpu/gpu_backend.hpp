@@ -9,14 +9,12 @@ namespace reside::detail::gpu {
 
 class GpuBackend : public Backend {
  public:
-  const DeviceInfo& info() const final { return info_; }
-  bool loads_need_idle() const final { return true; }
-  bool has_streams() const final { return true; }
   bool is_busy(Stream stream) final;
   bool is_capturing(Stream stream) final;
   void when_graph_ends(Stream stream, const std::function<void()>& release) override;
-  std::unique_ptr<Memory> allocate(std::size_t bytes, Placement placement) final;
-  std::unique_ptr<Memory> borrow(void* address, std::size_t bytes) final;
+  std::shared_ptr<void> allocate(std::size_t bytes, Placement placement) final;
+  void require_reachable(void* address, std::size_t bytes) final;
+  void copy(void* to, const void* from, std::size_t bytes) final;
   std::unique_ptr<Kernel> load(const std::string& image, unsigned warps,
                                const std::shared_ptr<Examination>& examination) final;
 
@@ -41,7 +39,6 @@ class GpuBackend : public Backend {
   const Api& api_;
   int device_;
   unsigned fork_depth_ = fork_depth();
-  DeviceInfo info_;
   std::size_t shared_bytes_per_block_ = 0;
   std::mutex mutex_;
   std::unique_ptr<Context> context_;

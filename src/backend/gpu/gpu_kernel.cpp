@@ -26,16 +26,14 @@ class GpuKernel final : public Kernel {
                "find the program's kernel");
     int taken = 0;
     api_.check(api_.function_attribute(&taken, kStaticSharedBytes, function_), "query the kernel");
-    max_shared_bytes_ = limits_.shared_bytes_per_block - taken;
-    context_.allow_shared(function_, max_shared_bytes_);
+    max_shared_bytes = limits_.shared_bytes_per_block - taken;
+    context_.allow_shared(function_, max_shared_bytes);
     api_.check(context_.create_mesh_stream(&stream_), "create a stream");
     if (context_.deferred_frees) context_.deferred_frees->add_mesh_stream(stream_);
     api_.check(api_.create_event(&event_, kEventWithoutTiming), "create an event");
     // HIP prints at once, and by another name.
-    prints_ = image.find("vprintf") != std::string::npos;
+    prints_late = image.find("vprintf") != std::string::npos;
   }
-
-  std::size_t max_shared_bytes() const override { return max_shared_bytes_; }
 
   unsigned max_nodes(std::size_t shared_bytes) const override {
     const Current current(context_);
@@ -45,23 +43,20 @@ class GpuKernel final : public Kernel {
     return each * limits_.multiprocessors;
   }
 
-  void launch(unsigned nodes, const Launch& launch) override {
-    launch_on(Stream(stream_), nodes, launch);
-  }
-
   void follow(const Kernel& other) override {
     order(static_cast<const GpuKernel&>(other).stream_, stream_);
   }
   void follow(Stream stream) override { order(stream.handle(), stream_); }
   void precede(Stream stream) override { order(stream_, stream.handle()); }
 
-  void launch_on(Stream stream, unsigned nodes, const Launch& launch) override {
+  void launch(unsigned nodes, const Launch& launch, std::optional<Stream> stream) override {
     const Current current(context_);
     std::unique_lock<std::mutex> lock;
     if (context_.deferred_frees) lock = context_.deferred_frees->lock_for_launch();
     void* argument = const_cast<Launch*>(&launch);
     api_.check(api_.launch_cooperative(function_, nodes, 1, 1, threads_, 1, 1,
-                                       launch.resources.shared_bytes, stream.handle(), &argument),
+                                       launch.resources.shared_bytes,
+                                       stream ? stream->handle() : stream_, &argument),
                "launch the mesh");
   }
 
@@ -75,10 +70,8 @@ class GpuKernel final : public Kernel {
 
   void flush_prints() const override {
     const Current current(context_);
-    if (prints_) api_.synchronize_stream(stream_);
+    if (prints_late) api_.synchronize_stream(stream_);
   }
-
-  bool prints_late() const override { return prints_; }
 
  private:
   void order(Handle first, Handle then) {
@@ -95,8 +88,6 @@ class GpuKernel final : public Kernel {
   Handle function_ = nullptr;
   Handle stream_ = nullptr;
   Handle event_ = nullptr;
-  std::size_t max_shared_bytes_ = 0;
-  bool prints_ = false;
 };
 
 }  // namespace

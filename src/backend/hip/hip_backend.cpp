@@ -10,6 +10,11 @@ namespace reside::detail {
 namespace hip {
 namespace {
 
+bool is_set(const char* variable) {
+  const std::string value = environment(variable);
+  return !value.empty() && value != "0";
+}
+
 /// The compute units on which a cooperative launch is sure to find room.
 unsigned cooperative_units(const std::string& target, unsigned units) {
   return target == "gfx90a" && units >= 16 ? units / 8 * 8 - 8 : units;
@@ -25,6 +30,7 @@ class HipBackend final : public gpu::GpuBackend {
     describe({fmt::format("hip:{}", ordinal), properties.name, target,
               cooperative_units(target, attribute(kMultiprocessors)), properties.memory_bytes},
              attribute(kSharedBytesPerBlock));
+    traits_.launches_block = is_set("HIP_LAUNCH_BLOCKING") || is_set("AMD_SERIALIZE_KERNEL");
   }
 
   void when_graph_ends(Stream stream, const std::function<void()>& release) override {
@@ -42,17 +48,6 @@ class HipBackend final : public gpu::GpuBackend {
     constexpr unsigned kBarriersPerMultiprocessor = 16;
     return std::min(kBarriersPerMultiprocessor,
                     attribute(kThreadsPerMultiprocessor) / block_threads(warps));
-  }
-
-  unsigned max_cluster() const override { return 1; }
-  bool has_watchdog() const override { return false; }
-
-  bool launches_block() const override {
-    const auto is_set = [](const char* name) {
-      const std::string value = environment(name);
-      return !value.empty() && value != "0";
-    };
-    return is_set("HIP_LAUNCH_BLOCKING") || is_set("AMD_SERIALIZE_KERNEL");
   }
 
  private:
