@@ -150,16 +150,17 @@ TEST_P(Meshes, ServeBuffersWhileBusyAndKeepThemAlive) {
   EXPECT_TRUE(held.wait_for(Seconds(0)));
 }
 
-TEST_P(Meshes, StopTheirTasksWhenDestroyed) {
+TEST_P(Meshes, StopTheirTasksWhenClosed) {
   std::optional<reside::Mesh> mesh = load();
   mesh->set_deadline(Seconds(60));
   const reside::Ticket ended = mesh->submit("ticket");
   const reside::Ticket held = mesh->submit("hold");
   mesh->submit("shape");
   ended.wait();
+  mesh->close();
   mesh.reset();
   EXPECT_EQ(ended.wait().as<int>(), 1);
-  EXPECT_THAT(message_of([&] { held.wait(); }), HasSubstr("destroyed before the task ended"));
+  EXPECT_THAT(message_of([&] { held.wait(); }), HasSubstr("closed before the task ended"));
 }
 
 TEST_P(Meshes, ComputeIeeeBits) {
