@@ -242,6 +242,7 @@ class Engine : public std::enable_shared_from_this<Engine> {
 
   bool claim_buffers(const Request& request, MemoryWait& wait, TicketSet& earlier);
   void add_dependencies(const Request& request, TicketSet& earlier) const;
+  bool stream_waits_for(Stream stream, u64 tickets, u64 launches) const;
   void note_stream_wait(Stream stream);
 
   std::optional<Pending> first_pending() const;

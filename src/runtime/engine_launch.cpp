@@ -33,10 +33,11 @@ Engine::Obstacle Engine::launch_lone(Stream stream, const Request& request,
       buffer.region->use_by(*this).launches[buffer.usage] = lone_.count() + 1;
   }
   close_launch();
-  const bool idle = !first_pending();
+  const bool in_order =
+      stream_waits_for(stream, queue_.next_ticket(), lone_.count()) || !first_pending();
   lone_.add_to_stream(launch);
   try {
-    if (!idle) loaded_->kernel().precede(stream);
+    if (!in_order) loaded_->kernel().precede(stream);
     loaded_->launch_lone(stream, launch->call, launch->number);
     loaded_->kernel().follow(stream);
   } catch (const Error& error) {

@@ -62,10 +62,14 @@ bool Engine::await_use(const MeshUse& use, Seconds timeout) {
 
 bool Engine::holds_back(Stream stream, const MeshUse& use) {
   const Lock lock(mutex_);
+  return stream_waits_for(stream, TaskQueue::end_of_chain(std::ranges::max(use.tasks)),
+                          std::ranges::max(use.launches));
+}
+
+bool Engine::stream_waits_for(Stream stream, u64 tickets, u64 launches) const {
   return stream_wait_.stream == stream.handle() &&
-         stream_wait_.thread == std::this_thread::get_id() &&
-         stream_wait_.tickets >= TaskQueue::end_of_chain(std::ranges::max(use.tasks)) &&
-         stream_wait_.launches >= std::ranges::max(use.launches);
+         stream_wait_.thread == std::this_thread::get_id() && stream_wait_.tickets >= tickets &&
+         stream_wait_.launches >= launches;
 }
 
 void Engine::note_stream_wait(Stream stream) {
