@@ -33,4 +33,7 @@ GraphRun<float> stencil_graph(const std::vector<float>& cells, unsigned side, un
 GraphRun<float> chain_graph(const void* weights, unsigned layers, const std::vector<float>& x,
                             unsigned steps);
 
+/// program/tight_loop.hpp, with a thread for each two numbers.
+GraphRun<unsigned> tight_loop_graph(const std::vector<float>& points, unsigned limit);
+
 }  // namespace bench

@@ -37,6 +37,10 @@ GraphRun<float> chain_graph(const void* /*weights*/, unsigned /*layers*/,
   refuse();
 }
 
+GraphRun<unsigned> tight_loop_graph(const std::vector<float>& /*points*/, unsigned /*limit*/) {
+  refuse();
+}
+
 template <class T>
 GraphRun<T> cuda_math(unsigned /*function*/, unsigned /*steps*/, const std::vector<T>& /*x*/,
                       const std::vector<T>& /*y*/) {

@@ -37,6 +37,7 @@ const reside::Program::Files& program_files();
 std::vector<Row> synchronisation_rows();
 std::vector<Row> task_rows();
 Row cached_load_row();
+Row tight_loop_row();
 std::vector<Row> probe_rows();
 /// `data` is the folder with spd/. It is read when a row runs.
 std::vector<Row> cg_rows(const std::string& data);
