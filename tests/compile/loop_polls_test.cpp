@@ -68,8 +68,10 @@ TEST(LoopPolls, TellTheFormsOfLoopApart) {
 }
 
 TEST(LoopPolls, TrustNoCountThatTheBodyCanChange) {
-  for (const char* body : {"mov.u32 %r1, 0;", "@%p2 add.s32 %r2, %r2, 1;",
-                           "ld.v2.u32 {%r4, %r3}, [%rd1];", "shfl.idx.b32 %r3|%p2, %r4, 0, 31;"}) {
+  for (const char* body :
+       {"mov.u32 %r1, 0;", "@%p2 add.s32 %r2, %r2, 1;", "ld.v2.u32 {%r4, %r3}, [%rd1];",
+        "shfl.idx.b32 %r3|%p2, %r4, 0, 31;", "@ p sub.u32 %r3, %r3, 1;",
+        "@ ! p sub.u32 %r3, %r3, 1;", "sub.u32 /* left; */ %r3, %r3, 1;"}) {
     EXPECT_THAT(polls_in(counting("%r2", "lt.u32 %p1, %r1, %r3", body)), ElementsAre("tests 1024"))
         << body;
   }
@@ -166,6 +168,13 @@ TEST(LoopPolls, AssembleInEveryShape) {
       "#include <reside/program.hpp>\nRESIDE_TASK(t)(reside::Node&) { for (;;) {} }");
   EXPECT_NE(reside::detail::build(idle, {"sm_90"}, {}).image.find("reside_file_"),
             std::string::npos);
+  EXPECT_NO_THROW(inline_program(R"(#include <reside/program.hpp>
+volatile int x;
+__attribute__((noinline)) void begin() { x = 0; }
+__attribute__((noinline)) void step() { x = x + 1; }
+__attribute__((noinline)) void with_no_registers() { begin(); for (;;) step(); }
+RESIDE_TASK(t)(reside::Node&) { with_no_registers(); })")
+                      .build("sm_90"));
   EXPECT_EQ(inline_program(R"(#include <reside/program.hpp>
 RESIDE_TASK(spin)(reside::Node&, unsigned n) {
   asm volatile("{ .reg .pred p; W: setp.ne.u32 p, %0, 0; @p bra W; }" ::"r"(n));

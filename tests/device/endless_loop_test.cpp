@@ -197,6 +197,33 @@ RESIDE_TASK(spin)(reside::Node& node) { while (node.leader()) {} })");
   }
 }
 
+TEST(EndlessLoopsOnTheCpu, LeaveAnInterruptedThreadItsRegistersAndItsStack) {
+  reside::Mesh mesh = reside::Device::open("cpu").load(
+      inline_program(R"(
+RESIDE_TASK(extended)(reside::Grid& grid, uint32_t n) {
+  long double a = 1, b = 2, c = 3;
+  for (uint32_t i = 0; grid.node().leader() && i < n; ++i) {
+    a = a * 0.5L + b, b = b * 0.25L + 1, c = c * 0.125L + a;
+  }
+  return grid.sum(double(a + b + c));
+}
+__attribute__((noinline)) unsigned near_the_limit(unsigned n) {
+  volatile char bytes[250 << 10];
+  bytes[0] = 1;
+  unsigned sum = 0;
+  for (unsigned i = 0; i < n; ++i) sum += bytes[0];
+  return sum;
+}
+RESIDE_TASK(deep)(reside::Node& node, uint32_t n) { return node.leader() ? near_the_limit(n) : 0; }
+)",
+                     fmt::format("warps = 1\nnodes = {}",
+                                 4 * reside::Device::open("cpu").info().multiprocessors)),
+      {}, reside::Seconds(100));
+  EXPECT_EQ(mesh.submit("extended", 20'000'000).wait().as<double>(),
+            mesh.submit("extended", 1000).wait().as<double>());
+  EXPECT_EQ(mesh.submit("deep", 300'000'000).wait().as<unsigned>(), 300'000'000);
+}
+
 TEST(EndlessLoopsOnTheCpu, LeaveTheHostItsOwnSignals) {
   static std::atomic<int> calls;
   const auto earlier = std::signal(SIGURG, [](int) { ++calls; });

@@ -70,7 +70,7 @@ Verdict describe(const Landing& crash) {
     return {Fault::Kind::stack_overflow,
             fmt::format(" had a stack overflow{} used up its {} KiB of stack.\n  Look for deep "
                         "recursion or a large local array. {}",
-                        who, kStackBytes >> 10, remedy),
+                        who, kProgramStackBytes >> 10, remedy),
             place};
   }
   const std::string what =

@@ -37,6 +37,7 @@ reside_detour:
 1:
   fxsave64 (%rsp)
 2:
+  fninit
   lea 8(%rbp), %rdi
   call reside_on_detour
   cmpb $0, reside_detour_has_avx(%rip)

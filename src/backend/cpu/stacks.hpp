@@ -7,7 +7,10 @@
 
 namespace reside::detail {
 
-constexpr std::size_t kStackBytes = 256 << 10;
+constexpr std::size_t kProgramStackBytes = 256 << 10;
+
+/// With room for a thread to be interrupted when its program has used all of that.
+constexpr std::size_t kStackBytes = kProgramStackBytes + (20 << 10);
 
 class Stacks {
  public:

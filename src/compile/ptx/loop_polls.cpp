@@ -96,8 +96,10 @@ void add_poll(Edits& edits, const Poll& poll, std::size_t number) {
   }
 
   const Count* count = poll.test && poll.test->count ? &*poll.test->count : nullptr;
-  edits.before(statements[0].text,
-               fmt::format(".reg .b{} {}; .reg .pred {};\n",
+  // Behind the function's own brace, as its first statement may stand in another.
+  const std::string_view heading = poll.function->heading;
+  edits.before({heading.data() + heading.size() + 1, 0},
+               fmt::format("\n.reg .b{} {}; .reg .pred {};\n",
                            count != nullptr ? count->type.substr(1) : "32", limit, more));
   const std::string count_down = fmt::format("sub.s32 {0}, {0}, 1; ", limit);
   std::string opening =

@@ -12,7 +12,7 @@
 namespace reside::detail {
 
 /// For the cache's key. Raise it with any change to the PTX that comes out.
-constexpr int kLoopPollsVersion = 1;
+constexpr int kLoopPollsVersion = 2;
 
 std::string add_loop_polls(std::string_view text);
 

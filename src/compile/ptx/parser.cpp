@@ -18,13 +18,21 @@ std::string_view leading_name(std::string_view text) {
   return text.substr(0, std::ranges::find_if_not(text, in_name) - text.begin());
 }
 
-/// The words between blanks and punctuation.
+/// The end of the comment that begins at `at`, or else `at`.
+std::size_t past_comment(std::string_view text, std::size_t at) {
+  const std::string_view two = text.substr(at, 2);
+  if (two != "//" && two != "/*") return at;
+  const std::string_view end = two == "//" ? "\n" : "*/";
+  return std::min(text.find(end, at + 2), text.size() - end.size()) + end.size();
+}
+
+/// The words between blanks, punctuation and comments.
 std::vector<std::string_view> words_of(std::string_view text) {
   std::vector<std::string_view> words;
   for (std::size_t at = 0; at < text.size();) {
-    const std::size_t end = std::min(text.find_first_of(" \t\r\n,;|(){}[]", at), text.size());
+    const std::size_t end = std::min(text.find_first_of(" \t\r\n,;|(){}[]/", at), text.size());
     if (end != at) words.push_back(text.substr(at, end - at));
-    at = end + 1;
+    at = std::max(end + 1, past_comment(text, end));
   }
   return words;
 }
@@ -154,10 +162,18 @@ class Parser {
     if (!name.empty() && next != std::string_view::npos && rest_[next] == ':')
       return Statement{.kind = Statement::Kind::label, .text = take(next + 1), .opcode = name};
 
-    Statement statement{.text = take(std::min(rest_.find(';'), rest_.size()) + 1)};
+    std::size_t end = 0;
+    while (end < rest_.size() && rest_[end] != ';')
+      end = std::max(end + 1, past_comment(rest_, end));
+    Statement statement{.text = take(end + 1)};
     std::vector<std::string_view> words = words_of(statement.text);
     auto word = words.begin();
-    if (word != words.end() && word->starts_with('@')) statement.guard = (word++)->substr(1);
+    if (word != words.end() && word->starts_with('@')) {
+      const char* const from = word->data() + 1;
+      while (!in_name(word->back()) && word + 1 != words.end()) ++word;  // As in "@ ! p".
+      statement.guard = trimmed(std::string_view(from, word->data() + word->size()));
+      ++word;
+    }
     if (word == words.end()) return std::nullopt;
     statement.opcode = *word;
     statement.operands.assign(word + 1, words.end());
