@@ -121,7 +121,7 @@ RESIDE_TASK(fills)(Grid& grid, Span<unsigned> zeros) {
 }
 
 RESIDE_TASK(everyone)(Grid& grid) {
-  if (grid.leader()) grid.view().set(0, 1);
+  grid.view().set(0, 1);  // On the CPU, the first thread to loop keeps its node's others waiting.
   if (grid.nodes() > 1) while (true) {}  // everyone
 }
 
