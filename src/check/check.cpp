@@ -70,10 +70,9 @@ Wording wording(Finding::Kind kind) {
         fmt::format("filled with {:#04x}", kSharedFill),
         "Shared memory is undefined at the start of each task, so write it before you read it."};
   }
-  return {
-      "differs between the devices", "cpu",
-      "Look for reside::fast, a NaN's bits, undefined behaviour (try --sanitize), or a "
-      "race that more schedules may show."};
+  return {"differs between the devices", "cpu",
+          "Look for reside::fast, a NaN's bits, undefined behaviour (try --sanitize), or a "
+          "race that more schedules may show."};
 }
 
 }  // namespace

@@ -34,7 +34,7 @@ class SharedFault {
 
   [[noreturn]] void raise() {
     raised_ = true;
-    throw fault_;
+    throw Fault(fault_);
   }
   bool raised() const { return raised_; }
 

@@ -1,7 +1,6 @@
 // The ways in which a program can spell a call, or use a function's name for something else.
 #include <reside/program.hpp>
 
-using reside::Span;
 using reside::detail::kSame;
 
 static_assert(kSame<decltype(exp(1.F)), float> && kSame<decltype(exp(1)), double>);
