@@ -12,7 +12,8 @@ target_link_libraries(reside-tests PRIVATE
   reside GTest::gmock rapidcheck fmt::fmt-header-only "${MPFR_LIBRARY}" "${GMP_LIBRARY}")
 
 if(RESIDE_THREAD_SANITIZER)
-  # The tests of concurrency, less those with planted races or with more fibers than it can follow.
+  # The tests of concurrency, less those with planted races, with a kernel that the host must look
+  # into while it runs, or with more fibers than it can follow.
   foreach(name barrier dataflow fault grid_sum lock publishing)
     target_sources(reside-tests PRIVATE device/${name}_test.cpp)
   endforeach()
@@ -21,7 +22,7 @@ if(RESIDE_THREAD_SANITIZER)
   endforeach()
   foreach(suite Barriers Dataflow GridSum Lifecycle Locks Meshes Order Publishing Queues Turns)
     add_test(NAME tsan.${suite} COMMAND reside-tests
-      "--gtest_filter=*/${suite}.*/cpu-*Planted*:*Crowded*:*WideNodes*:*ManyNodes*:*RoundedOnce*:*Allocat*:*Exit*")
+      "--gtest_filter=*/${suite}.*/cpu-*Planted*:*Crowded*:*WideNodes*:*ManyNodes*:*RoundedOnce*:*Allocat*:*Exit*:*RunsAway*")
     set_tests_properties(tsan.${suite} PROPERTIES FAIL_REGULAR_EXPRESSION "PASSED  . 0 tests")
   endforeach()
   add_test(NAME tsan.FindsMissingFences COMMAND reside-tests "--gtest_filter=*PlantedMissingFences*/cpu")

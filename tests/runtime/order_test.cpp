@@ -74,16 +74,16 @@ TEST_P(Order, LetsReadersAndSeparateMemoryRunSideBySide) {
 
 TEST_P(Order, LetsConcurrentTasksPassOnlyEachOther) {
   reside::Mesh mesh = load();
-  const auto words = device().allocate<unsigned>(1);
+  const auto words = device().allocate<unsigned>(2);
   const reside::TaskOptions concurrent{.concurrent = true};
   started(mesh, mesh.submit(concurrent, "hold_and_increment", words));
-  mesh.submit(concurrent, "increment", words).wait();
+  mesh.submit(concurrent, "increment", slice(words, 1, 1)).wait();
   const Ticket reader = mesh.submit("first_of", words);
   const Ticket later = mesh.submit(concurrent, "increment", words);
   EXPECT_FALSE(reader.wait_for(kAWhile) || later.wait_for(Seconds(0)));
   release(mesh);
-  EXPECT_THAT(words.download(), ElementsAre(3));
-  EXPECT_EQ(reader.wait().as<int>(), 2);
+  EXPECT_THAT(words.download(), ElementsAre(2, 2));
+  EXPECT_EQ(reader.wait().as<int>(), 1);
 }
 
 TEST_P(Order, HoldsAcrossACancelledTask) {
