@@ -1,4 +1,4 @@
-// The rows of reside-bench. docs/performance.md describes each.
+// The rows of reside-bench. docs/reference/performance.md describes each.
 #pragma once
 
 #include <functional>

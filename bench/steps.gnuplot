@@ -1,6 +1,6 @@
-# Draws docs/steps.svg from the output of reside-bench, saved as build/bench.txt.
+# Draws docs/reference/steps.svg from the output of reside-bench, saved as build/bench.txt.
 set terminal svg size 960,320 font "sans-serif,12" background "white"
-set output "docs/steps.svg"
+set output "docs/reference/steps.svg"
 set multiplot layout 1,3
 set logscale x 2
 set logscale y 10

@@ -1,4 +1,4 @@
-// The C interface for programs. docs/c-programs.md is its reference.
+// The C interface for programs. docs/reference/c-programs.md is its reference.
 //
 // Each call is a macro around a mesh_rt_ function, which also takes the caller's file and line.
 // `c` is a const mesh_ctx *. Every name here begins with mesh_ or MESH_.

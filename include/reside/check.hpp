@@ -1,4 +1,4 @@
-// Finding a program's bugs without a GPU. docs/check.md says what it finds, and what it can't.
+// Finding bugs without a GPU. docs/guides/check.md says what a check finds, and what it cannot.
 #pragma once
 
 #include <functional>

@@ -10,7 +10,7 @@
 
 namespace reside {
 
-/// The contents of program.toml. docs/manifest.md describes each key.
+/// The contents of program.toml. docs/reference/manifest.md describes each key.
 struct Manifest {
   struct Field {
     std::string name;
@@ -64,7 +64,7 @@ struct Interface {
 /// Such as "scale(Grid&, Span<f32>, f32) -> u32".
 std::string to_string(const Interface::Task& task);
 
-/// How to compile a program for finding its bugs. docs/debugging.md describes each.
+/// How to compile a program for finding its bugs. docs/guides/debugging.md describes each.
 struct Debugging {
   bool debug = false;     ///< For gdb on the CPU; with line information on a GPU.
   bool sanitize = false;  ///< With AddressSanitizer and UBSan, on the CPU only.

@@ -1,5 +1,5 @@
 // Reside's barriers, locks, channels and collectives in a kernel of one's own, with no library to
-// link. It needs nvcc, C++17 and compute capability 7.0. docs/own-kernels.md is its reference.
+// link. It needs nvcc, C++17 and compute capability 7.0. See docs/guides/own-kernels.md.
 #pragma once
 
 #include <cuda_runtime.h>

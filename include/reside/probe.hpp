@@ -1,5 +1,5 @@
 // Measuring a device, and saying whether a resident kernel pays on it. Link reside::probe.
-// docs/probe.md describes the sections, the report and the model behind the advice.
+// docs/reference/probe.md describes the sections, the report and the model behind the advice.
 #pragma once
 
 #include <cstdint>

@@ -1,4 +1,4 @@
-// What a program includes. docs/programs.md is its reference.
+// What a program includes. docs/reference/programs.md is its reference.
 #pragma once
 
 #include <reside/device/detail/c/libc/assert.h>

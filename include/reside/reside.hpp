@@ -1,4 +1,4 @@
-// The whole host API. docs/host-api.md is its reference.
+// The whole host API. docs/reference/host-api.md is its reference.
 #pragma once
 
 #include <reside/check.hpp>

@@ -1,5 +1,5 @@
-// Conjugate gradients as one resident task, with the same bits on every device. docs/solver.md is
-// its reference.
+// Conjugate gradients as one resident task, with the same bits on every device.
+// docs/reference/solver.md is its reference.
 #pragma once
 
 #include <functional>

@@ -139,7 +139,7 @@ std::string refused_math_note(std::string_view log) {
     if (refused.empty()) continue;
     return fmt::format(
         "\nPrograms have no function {}, since its bits differ from device to device. Write it "
-        "with the functions that docs/math.md lists, or see reside::fast there.",
+        "with the functions that docs/reference/math.md lists, or see reside::fast there.",
         refused);
   }
   return "";

@@ -134,8 +134,10 @@ TEST(Docs, ShowOnlyCodeThatIsCompiled) {
     if (entry.is_regular_file())
       examples += without_spaces(reside::detail::read_file(entry.path(), 1 << 20));
   }
-  std::vector<fs::path> pages{fs::directory_iterator(repository() / "docs"), {}};
-  pages.push_back(repository() / "README.md");
+  std::vector<fs::path> pages{repository() / "README.md"};
+  for (const auto& entry : fs::recursive_directory_iterator(repository() / "docs")) {
+    if (entry.path().extension() == ".md") pages.push_back(entry.path());
+  }
   int blocks = 0;
   for (const fs::path& page : pages) {
     const std::string text = reside::detail::read_file(page, 1 << 20);

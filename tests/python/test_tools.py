@@ -112,7 +112,7 @@ def test_examples(example: str, output: str) -> None:
 
 def test_manual_shows_only_python_that_examples_have() -> None:
     examples = [path.read_text() for path in (REPOSITORY / "examples").rglob("*.py")]
-    pages = [REPOSITORY / "README.md", *(REPOSITORY / "docs").glob("*.md")]
+    pages = [REPOSITORY / "README.md", *(REPOSITORY / "docs").rglob("*.md")]
     manual = "".join(page.read_text() for page in pages)
     blocks = re.findall(r"```python\n(.*?)```", manual, re.DOTALL)
     assert blocks
