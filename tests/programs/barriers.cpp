@@ -2,6 +2,10 @@
 
 #include "barrier_stress.hpp"
 
+using reside::Scope;
+using reside::detail::atomic, reside::detail::kAdd, reside::detail::kLoad, reside::detail::kRelaxed,
+    reside::detail::kStore;
+
 namespace detail = reside::detail;
 
 RESIDE_CONSTANT(int, kind, 0);
@@ -10,12 +14,12 @@ RESIDE_CONSTANT(int, kind, 0);
 template <bool Waits>
 struct Broken : detail::FlatCounter {
   void arrive(unsigned thread) const {
-    if (thread == 0) detail::DeviceScope::add_relaxed(counter, weight);
+    if (thread == 0) atomic<kAdd, kRelaxed, Scope::device>(counter, weight);
   }
   template <class Describe>
   void wait(unsigned /*thread*/, detail::Timer& timer, Describe describe, reside::Site site) {
     const auto passed = [&] {
-      return !Waits || !detail::same_phase(detail::DeviceScope::load_relaxed(counter), phase);
+      return !Waits || !detail::same_phase(atomic<kLoad, kRelaxed, Scope::device>(counter), phase);
     };
     detail::poll(timer, passed, describe, site);
     phase += detail::kPhaseUnit;
@@ -65,7 +69,7 @@ RESIDE_TASK(approach_wrap)(reside::Grid& grid) {
   for (const size_t i : grid.range(scratch.size())) scratch[i] = kNearWrap;
   auto* counters = reinterpret_cast<uint32_t*>(&detail::grid_local().state->barrier);
   for (const size_t i : grid.range(sizeof(detail::BarrierCounters) / 4)) {
-    detail::DeviceScope::store_relaxed(counters + i, kNearWrap);
+    atomic<kStore, kRelaxed, Scope::device>(counters + i, kNearWrap);
   }
 }
 

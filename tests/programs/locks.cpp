@@ -4,8 +4,10 @@
 
 #include "barrier_stress.hpp"
 
+using reside::detail::atomic, reside::detail::kAdd, reside::detail::kFetchAdd,
+    reside::detail::kLoad, reside::detail::kRelaxed, reside::detail::kStore;
+
 using reside::Scope;
-using reside::detail::DeviceScope;
 
 RESIDE_CONSTANT(bool, per_node, false);
 constexpr Scope kScope = per_node ? Scope::node : Scope::device;
@@ -66,16 +68,16 @@ unsigned share(reside::Grid& grid, Tally& tally, unsigned rounds) {
     if ((grid.thread() + round) % 4 == 0) {
       reside::with_lock(grid.node(), semaphore, [&] {
         write(tally);
-        if (DeviceScope::load_relaxed(&tally.readers) != 0)
-          DeviceScope::add_relaxed(&tally.errors, 1U);
+        if (atomic<kLoad, kRelaxed, Scope::device>(&tally.readers) != 0)
+          atomic<kAdd, kRelaxed, Scope::device>(&tally.errors, 1U);
       });
     } else {
       reside::with_lock(grid.node(), semaphore, reside::AsReader{}, [&] {
-        most = max(most, DeviceScope::fetch_add_relaxed(&tally.readers, 1U) + 1);
+        most = max(most, atomic<kFetchAdd, kRelaxed, Scope::device>(&tally.readers, 1U) + 1);
         const uint32_t first = tally.first;
         dawdle();
-        if (tally.second != first) DeviceScope::add_relaxed(&tally.errors, 1U);
-        DeviceScope::add_relaxed(&tally.readers, ~0U);
+        if (tally.second != first) atomic<kAdd, kRelaxed, Scope::device>(&tally.errors, 1U);
+        atomic<kAdd, kRelaxed, Scope::device>(&tally.readers, ~0U);
       });
     }
   }
@@ -136,21 +138,21 @@ RESIDE_TASK(overtakes)(reside::Grid& grid, reside::Span<uint32_t> served, unsign
     reside::Mutex<kScope> inner;
     uint32_t held;
   };
-  using Atomics = reside::detail::AtomicsOf<kScope>;
   auto& shared = fresh_lock<Shared>(grid);
   reside::Node& node = grid.node();
   unsigned overtakes = 0;
   for (unsigned round = 1; round <= rounds; ++round) {
     if (grid.thread() == 0) {
       reside::with_lock(node, shared.mutex, [&] {
-        Atomics::store_relaxed(&shared.held, round);
-        for (unsigned polls = 0; polls < 4096 && Atomics::load_relaxed(&shared.held) != 0; ++polls)
+        atomic<kStore, kRelaxed, kScope>(&shared.held, round);
+        for (unsigned polls = 0; polls < 4096 && atomic<kLoad, kRelaxed, kScope>(&shared.held) != 0;
+             ++polls)
           dawdle();
         reside::with_lock(node, shared.inner, [] {});
       });
       reside::with_lock(node, shared.mutex, [&] { overtakes += served[0] != round ? 1 : 0; });
     } else if (grid.thread() == 32) {
-      node.wait_until([&] { return Atomics::load_relaxed(&shared.held) == round; });
+      node.wait_until([&] { return atomic<kLoad, kRelaxed, kScope>(&shared.held) == round; });
       reside::with_lock(node, shared.mutex, [&] { served[0] = round; });
     }
     node.sync();

@@ -4,6 +4,10 @@
 
 #include "finite_loops.hpp"
 
+using reside::Scope;
+using reside::detail::atomic, reside::detail::kLoad, reside::detail::kRelaxed,
+    reside::detail::kStore;
+
 using reside::Grid;
 using reside::Node;
 using reside::Span;
@@ -142,13 +146,13 @@ RESIDE_TASK(handshake)(Grid& grid, Span<unsigned> zeros) {
   namespace detail = reside::detail;
   unsigned* const word = zeros.data();
   if (grid.leader()) {
-    detail::DeviceScope::store_relaxed(word, 1U);
-    while (detail::DeviceScope::load_relaxed(word + 1) == 0) {
+    atomic<kStore, kRelaxed, Scope::device>(word, 1U);
+    while (atomic<kLoad, kRelaxed, Scope::device>(word + 1) == 0) {
     }
   } else if (grid.thread() == grid.threads() - 1) {
-    while (detail::DeviceScope::load_relaxed(word) == 0) {
+    while (atomic<kLoad, kRelaxed, Scope::device>(word) == 0) {
     }
-    detail::DeviceScope::store_relaxed(word + 1, 1U);
+    atomic<kStore, kRelaxed, Scope::device>(word + 1, 1U);
   }
 }
 

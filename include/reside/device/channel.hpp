@@ -29,8 +29,6 @@ class Channel {
   using u32 = detail::u32;
   using u64 = detail::u64;
   using usize = detail::usize;
-  using Words = detail::DeviceScope;
-
   static_assert(sizeof(T) % 4 == 0, "a channel's value has a multiple of 4 bytes");
   static constexpr u32 kParts = sizeof(T) / 4;
   /// Relaxed words then move in pairs, for which the memory may have to start a word later.
@@ -117,17 +115,18 @@ class Channel {
   }
 
   RESIDE_DEVICE void send(Outlet outlet, T value) {
-    const auto parts = detail::bit_cast<Array<u32, kParts>>(value);
+    using namespace detail;
+    const auto parts = bit_cast<Array<u32, kParts>>(value);
     const auto word = [&](u32 i) { return u64{round_} << 32 | parts[i]; };
     u64* at = now_ + usize{outlet.index_} * kParts;
     RESIDE_UNROLL
     for (u32 i = 0; i < kParts; ++i) {
       if (ordered_ && i == 0) {
-        Words::store_release(at, word(0));
+        atomic<kStore, kRelease, Scope::device>(at, word(0));
       } else if (ordered_ || !kPairs) {
-        Words::store_relaxed(at + i, word(i));
+        atomic<kStore, kRelaxed, Scope::device>(at + i, word(i));
       } else if (i % 2 == 1) {
-        detail::arch::store_pair_relaxed(at + i - 1, word(i - 1), word(i));
+        arch::store_pair<kRelaxed, Scope::device>(at + i - 1, word(i - 1), word(i));
       }
     }
   }
@@ -184,6 +183,7 @@ class Channel {
 
   template <bool Paced, unsigned N>
   RESIDE_DEVICE Array<T, N> take(Array<Inlet, N> inlets, Site site) {
+    using namespace detail;
     u64 seen[N * kParts] = {};  // A trace describes a paced wait before its first poll.
     const auto arrived = [&] {
       u32 differences = 0;
@@ -191,11 +191,11 @@ class Channel {
       for (u32 i = 0; i < N * kParts; ++i) {
         const u64* word = now_ + i % kParts + usize{inlets[i / kParts].index_} * kParts;
         if (ordered_ && i % kParts == 0) {
-          seen[i] = Words::load_begin_acquire(word);
+          seen[i] = atomic<kLoad, kBeginAcquire, Scope::device>(word);
         } else if (ordered_ || !kPairs) {
-          seen[i] = Words::load_relaxed(word);
+          seen[i] = atomic<kLoad, kRelaxed, Scope::device>(word);
         } else if (i % 2 == 1) {
-          detail::arch::load_pair_relaxed(word - 1, seen[i - 1], seen[i]);
+          arch::load_pair<kRelaxed, Scope::device>(word - 1, seen[i - 1], seen[i]);
         }
       }
       RESIDE_UNROLL
@@ -212,20 +212,20 @@ class Channel {
         index = inlets[i / kParts].index_;
       }
       const u32 node = index / width_;
-      if (round > round_) detail::fail(detail::Cause::channel_overrun, site, node, round_, round);
-      return detail::WaitInfo{detail::Activity::channel, round_, node, 1, index % width_};
+      if (round > round_) fail(Cause::channel_overrun, site, node, round_, round);
+      return WaitInfo{Activity::channel, round_, node, 1, index % width_};
     };
-    detail::Timer& timer = detail::Access::timer(grid_.node());
+    Timer& timer = Access::timer(grid_.node());
     if constexpr (Paced) {
       pace_.wait<true>(timer, arrived, describe, site);
     } else {
-      detail::poll<true>(timer, arrived, describe, site);
+      poll<true>(timer, arrived, describe, site);
     }
-    if (ordered_) Words::finish_acquire();
+    if (ordered_) fence<kAcquire, Scope::device>();
     Array<u32, N * kParts> parts;
     RESIDE_UNROLL
     for (u32 i = 0; i < N * kParts; ++i) parts[i] = static_cast<u32>(seen[i]);
-    return detail::bit_cast<Array<T, N>>(parts);
+    return bit_cast<Array<T, N>>(parts);
   }
 
   RESIDE_DEVICE void restart(Site site) {

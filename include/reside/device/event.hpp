@@ -13,24 +13,24 @@ namespace reside {
 class Event {
  public:
   RESIDE_DEVICE void signal(Node& node, Site site = Site()) {
+    using namespace detail;
     node.sync(site);
-    if (node.leader()) detail::DeviceScope::add_release(&count_.word, 1U);
+    if (node.leader()) atomic<kAdd, kRelease, Scope::device>(&count_.word, 1U);
   }
 
   /// Waits until there have been `total` signals in all. Any number of nodes may wait. The count
   /// wraps at 2^32, and `total` may wrap with it as long as the two are within 2^31.
   RESIDE_DEVICE void wait(Node& node, unsigned total, Site site = Site()) {
-    if (node.thread() < detail::arch::kPollingLanes) {
+    using namespace detail;
+    if (node.thread() < arch::kPollingLanes) {
       unsigned seen = 0;
       const auto reached = [&] {
-        seen = detail::DeviceScope::load_begin_acquire(&count_.word);
+        seen = atomic<kLoad, kBeginAcquire, Scope::device>(&count_.word);
         return static_cast<int>(seen - total) >= 0;
       };
-      const auto describe = [&] {
-        return detail::WaitInfo{detail::Activity::event, total, 0, node.nodes(), seen};
-      };
-      detail::poll(detail::Access::timer(node), reached, describe, site);
-      detail::DeviceScope::finish_acquire();
+      const auto describe = [&] { return WaitInfo{Activity::event, total, 0, node.nodes(), seen}; };
+      poll(Access::timer(node), reached, describe, site);
+      fence<kAcquire, Scope::device>();
     }
     node.sync(site);
   }
@@ -38,8 +38,9 @@ class Event {
   /// Waits for n signals and takes them off the count, so that one node can use the event again
   /// and again without keeping a total.
   RESIDE_DEVICE void take(Node& node, unsigned n, Site site = Site()) {
+    using namespace detail;
     wait(node, n, site);
-    if (node.leader()) detail::DeviceScope::add_relaxed(&count_.word, 0 - n);
+    if (node.leader()) atomic<kAdd, kRelaxed, Scope::device>(&count_.word, 0 - n);
   }
 
  private:

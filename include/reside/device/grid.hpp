@@ -182,15 +182,16 @@ class Grid : public detail::TaskContext, public detail::NamedCollectives<Grid> {
   };
 
   RESIDE_DEVICE void retire() const {
+    using namespace detail;
     expect_arrived(false, Site("", 0));
     node_.retire();
     if (barriers_ == 0) return;
-    if constexpr (detail::arch::kHasGate) {
-      detail::arch::sync_warp();
+    if constexpr (arch::kHasGate) {
+      arch::sync_warp();
       // With one node barrier each, a warp's node.sync() would pass for the others' sync().
       const unsigned weight = node_.leader() ? 1 - node_.warps() : 1;
       if (lane() == 0)
-        detail::NodeScope::add_relaxed(&detail::node_watch().uneven, weight * barriers_);
+        atomic<kAdd, kRelaxed, Scope::node>(&node_watch().uneven, weight * barriers_);
     }
     if (node_.leader()) local_->barrier.advance(barriers_);
   }

@@ -18,24 +18,25 @@ struct GridHandle {
 class KernelGrid : public Grid {
  public:
   RESIDE_DEVICE explicit KernelGrid(const GridHandle& handle, Site site = Site()) {
+    using namespace detail;
     if (node().leader()) {
-      detail::open_watch(&handle.state->alarm, handle.signals);
-      detail::node_watch().deadline_ns = handle.deadline_ns;
-      detail::node_watch().halted =
-          static_cast<detail::u32>(detail::DeviceScope::load_relaxed(&handle.state->alarm.halt));
-      detail::node_resources() = {};
-      detail::node_resources().shared_bytes = detail::arch::shared_memory_bytes();
+      open_watch(&handle.state->alarm, handle.signals);
+      node_watch().deadline_ns = handle.deadline_ns;
+      node_watch().halted =
+          static_cast<u32>(atomic<kLoad, kRelaxed, Scope::device>(&handle.state->alarm.halt));
+      node_resources() = {};
+      node_resources().shared_bytes = arch::shared_memory_bytes();
     }
-    const unsigned threads = detail::arch::thread_count();
-    if (threads % detail::kLanes != 0 || nodes() > detail::kMaxNodes) {
-      detail::arch::sync_node();
-      detail::fail(detail::Cause::block_shape, site, threads, nodes());
+    const unsigned threads = arch::thread_count();
+    if (threads % kLanes != 0 || nodes() > kMaxNodes) {
+      arch::sync_node();
+      fail(Cause::block_shape, site, threads, nodes());
     }
-    detail::open_grid(*handle.state, node().thread());
+    open_grid(*handle.state, node().thread());
     // A fault leaves barriers half passed, and reports that must stay as they are.
-    if (detail::node_watch().halted != 0) {
-      detail::depart();
-      detail::arch::exit_thread();
+    if (node_watch().halted != 0) {
+      depart();
+      arch::exit_thread();
     }
   }
 

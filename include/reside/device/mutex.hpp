@@ -18,19 +18,20 @@ class SwapMutex {
     bool first = true;
     const auto take = [&] {
       // After a miss, look before trying again: loads don't queue up as swaps do.
-      const bool worth_trying = first || Atomics::load_relaxed(&holder_.word) == 0;
+      const bool worth_trying = first || atomic<kLoad, kRelaxed, S>(&holder_.word) == 0;
       first = false;
-      return worth_trying && Atomics::compare_exchange_acquire(&holder_.word, 0, holder_id()) == 0;
+      return worth_trying &&
+             atomic<kCompareExchange, kAcquire, S>(&holder_.word, 0, holder_id()) == 0;
     };
     await_lock<Backoff>(
-        node, Activity::lock, [&] { return Atomics::load_relaxed(&holder_.word); }, take, site);
+        node, Activity::lock, [&] { return atomic<kLoad, kRelaxed, S>(&holder_.word); }, take,
+        site);
     return {};
   }
 
-  RESIDE_DEVICE void unlock(Key /*key*/) { Atomics::store_release(&holder_.word, 0U); }
+  RESIDE_DEVICE void unlock(Key /*key*/) { atomic<kStore, kRelease, S>(&holder_.word, 0U); }
 
  private:
-  using Atomics = AtomicsOf<S>;
   LockWord<S> holder_;
 };
 
@@ -41,14 +42,14 @@ class Turns {
  public:
   static_assert((Slots & (Slots - 1)) == 0, "turns wrap at 2^32, which Slots must divide");
 
-  RESIDE_DEVICE u32 join() { return Atomics::fetch_add_relaxed(&next_.word, 1U); }
+  RESIDE_DEVICE u32 join() { return atomic<kFetchAdd, kRelaxed, S>(&next_.word, 1U); }
 
   /// The word that holds `turn` once it is called.
   RESIDE_DEVICE u32* slot(u32 turn) { return &slots_[turn % Slots].word; }
 
   /// Whether `turn` is less than `near` ahead of its slot. One that is far ahead sleeps.
   RESIDE_DEVICE bool within(u32 turn, u32 near) {
-    const u32 ahead = turn - Atomics::load_relaxed(slot(turn));
+    const u32 ahead = turn - atomic<kLoad, kRelaxed, S>(slot(turn));
     if (ahead < near) return true;
     // A slot lags the queue's head by less than Slots, so the rest must still take their turns.
     if (S == Scope::device && ahead > Slots)
@@ -61,12 +62,11 @@ class Turns {
     u32 behind = ~0U;
     RESIDE_NO_UNROLL
     for (LockWord<S>& each : slots_)
-      behind = lesser(behind, own - Atomics::load_relaxed(&each.word));
+      behind = lesser(behind, own - atomic<kLoad, kRelaxed, S>(&each.word));
     return own - behind;
   }
 
  private:
-  using Atomics = AtomicsOf<S>;
   /// Well under one trip to L2, the least that a turn takes.
   static constexpr u32 kNsPerTurn = 128;
   static constexpr u32 kMostTurnsAsleep = 1024;
@@ -89,22 +89,23 @@ class TurnMutex {
   [[nodiscard]] RESIDE_DEVICE Key lock(Node& node, Site site = Site()) {
     begin_lock(node, site);
     const u32 turn = turns_.join();
-    const auto holder = [&] { return Atomics::load_relaxed(&ids_[turns_.current(turn) % kIds]); };
+    const auto holder = [&] {
+      return atomic<kLoad, kRelaxed, S>(&ids_[turns_.current(turn) % kIds]);
+    };
     await_lock<NoBackoff>(
         node, Activity::lock, holder, [&] { return turns_.within(turn, kIds); }, site);
-    Atomics::store_relaxed(&ids_[turn % kIds], holder_id());
+    atomic<kStore, kRelaxed, S>(&ids_[turn % kIds], holder_id());
     await_lock<NoBackoff>(
         node, Activity::lock, holder,
-        [&] { return Atomics::load_acquire(turns_.slot(turn)) == turn; }, site);
+        [&] { return atomic<kLoad, kAcquire, S>(turns_.slot(turn)) == turn; }, site);
     return {turn};
   }
 
   RESIDE_DEVICE void unlock(Key key) {
-    Atomics::store_release(turns_.slot(key.turn + 1), key.turn + 1);
+    atomic<kStore, kRelease, S>(turns_.slot(key.turn + 1), key.turn + 1);
   }
 
  private:
-  using Atomics = AtomicsOf<S>;
   /// Those near the head leave their ids while they wait, which keeps that store out of the
   /// handover.
   static constexpr u32 kIds = Slots < 4 ? 4 : 2 * Slots;
@@ -121,7 +122,6 @@ class TurnMutex {
 /// between, and keep its cache.
 template <Scope S = Scope::device>
 class Mutex {
-  using Atomics = detail::AtomicsOf<S>;
   using Word = typename detail::Choose<S == Scope::node, detail::u32, detail::u64>::Type;
 
  public:
@@ -130,24 +130,28 @@ class Mutex {
   };
 
   [[nodiscard]] RESIDE_DEVICE Key lock(Node& node, Site site = Site()) {
-    detail::expect_alone(site);
-    detail::arch::pause();  // In a loop, others must get to run while the mutex is free.
-    const detail::u32 impatient = Atomics::load_relaxed(&impatient_.word);
+    using namespace detail;
+    expect_alone(site);
+    arch::pause();  // In a loop, others must get to run while the mutex is free.
+    const u32 impatient = atomic<kLoad, kRelaxed, S>(&impatient_.word);
     const Word before = try_word();
     // These take no time, during the trip to L2.
-    const Key key{S == Scope::device ? static_cast<Word>(detail::grid_id()) : 0};
+    const Key key{S == Scope::device ? static_cast<Word>(grid_id()) : 0};
     const Word name = own_name(key);
-    const bool yields = detail::Access::timer(node).due() | (impatient != 0);
+    const bool yields = Access::timer(node).due() | (impatient != 0);
     if ((before == name) & !yields) return key;
     if (RESIDE_UNLIKELY(yields)) {
-      if (is_free(before)) Atomics::add_relaxed(&word_, 0 - kHeld);
-      detail::Access::timer(node).yield(site);
+      if (is_free(before)) atomic<kAdd, kRelaxed, S>(&word_, 0 - kHeld);
+      Access::timer(node).yield(site);
     }
     if (yields || !took(before, name)) take_in_turn(node, name, site);
     return key;
   }
 
-  RESIDE_DEVICE void unlock(Key key) { Atomics::store_release(&word_, own_name(key)); }
+  RESIDE_DEVICE void unlock(Key key) {
+    using namespace detail;
+    atomic<kStore, kRelease, S>(&word_, own_name(key));
+  }
 
  private:
   static constexpr Word kHeld = 1;
@@ -162,33 +166,36 @@ class Mutex {
 
   static RESIDE_DEVICE bool is_free(Word word) { return static_cast<detail::u32>(word) % 2 == 0; }
 
-  RESIDE_DEVICE Word try_word() { return Atomics::fetch_or_begin_acquire(&word_, kHeld); }
+  RESIDE_DEVICE Word try_word() {
+    using namespace detail;
+    return atomic<kFetchOr, kBeginAcquire, S>(&word_, kHeld);
+  }
 
   RESIDE_DEVICE bool took(Word before, Word name) {
+    using namespace detail;
     if (is_free(before) & (before != name)) {
-      Atomics::finish_acquire();
-      Atomics::store_relaxed(&word_, name | kHeld);
+      fence<kAcquire, S>();
+      atomic<kStore, kRelaxed, S>(&word_, name | kHeld);
     }
     return is_free(before);
   }
 
   RESIDE_DEVICE void take_in_turn(Node& node, Word name, Site site) {
-    const detail::u32 turn = waiters_.join();
+    using namespace detail;
+    const u32 turn = waiters_.join();
     unsigned polls = 0;  // As the first waiter.
-    detail::await_lock<detail::NoBackoff>(
-        node, detail::Activity::lock,
-        [&] {
-          return static_cast<detail::u32>(Atomics::load_relaxed(&word_)) / 2 % (1U << kIdBits);
-        },
+    await_lock<NoBackoff>(
+        node, Activity::lock,
+        [&] { return static_cast<u32>(atomic<kLoad, kRelaxed, S>(&word_)) / 2 % (1U << kIdBits); },
         [&] {
           if (polls == 0 && !waiters_.within(turn, 1)) return false;
-          if (polls + 1 == kPatientPolls) Atomics::add_relaxed(&impatient_.word, 1U);
-          polls = detail::lesser(polls + 1, kPatientPolls);
+          if (polls + 1 == kPatientPolls) atomic<kAdd, kRelaxed, S>(&impatient_.word, 1U);
+          polls = lesser(polls + 1, kPatientPolls);
           return took(try_word(), name);
         },
         site);
-    if (polls == kPatientPolls) Atomics::add_relaxed(&impatient_.word, ~0U);
-    Atomics::store_relaxed(waiters_.slot(turn + 1), turn + 1);
+    if (polls == kPatientPolls) atomic<kAdd, kRelaxed, S>(&impatient_.word, ~0U);
+    atomic<kStore, kRelaxed, S>(waiters_.slot(turn + 1), turn + 1);
   }
 
   alignas(detail::LockWord<S>) Word word_;

@@ -79,12 +79,13 @@ class Node : public detail::TaskContext, public detail::NamedCollectives<Node> {
   /// Callers: any threads. Ordering: none. Deadline: records a fault, and ends the task.
   template <class Ready>
   RESIDE_DEVICE void wait_until(Ready ready, Site site = Site()) {
-    const auto describe = [] { return detail::WaitInfo{detail::Activity::condition}; };
+    using namespace detail;
+    const auto describe = [] { return WaitInfo{Activity::condition}; };
     barrier_.timer().yield(site);
-    unsigned* conditions = &detail::node_watch().conditions;
-    detail::NodeScope::add_relaxed(conditions, 1U);
-    detail::poll(barrier_.timer(), ready, describe, site);
-    detail::NodeScope::add_relaxed(conditions, ~0U);
+    unsigned* conditions = &node_watch().conditions;
+    atomic<kAdd, kRelaxed, Scope::node>(conditions, 1U);
+    poll(barrier_.timer(), ready, describe, site);
+    atomic<kAdd, kRelaxed, Scope::node>(conditions, ~0U);
   }
 
  private:

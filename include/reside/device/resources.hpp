@@ -18,18 +18,20 @@ class View {
 
   template <class T>
   RESIDE_DEVICE T get(detail::usize offset, Site site = Site()) const {
-    detail::break_spin(site);
+    using namespace detail;
+    break_spin(site);
     const auto* at = locate<T>(offset, site);
-    return at != nullptr ? detail::bit_cast<T>(detail::SystemScope::load_relaxed(at)) : T{};
+    return at != nullptr ? bit_cast<T>(atomic<kLoad, kRelaxed, Scope::system>(at)) : T{};
   }
 
   template <class T>
   RESIDE_DEVICE void set(detail::usize offset, T value, Site site = Site()) const {
+    using namespace detail;
     auto* at = locate<T>(offset, site);
     if (at == nullptr) return;
-    detail::SystemScope::store_relaxed(at, detail::bit_cast<detail::Bits<T>>(value));
-    if (cause_ == detail::Cause::view_access)
-      detail::NodeScope::store_relaxed(&detail::node_watch().wrote_host, 1);
+    atomic<kStore, kRelaxed, Scope::system>(at, bit_cast<Bits<T>>(value));
+    if (cause_ == Cause::view_access)
+      atomic<kStore, kRelaxed, Scope::node>(&node_watch().wrote_host, 1);
   }
 
  private:
@@ -83,7 +85,7 @@ class TaskContext {
   RESIDE_DEVICE void count(unsigned counter, u64 amount = 1) const {
     u64* counters = node_resources().counters;
     if (counter < kCounters && counters != nullptr)
-      DeviceScope::add_relaxed(counters + counter, amount);
+      atomic<kAdd, kRelaxed, Scope::device>(counters + counter, amount);
   }
 };
 

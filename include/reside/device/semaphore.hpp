@@ -19,9 +19,9 @@ class CountingSemaphore {
 
   [[nodiscard]] RESIDE_DEVICE Key lock_shared(Node& node, Site site = Site()) {
     await(node, site, [&] {
-      if (Atomics::load_relaxed(&taken_.word) >= Readers) return false;
-      if (Atomics::fetch_add_acquire(&taken_.word, 1U) < Readers) return true;
-      Atomics::add_relaxed(&taken_.word, ~0U);
+      if (atomic<kLoad, kRelaxed, S>(&taken_.word) >= Readers) return false;
+      if (atomic<kFetchAdd, kAcquire, S>(&taken_.word, 1U) < Readers) return true;
+      atomic<kAdd, kRelaxed, S>(&taken_.word, ~0U);
       return false;
     });
     return enter(1);
@@ -29,30 +29,29 @@ class CountingSemaphore {
 
   [[nodiscard]] RESIDE_DEVICE Key lock(Node& node, Site site = Site()) {
     await(node, site, [&] {
-      return Atomics::load_relaxed(&taken_.word) < kWriter &&
-             Atomics::fetch_or_begin_acquire(&taken_.word, kWriter) < kWriter;
+      return atomic<kLoad, kRelaxed, S>(&taken_.word) < kWriter &&
+             atomic<kFetchOr, kBeginAcquire, S>(&taken_.word, kWriter) < kWriter;
     });
     // This finishes the acquire too.
-    await(node, site, [&] { return Atomics::load_acquire(&taken_.word) == kWriter; });
+    await(node, site, [&] { return atomic<kLoad, kAcquire, S>(&taken_.word) == kWriter; });
     return enter(kWriter);
   }
 
-  RESIDE_DEVICE void unlock(Key key) { Atomics::add_release(&taken_.word, 0 - key.taken); }
+  RESIDE_DEVICE void unlock(Key key) { atomic<kAdd, kRelease, S>(&taken_.word, 0 - key.taken); }
 
  private:
-  using Atomics = AtomicsOf<S>;
   static constexpr u32 kWriter = 1U << 31;
 
   template <class Ready>
   RESIDE_DEVICE void await(Node& node, Site site, Ready ready) {
     begin_lock(node, site);
     await_lock<Backoff>(
-        node, Activity::semaphore, [&] { return Atomics::load_relaxed(&holder_.word); }, ready,
+        node, Activity::semaphore, [&] { return atomic<kLoad, kRelaxed, S>(&holder_.word); }, ready,
         site);
   }
 
   RESIDE_DEVICE Key enter(u32 taken) {
-    Atomics::store_relaxed(&holder_.word, holder_id());
+    atomic<kStore, kRelaxed, S>(&holder_.word, holder_id());
     return {taken};
   }
 

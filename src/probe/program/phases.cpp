@@ -3,6 +3,9 @@
 #include "common.hpp"
 #include "phase.hpp"
 
+using reside::Scope;
+using reside::detail::atomic, reside::detail::kAdd, reside::detail::kLoad, reside::detail::kRelaxed;
+
 RESIDE_CONSTANT(u32, link, 0);
 RESIDE_CONSTANT(bool, fences, true);
 RESIDE_CONSTANT(bool, streams, true);
@@ -22,18 +25,17 @@ class UnfencedBarrier {
 
   void arrive() {
     node_.sync();
-    if (node_.leader()) Atomics::add_relaxed(counter_, 1U);
+    if (node_.leader()) atomic<kAdd, kRelaxed, Scope::device>(counter_, 1U);
     target_ += node_.nodes();
   }
 
   void wait() {
     if (node_.leader())
-      node_.wait_until([&] { return Atomics::load_relaxed(counter_) >= target_; });
+      node_.wait_until([&] { return atomic<kLoad, kRelaxed, Scope::device>(counter_) >= target_; });
     node_.sync();
   }
 
  private:
-  using Atomics = reside::detail::DeviceScope;
   Node& node_;
   u32* counter_;
   u32 target_ = 0;

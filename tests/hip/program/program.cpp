@@ -1,9 +1,13 @@
 // Every primitive, in functions whose machine code the tests read. Nothing runs it.
 #include <reside/program.hpp>
 
+using reside::Scope;
+using reside::detail::atomic, reside::detail::kAcquire, reside::detail::kAdd,
+    reside::detail::kDataflow, reside::detail::kLoad, reside::detail::kRelaxed,
+    reside::detail::kRelease, reside::detail::kStore;
+
 using reside::Grid;
 using reside::Node;
-using reside::detail::DeviceScope;
 using reside::detail::u64;
 
 static_assert(reside::detail::kSame<uint64_t, unsigned long>);
@@ -75,9 +79,9 @@ CASE(backoff_reader, under<reside::BackoffSemaphore<4>>(grid, words, reside::AsR
 /// What the node loop does at the end of one task and the start of the next.
 CASE(host_handover, u64* flags = grid.scratch<u64>(2).data();
      out = across(words, [&] {
-       reside::detail::arch::Dataflow::fence(false);
-       reside::detail::arch::Dataflow::tell_host(flags, 1);
-       while (reside::detail::SystemScope::load_acquire(flags + 1) == 0) {
+       reside::detail::publish_writes(false);
+       atomic<kStore, kDataflow, Scope::system>(flags, 1);
+       while (atomic<kLoad, kAcquire, Scope::system>(flags + 1) == 0) {
        }
      }))
 
@@ -86,8 +90,10 @@ template <bool Releases, bool Acquires>
 RESIDE_DEVICE uint32_t handshake(Grid& grid, uint32_t* words) {
   uint32_t* count = grid.scratch<uint32_t>(1).data();
   return across(words, [&] {
-    Releases ? DeviceScope::add_release(count, 1U) : DeviceScope::add_relaxed(count, 1U);
-    while ((Acquires ? DeviceScope::load_acquire(count) : DeviceScope::load_relaxed(count)) != 2) {
+    Releases ? atomic<kAdd, kRelease, Scope::device>(count, 1U)
+             : atomic<kAdd, kRelaxed, Scope::device>(count, 1U);
+    while ((Acquires ? atomic<kLoad, kAcquire, Scope::device>(count)
+                     : atomic<kLoad, kRelaxed, Scope::device>(count)) != 2) {
     }
   });
 }

@@ -36,6 +36,28 @@
 
 namespace reside::detail {
 
+/// `atomic<Op, Order, Scope>(at, value)` is every atomic access to an integer, and returns what the
+/// place held. kCompareExchange takes the expected value and then the new one.
+/// - Scope::node reaches shared and device memory, and the wider scopes only device memory.
+/// - Scope::system has only loads and stores, since PCIe would not make an update atomic. Relaxed
+///   ones may also have 1 or 2 bytes.
+/// - `arch::load_pair` and `arch::store_pair` move two relaxed words, aligned to 16 bytes, in one
+///   access. Each is atomic, but not the pair.
+using arch::atomic;
+
+/// `fence<kAcquire, Scope>(needed)` completes the kBeginAcquire accesses before it.
+/// `fence<kAcqRel, Scope>()` makes the kDataflow writes after it publish what came before.
+using arch::fence;
+
+/// Before a node tells the host that a task has ended. Host memory takes twice as long.
+RESIDE_DEVICE void publish_writes(bool wrote_host) {
+  if (wrote_host || !arch::kHostCopiesSeeDeviceScope) {
+    fence<kAcqRel, Scope::system>();
+  } else {
+    fence<kAcqRel, Scope::device>();
+  }
+}
+
 #ifdef RESIDE_FTZ
 constexpr bool kFlushes = true;
 #else

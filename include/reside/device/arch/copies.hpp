@@ -18,10 +18,12 @@ class PlainCopier {
                  16);
     }
     sync_warp();
-    if (lane == 0) NodeScope::add_release(&copies_, 1U);
+    if (lane == 0) atomic<kAdd, kRelease, Scope::node>(&copies_, 1U);
   }
 
-  RESIDE_DEVICE bool landed(u32 parity) { return NodeScope::load_acquire(&copies_) % 2 != parity; }
+  RESIDE_DEVICE bool landed(u32 parity) {
+    return atomic<kLoad, kAcquire, Scope::node>(&copies_) % 2 != parity;
+  }
 
  private:
   u32 copies_;

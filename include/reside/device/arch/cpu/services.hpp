@@ -1,6 +1,7 @@
 // What the CPU back end's scheduler offers to a compiled program, in place of GPU hardware.
 #pragma once
 
+#include <reside/detail/abi/memory_model.hpp>
 #include <reside/detail/abi/report.hpp>
 
 namespace reside::detail {

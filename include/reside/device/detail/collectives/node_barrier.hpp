@@ -30,11 +30,11 @@ RESIDE_DEVICE WaitInfo meeting(Site site) {
 RESIDE_COLD Trouble meet_warp(u32 tag, Site site) {
   const u32 thread = arch::thread_index();
   u32* met = &node_watch().lanes_met[thread / kLanes];
-  const u32 round = NodeScope::fetch_add_relaxed(met, 1) / kLanes;
+  const u32 round = atomic<kFetchAdd, kRelaxed, Scope::node>(met, 1) / kLanes;
   ColdTimer timer;
   // Lanes that spin would take the warp's turns from the lanes that they wait for.
   poll_with<ExponentialBackoff<2048, 65536>>(
-      timer, [&] { return NodeScope::load_relaxed(met) / kLanes != round; },
+      timer, [&] { return atomic<kLoad, kRelaxed, Scope::node>(met) / kLanes != round; },
       [&] { return meeting(site); }, site);
   if (timer.trouble.kind != Trouble::none) return timer.trouble;
   const u32 next_tag = arch::shuffle(tag, thread + 1);
@@ -166,7 +166,7 @@ class NodeBarrier {
   /// Says that this thread takes part in no further collective.
   RESIDE_DEVICE void retire(u32 thread) const {
     gather_warp(Collective::end, 0, Site("", 0));
-    if (thread % kLanes == 0) NodeScope::store_relaxed(&exchange().absent, thread + 1);
+    if (thread % kLanes == 0) atomic<kStore, kRelaxed, Scope::node>(&exchange().absent, thread + 1);
   }
 
  private:
@@ -203,7 +203,7 @@ RESIDE_DEVICE void end_task(u32 thread) {
   arch::sync_node();
   if (thread == 0) {
     const bool late = arch::now_ns() - watch.start_ns > watch.deadline_ns;
-    if (RESIDE_UNLIKELY(NodeScope::load_relaxed(&watch.failed) != 0))
+    if (RESIDE_UNLIKELY(atomic<kLoad, kRelaxed, Scope::node>(&watch.failed) != 0))
       give_up({Trouble::stopping}, WaitInfo{}, Site("", 0));
     if (RESIDE_UNLIKELY(late)) look_around(WaitInfo{}, Site("", 0));
   }

@@ -9,10 +9,6 @@
 
 namespace reside::detail {
 
-using arch::DeviceScope;
-using arch::NodeScope;
-using arch::SystemScope;
-
 RESIDE_DEVICE Watch& node_watch() { return arch::node_local<Watch, kWatchLocal>(); }
 
 /// What a node's threads pass through one barrier. Two of these alternate, so that collectives can
@@ -56,8 +52,8 @@ RESIDE_COLD void write_whereabouts(Whereabouts& out, WaitInfo doing, Site site) 
   copy_text(out.file, name);
   out.line = site.line;
   // The host may be watching the activity.
-  SystemScope::store_relaxed(reinterpret_cast<u32*>(&out.doing.activity),
-                             static_cast<u32>(doing.activity));
+  atomic<kStore, kRelaxed, Scope::system>(reinterpret_cast<u32*>(&out.doing.activity),
+                                          static_cast<u32>(doing.activity));
   out.doing.step = doing.step;
   out.doing.first = doing.first;
   out.doing.count = doing.count;
@@ -70,9 +66,10 @@ RESIDE_COLD void record_fault(Cause cause, WaitInfo doing, Site site, u64 a = 0,
   [[maybe_unused]] const arch::Rejoin rejoin;
 
   Watch& watch = node_watch();
-  if (NodeScope::exchange_relaxed(&watch.failed, 1) == 0)
-    NodeScope::store_relaxed(&watch.failed_at, static_cast<u32>(arch::now_ns() >> kLookShift));
-  if (DeviceScope::exchange_relaxed(&watch.alarm->claimed, 1) != 0) return;
+  if (atomic<kExchange, kRelaxed, Scope::node>(&watch.failed, 1) == 0)
+    atomic<kStore, kRelaxed, Scope::node>(&watch.failed_at,
+                                          static_cast<u32>(arch::now_ns() >> kLookShift));
+  if (atomic<kExchange, kRelaxed, Scope::device>(&watch.alarm->claimed, 1) != 0) return;
   FaultRecord& fault = watch.signals->fault;
   fault.cause = cause;
   fault.node = arch::node_index();
@@ -85,8 +82,8 @@ RESIDE_COLD void record_fault(Cause cause, WaitInfo doing, Site site, u64 a = 0,
   fault.detail[2] = c;
   write_whereabouts(fault.where, doing, site);
   if (text != nullptr) copy_text(fault.text, text);
-  SystemScope::store_release(&watch.signals->faulted, 1U);
-  DeviceScope::store_release(&watch.alarm->halt, u64{1});
+  atomic<kStore, kRelease, Scope::system>(&watch.signals->faulted, 1U);
+  atomic<kStore, kRelease, Scope::device>(&watch.alarm->halt, u64{1});
 }
 
 RESIDE_DEVICE NodeReport& node_report() {
@@ -97,7 +94,8 @@ RESIDE_DEVICE NodeReport& node_report() {
 /// thread stays until the other nodes have come this far.
 RESIDE_DEVICE void depart() {
   if (arch::grid_is_cluster() &&
-      NodeScope::fetch_add_relaxed(&node_watch().departed, 1) + 1 == arch::thread_count()) {
+      atomic<kFetchAdd, kRelaxed, Scope::node>(&node_watch().departed, 1) + 1 ==
+          arch::thread_count()) {
     arch::sync_cluster();
   }
 }
@@ -107,12 +105,13 @@ RESIDE_DEVICE void depart() {
 // call keeps the callee's registers from adding to those of the caller's loop.
 RESIDE_COLD void exit_node() {
   const u32 exiting = arch::exiting_threads();
-  if (NodeScope::fetch_add_acq_rel(&node_watch().left, exiting) + exiting == arch::thread_count()) {
+  if (atomic<kFetchAdd, kAcqRel, Scope::node>(&node_watch().left, exiting) + exiting ==
+      arch::thread_count()) {
     // The shared memory must stay the node's until its copies have landed, which takes
     // microseconds.
     constexpr u32 kTicksForCopies = 1 << 20;
     if (node_watch().copies != 0) arch::delay(kTicksForCopies);
-    SystemScope::store_release(&node_report().gone, 1U);
+    atomic<kStore, kRelease, Scope::system>(&node_report().gone, 1U);
   }
   depart();
   if (node_watch().alarm != nullptr) arch::exit_thread();  // It never is null.
@@ -125,12 +124,14 @@ RESIDE_DEVICE bool waits_within_node(WaitInfo doing) {
 
 RESIDE_COLD void leave(WaitInfo doing, Site site) {
   Watch& watch = node_watch();
-  NodeScope::store_relaxed(&watch.leaving, 1);
-  if (!waits_within_node(doing) && NodeScope::exchange_relaxed(&watch.reported, 1) == 0) {
+  atomic<kStore, kRelaxed, Scope::node>(&watch.leaving, 1);
+  if (!waits_within_node(doing) &&
+      atomic<kExchange, kRelaxed, Scope::node>(&watch.reported, 1) == 0) {
     write_whereabouts(node_report().first, doing, site);
   }
   for (u32 which = 0; which < 2; ++which)
-    NodeScope::store_release(&node_exchanges()[which].absent, 1 + arch::thread_index());
+    atomic<kStore, kRelease, Scope::node>(&node_exchanges()[which].absent,
+                                          1 + arch::thread_index());
   exit_node();
 }
 
@@ -163,9 +164,9 @@ RESIDE_COLD void leave_after_trouble(Trouble trouble, WaitInfo doing, Site site)
   }
   if (trouble.kind == Trouble::absent_thread) {
     doing = {Activity::node_collective};
-    if (NodeScope::load_relaxed(&watch.leaving) == 0)
+    if (atomic<kLoad, kRelaxed, Scope::node>(&watch.leaving) == 0)
       record_fault(Cause::absent_thread, doing, site, trouble.detail);
-    if (NodeScope::exchange_relaxed(&watch.released, 1) == 0)
+    if (atomic<kExchange, kRelaxed, Scope::node>(&watch.released, 1) == 0)
       write_whereabouts(node_report().released, doing, site);
   }
   leave(doing, site);
@@ -183,26 +184,26 @@ RESIDE_DEVICE void leave_if(Trouble trouble, WaitInfo doing, Site site) {
 /// Sounds the alarm if the host has asked for that. Returns whether `look` is a new one.
 RESIDE_DEVICE bool look_for_stop(u32 look) {
   Watch& watch = node_watch();
-  if (NodeScope::exchange_relaxed(&watch.last_look, look) == look) return false;
+  if (atomic<kExchange, kRelaxed, Scope::node>(&watch.last_look, look) == look) return false;
   // Reads of one host word queue up, a microsecond each, so one node makes it for all.
-  if (DeviceScope::exchange_relaxed(&watch.alarm->last_look, look) != look &&
-      SystemScope::load_relaxed(&watch.signals->stop) != 0) {
-    DeviceScope::store_relaxed(&watch.alarm->halt, u64{1});
+  if (atomic<kExchange, kRelaxed, Scope::device>(&watch.alarm->last_look, look) != look &&
+      atomic<kLoad, kRelaxed, Scope::system>(&watch.signals->stop) != 0) {
+    atomic<kStore, kRelaxed, Scope::device>(&watch.alarm->halt, u64{1});
   }
   return true;
 }
 
 RESIDE_DEVICE Trouble::Kind find_stop(u32 look, Activity activity) {
   Watch& watch = node_watch();
-  if (NodeScope::load_relaxed(&watch.leaving) != 0) return Trouble::stopping;
-  if (activity == Activity::running && NodeScope::load_relaxed(&watch.failed) != 0 &&
-      look - NodeScope::load_relaxed(&watch.failed_at) < kLooksOfGrace) {
+  if (atomic<kLoad, kRelaxed, Scope::node>(&watch.leaving) != 0) return Trouble::stopping;
+  if (activity == Activity::running && atomic<kLoad, kRelaxed, Scope::node>(&watch.failed) != 0 &&
+      look - atomic<kLoad, kRelaxed, Scope::node>(&watch.failed_at) < kLooksOfGrace) {
     return Trouble::none;
   }
-  if (!look_for_stop(look) || DeviceScope::load_relaxed(&watch.alarm->halt) == 0)
+  if (!look_for_stop(look) || atomic<kLoad, kRelaxed, Scope::device>(&watch.alarm->halt) == 0)
     return Trouble::none;
   // One thread of the node gets this far, and it may have to wait for its warp before it leaves.
-  NodeScope::store_relaxed(&watch.leaving, 1);
+  atomic<kStore, kRelaxed, Scope::node>(&watch.leaving, 1);
   return Trouble::stopping;
 }
 
@@ -227,8 +228,8 @@ RESIDE_DEVICE void break_spin(Site site) {
   if (RESIDE_UNLIKELY(arch::seldom())) {
     arch::pause();
     Watch& watch = node_watch();
-    if (NodeScope::load_relaxed(&watch.conditions) == 0 ||
-        NodeScope::load_relaxed(&watch.leaving) != 0) {
+    if (atomic<kLoad, kRelaxed, Scope::node>(&watch.conditions) == 0 ||
+        atomic<kLoad, kRelaxed, Scope::node>(&watch.leaving) != 0) {
       look_around(WaitInfo{}, site);
     }
   }

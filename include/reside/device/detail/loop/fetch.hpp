@@ -124,7 +124,7 @@ class Fetcher {
     if (claim_.state == State::read) return await_turn(sample[kEndedWord], unblocked);
     if (claim_.state == State::beyond) {
       if (static_cast<u32>(sample[kEndedWord]) == static_cast<u32>(claim_.ticket) && lane_ == 0)
-        arch::Dataflow::store(&queue_.over, launch_.number);
+        atomic<kStore, kDataflow, Scope::device>(&queue_.over, launch_.number);
       return linger();
     }
     if (!reads) {
@@ -157,7 +157,8 @@ class Fetcher {
       // The next node to poll the host would be a whole trip late for a grid task.
       const bool later = ours && ready && (header & kGridCall) != 0;
       if (lane_ == 0 && later) loop_.unpublished = visible_;
-      if (lane_ == 0 && !later) arch::Dataflow::store(&queue_.counts.visible, visible_);
+      if (lane_ == 0 && !later)
+        atomic<kStore, kDataflow, Scope::device>(&queue_.counts.visible, visible_);
     }
     claim_.state = ours ? State::read : State::beyond;
     if (!ours) return Step::look_again;
@@ -170,7 +171,7 @@ class Fetcher {
   RESIDE_DEVICE void read_tail(u64 header) {
     RESIDE_NO_UNROLL
     for (u32 index = kHeadWords + lane_; index < sizeof(Slot) / 8; index += arch::kPollingLanes) {
-      const u64 word = SystemScope::load_relaxed(&word_at(slot(), index));
+      const u64 word = atomic<kLoad, kRelaxed, Scope::system>(&word_at(slot(), index));
       word_at(loop_.own, index) = index < kCallWords ? with_lap(word, header >> index << 63) : word;
     }
   }
@@ -184,7 +185,7 @@ class Fetcher {
       for (; bits != 0; bits &= bits - 1) {
         const u32 at = 64 * index + arch::trailing_zeros(bits);
         const u64 ticket = claim_.ticket - (claim_.ticket - at) % kQueueSlots;
-        if (DeviceScope::load_acquire(&queue_.done[at]) <= ticket) break;
+        if (atomic<kLoad, kAcquire, Scope::device>(&queue_.done[at]) <= ticket) break;
       }
       blocked |= bits != 0;
     }
@@ -223,7 +224,8 @@ class Fetcher {
     if ((call.header & kGridCall) != 0) {
       for (u32 index = lane_; index < kCallWords; index += arch::kPollingLanes) {
         const u64 word = index == 2 ? claim_.ticket : word_at(call, index);
-        arch::Dataflow::store(&word_at(queue_.post, index), with_lap(word, next_lap_));
+        atomic<kStore, kDataflow, Scope::device>(&word_at(queue_.post, index),
+                                                 with_lap(word, next_lap_));
       }
     }
     return Step::run_own;
@@ -237,8 +239,8 @@ class Fetcher {
     }
     for (u32 index = lane_; index < kCallWords; index += arch::kPollingLanes) {
       u64 word = 0;
-      while (((word = DeviceScope::load_acquire(&word_at(queue_.post, index))) & kLapBit) !=
-             next_lap_)
+      while (((word = atomic<kLoad, kAcquire, Scope::device>(&word_at(queue_.post, index))) &
+              kLapBit) != next_lap_)
         arch::pause();
       keep(loop_.joined, header, index, word);
     }
@@ -247,7 +249,7 @@ class Fetcher {
 
   RESIDE_DEVICE bool swap_offer(u64* at, u64 expected, u64 value) const {
     u64 found = 0;
-    if (lane_ == 0) found = DeviceScope::compare_exchange_acq_rel(at, expected, value);
+    if (lane_ == 0) found = atomic<kCompareExchange, kAcqRel, Scope::device>(at, expected, value);
     return from_poller(found, 0) == expected;
   }
 
@@ -266,7 +268,7 @@ class Fetcher {
   RESIDE_DEVICE Step settle_offer(const Sample& sample) {
     const u64 made = sample[kMadeOfferWord];
     if ((made & kReply) != 0) {
-      if (lane_ == 0) arch::Dataflow::store(made_offer(), 0);
+      if (lane_ == 0) atomic<kStore, kDataflow, Scope::device>(made_offer(), 0);
       return change_claim(made);
     }
     // To accept an offer, a node must take back its own. It does so at once for an earlier ticket,

@@ -17,12 +17,13 @@ RESIDE_DEVICE u64 running_ticket(const LoopLocal& loop) {
 
 /// Callers: thread 0, like the next four.
 RESIDE_DEVICE void report_activity(Activity activity) {
-  SystemScope::store_relaxed(reinterpret_cast<u32*>(&node_report().first.doing.activity),
-                             static_cast<u32>(activity));
+  atomic<kStore, kRelaxed, Scope::system>(
+      reinterpret_cast<u32*>(&node_report().first.doing.activity), static_cast<u32>(activity));
 }
 
 RESIDE_DEVICE void report_lone(const Launch& launch, LoneReport::State state) {
-  SystemScope::store_relaxed(&launch.host->lone[arch::node_index()].state, static_cast<u32>(state));
+  atomic<kStore, kRelaxed, Scope::system>(&launch.host->lone[arch::node_index()].state,
+                                          static_cast<u32>(state));
 }
 
 RESIDE_DEVICE void open_loop(const Launch& launch, LoopLocal& loop) {
@@ -36,15 +37,16 @@ RESIDE_DEVICE void open_loop(const Launch& launch, LoopLocal& loop) {
   loop.unpublished = 0;
   loop.joined = launch.lone_call;
   // A launch that was queued before a fault must leave the reports as they are.
-  loop.step = DeviceScope::load_relaxed(&alarm->halt) != 0 ? Step::leave : Step::join_grid;
+  loop.step =
+      atomic<kLoad, kRelaxed, Scope::device>(&alarm->halt) != 0 ? Step::leave : Step::join_grid;
   if (launch.number == 0 && (loop.step != Step::leave || launch.lone_number == 0))
     report_lone(launch, loop.step == Step::leave ? LoneReport::refused : LoneReport::running);
   if (launch.lone_number != 0 && loop.step != Step::leave)
-    SystemScope::store_relaxed(&launch.host->lone[node].started, launch.lone_number);
+    atomic<kStore, kRelaxed, Scope::system>(&launch.host->lone[node].started, launch.lone_number);
   if (launch.number == 0 || loop.step == Step::leave) return;
   report_activity(Activity::unknown);
   if (node + 1 == arch::node_count() || launch.one_task_nodes == 1)
-    SystemScope::store_relaxed(&launch.host->signals.started, launch.number);
+    atomic<kStore, kRelaxed, Scope::system>(&launch.host->signals.started, launch.number);
 }
 
 RESIDE_DEVICE void start_task(const LoopLocal& loop) {
@@ -67,38 +69,40 @@ RESIDE_DEVICE void complete_task(const Launch& launch, LoopLocal& loop, u64 resu
   const bool skipped = (header & kCancelledCall) != 0;
   if ((header & (kCancelledCall | kInitCall)) == 0) {
     Tally& tally = queue.tallies[arch::node_index()];
-    DeviceScope::add_relaxed(&tally.tasks, u64{1});
-    DeviceScope::add_relaxed(&tally.busy_ns, arch::now_ns() - watch.start_ns);
+    atomic<kAdd, kRelaxed, Scope::device>(&tally.tasks, u64{1});
+    atomic<kAdd, kRelaxed, Scope::device>(&tally.busy_ns, arch::now_ns() - watch.start_ns);
   }
   if (launch.number == 0) {
     report_lone(launch, LoneReport::absent);
     if (launch.lone_number == 0) return;
-    arch::Dataflow::fence(watch.wrote_host != 0);
-    arch::Dataflow::tell_host(&launch.host->lone[arch::node_index()].ended, launch.lone_number);
+    publish_writes(watch.wrote_host != 0);
+    atomic<kStore, kDataflow, Scope::system>(&launch.host->lone[arch::node_index()].ended,
+                                             launch.lone_number);
     return;
   }
 
   Completion& completion = launch.host->completions[ticket % kQueueSlots];
   const u64 stamp = ticket << kStampShift | (grid ? kGridStamp : 0) | (skipped ? kSkippedStamp : 0);
-  arch::Dataflow::fence(watch.wrote_host != 0);
+  publish_writes(watch.wrote_host != 0);
   if (!grid || arch::node_index() == 0) {
-    arch::Dataflow::tell_host(completion.result, stamp | (result & 0xffffffff),
-                              stamp | result >> 32);
+    arch::store_pair<kDataflow, Scope::system>(completion.result, stamp | (result & 0xffffffff),
+                                               stamp | result >> 32);
   }
-  if (!grid ||
-      arch::Dataflow::fetch_add(&queue.arrivals, 1) + 1 == ++loop.posts * arch::node_count()) {
-    arch::Dataflow::add(&queue.counts.ended, skipped ? kOneSkipped + 1 : 1);
+  if (!grid || atomic<kFetchAdd, kDataflow, Scope::device>(&queue.arrivals, 1) + 1 ==
+                   ++loop.posts * arch::node_count()) {
+    atomic<kAdd, kDataflow, Scope::device>(&queue.counts.ended, skipped ? kOneSkipped + 1 : 1);
     // A waiting node must learn of a skip before any other news of this end.
-    if (skipped) arch::Dataflow::fence(true);
-    if (grid) arch::Dataflow::tell_host(&completion.all_nodes, stamp);
+    if (skipped) publish_writes(true);
+    if (grid) atomic<kStore, kDataflow, Scope::system>(&completion.all_nodes, stamp);
     // The host is already free to reuse the slot, whose next task may even have ended.
-    arch::Dataflow::raise(&queue.done[ticket % kQueueSlots], ticket + 1);
+    atomic<kMax, kDataflow, Scope::device>(&queue.done[ticket % kQueueSlots], ticket + 1);
   }
   if (loop.step != Step::run_own) return;
-  if (loop.unpublished != 0) arch::Dataflow::store(&queue.counts.visible, loop.unpublished);
+  if (loop.unpublished != 0)
+    atomic<kStore, kDataflow, Scope::device>(&queue.counts.visible, loop.unpublished);
   loop.unpublished = 0;
-  loop.claim.ticket =
-      arch::node_count() + DeviceScope::fetch_add_relaxed(&queue.counts.claimed, u64{1});
+  loop.claim.ticket = arch::node_count() +
+                      atomic<kFetchAdd, kRelaxed, Scope::device>(&queue.counts.claimed, u64{1});
   loop.claim.state = Claim::State::unread;
 }
 

@@ -43,7 +43,7 @@ class Sample {
   RESIDE_DEVICE Sample(u32 lane, Place place) : lane_(lane) {
     for (u32 i = 0; i < kEach; ++i) {
       places_[i] = place(index(i));
-      words_[i] = SystemScope::load_acquire(places_[i]);
+      words_[i] = atomic<kLoad, kAcquire, Scope::system>(places_[i]);
     }
   }
 
@@ -59,12 +59,12 @@ class Sample {
       arch::pause();
       if (dozes && looks >= kLooksAwake) arch::sleep_ns(kDozeNs);
       for (u32 i = 0; i < kEach; ++i) {
-        const u64 word = SystemScope::load_begin_acquire(places_[i]);
+        const u64 word = atomic<kLoad, kBeginAcquire, Scope::system>(places_[i]);
         changed |= word != words_[i];
         words_[i] = word;
       }
     }
-    SystemScope::finish_acquire();
+    fence<kAcquire, Scope::system>();
     return looks;
   }
 

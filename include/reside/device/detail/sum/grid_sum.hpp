@@ -20,12 +20,13 @@ RESIDE_DEVICE Array<arch::ClusterMail, 2>& cluster_mail() {
 RESIDE_DEVICE void open_sums(SumState& state, u32 lane) {
   SumLocal& local = sum_local();
   for (u32 set = 0; set < 2; ++set)
-    local.history.seen[set][lane] = DeviceScope::load_relaxed(&state.history.seen[set][lane]);
+    local.history.seen[set][lane] =
+        atomic<kLoad, kRelaxed, Scope::device>(&state.history.seen[set][lane]);
   local.halves[0][lane] = local.halves[1][lane] = 0;
   if (lane < kMaxSums) local.windows[lane] = window_below(1074 / kDigitBits);
   if (lane == 0) {
-    local.history.trips = DeviceScope::load_relaxed(&state.history.trips);
-    local.history.spills = DeviceScope::load_relaxed(&state.history.spills);
+    local.history.trips = atomic<kLoad, kRelaxed, Scope::device>(&state.history.trips);
+    local.history.spills = atomic<kLoad, kRelaxed, Scope::device>(&state.history.spills);
     local.state = &state;
     local.sets = state.sets.pages();
     local.cluster_trips = 0;
@@ -46,10 +47,10 @@ RESIDE_DEVICE void close_sums(u32 lane) {
   if (arch::node_index() != 0 || !local.used) return;
   SumHistory& kept = local.state->history;
   for (u32 set = 0; set < 2; ++set)
-    DeviceScope::store_relaxed(&kept.seen[set][lane], local.history.seen[set][lane]);
+    atomic<kStore, kRelaxed, Scope::device>(&kept.seen[set][lane], local.history.seen[set][lane]);
   if (lane == 0) {
-    DeviceScope::store_relaxed(&kept.trips, local.history.trips);
-    DeviceScope::store_relaxed(&kept.spills, local.history.spills);
+    atomic<kStore, kRelaxed, Scope::device>(&kept.trips, local.history.trips);
+    atomic<kStore, kRelaxed, Scope::device>(&kept.spills, local.history.spills);
   }
 }
 
@@ -74,7 +75,7 @@ class Trip {
     if constexpr (arch::kClusterMail) {
       cluster_mail()[number_ % 2].send(word, lane_);
     } else if (active() && arch::node_count() > 1) {
-      DeviceScope::add_relaxed(word_, (static_cast<u64>(word) << kCountBits) + 1);
+      atomic<kAdd, kRelaxed, Scope::device>(word_, (static_cast<u64>(word) << kCountBits) + 1);
     }
   }
 
@@ -114,7 +115,7 @@ class Trip {
     }
     u64 now = 0;
     const auto complete = [&] {
-      now = DeviceScope::load_relaxed(word_);
+      now = atomic<kLoad, kRelaxed, Scope::device>(word_);
       return arch::ballot(((now - seen) & kCountMask) != doing.count) == 0;
     };
     pace.wait(timer, complete, [&] { return doing; }, site);
@@ -165,7 +166,7 @@ RESIDE_DEVICE Trouble await_spills(u32 lane, WaitInfo doing, Site site) {
     u64* other = local.state->spills[(local.history.spills + 1) % 2][0].digits;
     RESIDE_NO_UNROLL
     for (u32 i = lane; i < kMaxSums * sizeof(SumSpill) / sizeof(u64); i += kLanes)
-      DeviceScope::store_relaxed(other + i, u64{0});
+      atomic<kStore, kRelaxed, Scope::device>(other + i, u64{0});
   }
   arch::sync_warp();
   ColdTimer timer;
@@ -185,7 +186,7 @@ RESIDE_DEVICE void round_spills(u32 index, i64 total, u32 lane) {
   SumLocal& local = sum_local();
   const SumSpill& spills = local.state->spills[local.history.spills % 2][index];
   for (u32 i = lane; i < kSumDigits; i += kLanes)
-    local.digits[i] = static_cast<i64>(DeviceScope::load_relaxed(&spills.digits[i]));
+    local.digits[i] = static_cast<i64>(atomic<kLoad, kRelaxed, Scope::device>(&spills.digits[i]));
   arch::sync_warp();
   if (lane - index * kSumWords < kWindowDigits)
     local.digits[local.windows[index] + lane % kSumWords] += total;
@@ -205,11 +206,12 @@ RESIDE_DEVICE void round_spills(u32 index, i64 total, u32 lane) {
     if (leading.digits[0] != 0) local.windows[index] = window_below(leading.index);
     T result = round_digits(leading);
     const auto infinity = static_cast<T>(power_of_two(1024));
-    const bool above = DeviceScope::load_relaxed(&spills.infinities[0]) != 0;
-    const bool below = DeviceScope::load_relaxed(&spills.infinities[1]) != 0;
+    const bool above = atomic<kLoad, kRelaxed, Scope::device>(&spills.infinities[0]) != 0;
+    const bool below = atomic<kLoad, kRelaxed, Scope::device>(&spills.infinities[1]) != 0;
     if (above) result = infinity;
     if (below) result = -infinity;
-    if (DeviceScope::load_relaxed(&spills.nans) != 0 || (above && below)) result = one_nan<T>();
+    if (atomic<kLoad, kRelaxed, Scope::device>(&spills.nans) != 0 || (above && below))
+      result = one_nan<T>();
     local.results[index * kSumWords + kWindowDigits] = bit_cast<Bits<T>>(result);
   }
   arch::sync_warp();

@@ -45,11 +45,12 @@ RESIDE_COLD void spill(double value, u32 lane) {
   if (number.finite) {
     const u32 index = number.position / kDigitBits + word;
     if (word < 3)
-      DeviceScope::add_relaxed(&out.digits[index], static_cast<u64>(number.digit(index)));
+      atomic<kAdd, kRelaxed, Scope::device>(&out.digits[index],
+                                            static_cast<u64>(number.digit(index)));
   } else if (word == 0) {
     const bool infinite = number.mantissa == u64{1} << 52;
-    DeviceScope::add_relaxed(infinite ? &out.infinities[number.negative ? 1 : 0] : &out.nans,
-                             u64{1});
+    atomic<kAdd, kRelaxed, Scope::device>(
+        infinite ? &out.infinities[number.negative ? 1 : 0] : &out.nans, u64{1});
   }
 }
 
@@ -127,8 +128,9 @@ constexpr u32 kHalfBits = 26;
 RESIDE_DEVICE void deposit_window(SumLocal& local, i64 word, u32 lane) {
   word = carry_once(word, lane);
   auto& halves = local.halves;
-  NodeScope::add_relaxed(&halves[0][lane], static_cast<u32>(word) & ((1U << kHalfBits) - 1));
-  NodeScope::add_relaxed(&halves[1][lane], static_cast<u32>(word >> kHalfBits));
+  atomic<kAdd, kRelaxed, Scope::node>(&halves[0][lane],
+                                      static_cast<u32>(word) & ((1U << kHalfBits) - 1));
+  atomic<kAdd, kRelaxed, Scope::node>(&halves[1][lane], static_cast<u32>(word >> kHalfBits));
 }
 
 /// Callers: every lane of warp 0, after that barrier.

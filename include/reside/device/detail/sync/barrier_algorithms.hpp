@@ -13,14 +13,15 @@ namespace reside::detail {
 struct Sense {
   RESIDE_DEVICE void open(Line& line) {
     word = &line.word;
-    value = DeviceScope::load_acquire(word);
+    value = atomic<kLoad, kAcquire, Scope::device>(word);
   }
-  RESIDE_DEVICE void reverse() const { DeviceScope::store_release(word, ~value); }
+  RESIDE_DEVICE void reverse() const { atomic<kStore, kRelease, Scope::device>(word, ~value); }
 
   template <class Backoff, class Describe>
   RESIDE_DEVICE void wait(Timer& timer, Describe describe, Site site) {
     poll_with<Backoff>(
-        timer, [&] { return DeviceScope::load_acquire(word) != value; }, describe, site);
+        timer, [&] { return atomic<kLoad, kAcquire, Scope::device>(word) != value; }, describe,
+        site);
     value = ~value;
   }
 
@@ -76,15 +77,16 @@ struct AtomicTree {
 
   RESIDE_DEVICE void arrive(u32 thread) {
     delegate = thread == 0 && arrive_last(arrivals, weight);
-    if (delegate) root_phase = DeviceScope::fetch_add_acq_rel(root, group_weight);
+    if (delegate) root_phase = atomic<kFetchAdd, kAcqRel, Scope::device>(root, group_weight);
   }
 
   template <class Describe>
   RESIDE_DEVICE void wait(u32 /*thread*/, Timer& timer, Describe describe, Site site) {
     if (delegate) {
       poll_with<Backoff>(
-          timer, [&] { return !same_phase(DeviceScope::load_acquire(root), root_phase); }, describe,
-          site);
+          timer,
+          [&] { return !same_phase(atomic<kLoad, kAcquire, Scope::device>(root), root_phase); },
+          describe, site);
       sense.reverse();
     }
     if constexpr (kThreads > 1) arch::sync_warp();
@@ -125,8 +127,10 @@ struct FlagTree {
   template <class Describe>
   RESIDE_DEVICE void wait(u32 lane, Timer& timer, Describe describe, Site site) {
     if (child_flag != nullptr) {
-      poll(timer, [&] { return DeviceScope::load_acquire(child_flag) == 1; }, describe, site);
-      DeviceScope::store_relaxed(child_flag, 0U);
+      poll(
+          timer, [&] { return atomic<kLoad, kAcquire, Scope::device>(child_flag) == 1; }, describe,
+          site);
+      atomic<kStore, kRelaxed, Scope::device>(child_flag, 0U);
     }
     arch::sync_warp();
     // A lane that gave up on its child counts as arrived here, but its child has not.
@@ -136,7 +140,7 @@ struct FlagTree {
 
   RESIDE_DEVICE void pass_up() const {
     if (own_flag != nullptr) {
-      DeviceScope::store_release(own_flag, 1U);
+      atomic<kStore, kRelease, Scope::device>(own_flag, 1U);
     } else {
       sense.reverse();
     }

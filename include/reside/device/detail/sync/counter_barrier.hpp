@@ -19,8 +19,8 @@ RESIDE_DEVICE bool same_phase(u32 a, u32 b) { return (a ^ b) < kPhaseUnit; }
 
 /// Whether the counter has left the phase that `phase` is in. It acquires only then.
 RESIDE_DEVICE bool has_left(const u32* counter, u32 phase) {
-  const bool left = !same_phase(DeviceScope::load_begin_acquire(counter), phase);
-  DeviceScope::finish_acquire(left);
+  const bool left = !same_phase(atomic<kLoad, kBeginAcquire, Scope::device>(counter), phase);
+  fence<kAcquire, Scope::device>(left);
   return left;
 }
 
@@ -31,12 +31,12 @@ struct FlatCounter {
 
   RESIDE_DEVICE void open(State& state, u32 rank, u32 count) {
     counter = &state.word;
-    phase = DeviceScope::load_acquire(counter);
+    phase = atomic<kLoad, kAcquire, Scope::device>(counter);
     weight = arrival_weight(rank, count);
   }
 
   RESIDE_DEVICE void arrive(u32 thread) const {
-    if (thread == 0) DeviceScope::add_release(counter, weight);
+    if (thread == 0) atomic<kAdd, kRelease, Scope::device>(counter, weight);
   }
 
   template <class AnyTimer, class Describe>

@@ -22,7 +22,7 @@ struct GroupPlace {
 
 /// Returns whether this arrival completed the counter's phase.
 RESIDE_DEVICE bool arrive_last(u32* counter, u32 weight) {
-  const u32 before = DeviceScope::fetch_add_acq_rel(counter, weight);
+  const u32 before = atomic<kFetchAdd, kAcqRel, Scope::device>(counter, weight);
   return !same_phase(before, before + weight);
 }
 
@@ -65,7 +65,7 @@ class DefaultBarrier {
   }
 
   RESIDE_DEVICE void read_phases() {
-    for (Set& set : sets_) set.phase = DeviceScope::load_relaxed(set.watched);
+    for (Set& set : sets_) set.phase = atomic<kLoad, kRelaxed, Scope::device>(set.watched);
   }
 
   /// Callers: thread 0, at the end of a task, once its warp has left the last barrier.
@@ -86,10 +86,15 @@ class DefaultBarrier {
     const u32 nodes = arch::node_count();
     const bool cluster = arch::grid_is_cluster();
     if ((thread == 0) & !cluster & (nodes > 1) & (nodes <= kMostFlat))
-      DeviceScope::add_release(arrival.word, arrival.weight);
+      atomic<kAdd, kRelease, Scope::device>(arrival.word, arrival.weight);
     if (cluster && thread < nodes) cluster_[arrival.number % 2].arrive_release_at(thread);
     if (nodes > kMostFlat && thread == 0 && arrive_last(arrival.word, arrival.weight)) {
-      arch::add_release_to_each<kBarrierCopies>(sets_[barriers % 2].roots, group_weight_);
+      BarrierRoots::Root* const roots = sets_[barriers % 2].roots;
+      const u32 weight = group_weight_;
+      fence<kAcqRel, Scope::device>();
+      RESIDE_UNROLL
+      for (u32 i = 0; i < kBarrierCopies; ++i)
+        atomic<kAdd, kDataflow, Scope::device>(&roots[i].word, weight);
     }
   }
 

@@ -4,19 +4,12 @@
 #include <reside/device/detail/sync/backoff.hpp>
 #include <reside/device/node.hpp>
 
-namespace reside {
-
-/// Whose threads may share a lock.
-enum class Scope { node, device };
-
-namespace detail {
-
-template <Scope S>
-using AtomicsOf = typename Choose<S == Scope::node, NodeScope, DeviceScope>::Type;
+namespace reside::detail {
 
 /// In device memory, a word has a cache line to itself.
 template <Scope S>
 struct alignas(S == Scope::node ? 4 : 128) LockWord {
+  static_assert(S != Scope::system, "the host can't share a lock: use Scope::device");
   u32 word;
 };
 
@@ -51,6 +44,4 @@ RESIDE_DEVICE void await_lock(Node& node, Activity activity, Holder holder, Read
 template <Scope S>
 using LockBackoff = ExponentialBackoff<S == Scope::node ? 1024 : 16384>;
 
-}  // namespace detail
-
-}  // namespace reside
+}  // namespace reside::detail
