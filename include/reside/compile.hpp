@@ -33,6 +33,7 @@ struct Manifest {
   std::vector<Field> fields;
   Constants constants;
   std::vector<std::string> backends;
+  std::size_t kept_bytes = 0;
 };
 
 /// The tasks and constants of a compiled program.

@@ -18,6 +18,7 @@ void bind_programs(nb::module_& module) {
       .def_rw("warps", &Manifest::warps)
       .def_rw("view_bytes", &Manifest::view_bytes)
       .def_rw("shared_bytes", &Manifest::shared_bytes)
+      .def_rw("kept_bytes", &Manifest::kept_bytes)
       .def_rw("scratch_bytes", &Manifest::scratch_bytes)
       .def_rw("param", &Manifest::param)
       .def_rw("counters", &Manifest::counters)

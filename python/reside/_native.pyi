@@ -44,6 +44,7 @@ class Manifest:
     warps: int
     view_bytes: int
     shared_bytes: int
+    kept_bytes: int
     scratch_bytes: int
     param: int
     counters: list[str]

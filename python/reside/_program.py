@@ -45,6 +45,7 @@ class Program:
         warps: int | None = None,
         view_bytes: int | None = None,
         shared_bytes: int | None = None,
+        kept_bytes: int | None = None,
         scratch_bytes: int | None = None,
         param: int | None = None,
         float: Literal["ieee", "ftz"] | None = None,
@@ -62,6 +63,7 @@ class Program:
             ("warps", warps, 32),
             ("view_bytes", view_bytes, 64),
             ("shared_bytes", shared_bytes, 64),
+            ("kept_bytes", kept_bytes, 64),
             ("scratch_bytes", scratch_bytes, 64),
             ("param", param, 32),
         ):

@@ -120,6 +120,8 @@ const std::map<std::string_view, Reader>& readers() {
        [](Manifest& m, const toml::node& v) { m.view_bytes = integer(v, 0, kMaxViewBytes); }},
       {"shared_bytes",
        [](Manifest& m, const toml::node& v) { m.shared_bytes = integer(v, 0, kAnySize); }},
+      {"kept_bytes",
+       [](Manifest& m, const toml::node& v) { m.kept_bytes = integer(v, 0, kAnySize); }},
       {"scratch_bytes",
        [](Manifest& m, const toml::node& v) { m.scratch_bytes = integer(v, 0, kAnySize); }},
       {"param", [](Manifest& m, const toml::node& v) { m.param = integer(v, 0, 0xffffffff); }},

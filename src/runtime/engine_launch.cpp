@@ -51,6 +51,11 @@ Engine::Obstacle Engine::launch_lone(Stream stream, const Request& request,
 
 Engine::Obstacle Engine::capture_lone(Stream stream, const Request& request,
                                       const std::shared_ptr<LoneLaunch>& launch) {
+  if (loaded_->keeps_memory()) {
+    refuse(
+        "a mesh with kept_bytes can't be captured in a graph: a replay could run while the "
+        "resident nodes hold that memory. Use scratch, or launch without a graph.");
+  }
   const Lock lock(mutex_);
   if (!state_.takes_work()) return Obstacle::sealed;
   throw_if_halted();

@@ -29,21 +29,29 @@ LoadedKernel::LoadedKernel(Backend& backend, const std::string& image, const Pro
     refuse("shared_bytes is {}, and a node on {} can have at most {}. Lower it in program.toml.",
            manifest.shared_bytes, device, kernel_->max_shared_bytes);
   }
-  const unsigned limit = std::min(kernel_->max_nodes(manifest.shared_bytes), kMaxNodes);
+  const std::size_t on_chip = on_chip_bytes(manifest.shared_bytes, manifest.kept_bytes);
+  if (std::max(manifest.kept_bytes, on_chip) > kernel_->max_shared_bytes) {
+    refuse(
+        "kept_bytes is {} and shared_bytes is {}, and a node on {} can have at most {} together, "
+        "each rounded up to 128. Lower them in program.toml, or use more nodes.",
+        manifest.kept_bytes, manifest.shared_bytes, device, kernel_->max_shared_bytes);
+  }
+  const unsigned limit = std::min(kernel_->max_nodes(on_chip), kMaxNodes);
   if (nodes > limit) {
     refuse(
         "{} nodes don't fit on {}: it can keep at most {} resident, with {} warps and {} shared "
         "bytes each. Use fewer nodes, warps or shared bytes.",
-        nodes, device, limit, manifest.warps, manifest.shared_bytes);
+        nodes, device, limit, manifest.warps, on_chip);
   }
   const unsigned multiprocessors = backend.info().multiprocessors;
   const unsigned crowding = (nodes + multiprocessors - 1) / multiprocessors;
-  share_ =
-      static_cast<double>(crowding) * multiprocessors / kernel_->max_nodes(manifest.shared_bytes);
+  share_ = static_cast<double>(crowding) * multiprocessors / kernel_->max_nodes(on_chip);
   host_ = backend.allocate(sizeof(HostQueue), Placement::mapped);
   device_ = backend.allocate(sizeof(DeviceQueue), Placement::device);
   view_ = view ? std::move(view) : backend.allocate(manifest.view_bytes, Placement::mapped);
   scratch_ = allocate_checked(backend, manifest.scratch_bytes, "scratch_bytes");
+  if (manifest.kept_bytes != 0)
+    parked_ = allocate_checked(backend, nodes * padded_bytes(manifest.kept_bytes), "kept_bytes");
   if (program.debugging().trace) {
     trace_ = backend.allocate(kTraceEvents * sizeof(TraceEvent), Placement::device);
     common_.trace = static_cast<TraceEvent*>(trace_.get());
@@ -56,7 +64,9 @@ LoadedKernel::LoadedKernel(Backend& backend, const std::string& image, const Pro
                        manifest.view_bytes,
                        manifest.scratch_bytes,
                        static_cast<u32>(manifest.shared_bytes),
-                       manifest.param};
+                       manifest.param,
+                       static_cast<u32>(manifest.kept_bytes),
+                       static_cast<u8*>(parked_.get())};
   for (unsigned node = 0; node < nodes; ++node)
     host().signals.nodes[node].first.doing.activity = Activity::idle;
   const u64 first = mode.init_ticket;

@@ -21,6 +21,7 @@ class LoadedKernel {
   Kernel& kernel() const { return *kernel_; }
   const std::shared_ptr<void>& view_memory() const { return view_; }
   std::span<std::byte> view() const;
+  bool keeps_memory() const { return parked_ != nullptr; }
   std::array<u64, kCounters> counters() const;
   void set_counters(const std::array<u64, kCounters>& values);
   std::vector<Tally> tallies() const;
@@ -80,6 +81,7 @@ class LoadedKernel {
   std::shared_ptr<void> device_;
   std::shared_ptr<void> view_;
   std::shared_ptr<void> scratch_;
+  std::shared_ptr<void> parked_;
   std::shared_ptr<void> trace_;
   std::unique_ptr<Kernel> kernel_;
   Launch common_{};

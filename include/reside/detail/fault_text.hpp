@@ -72,6 +72,7 @@ inline Fault recorded_fault(const Signals& signals, const FaultSetting& setting)
       return make(Fault::Kind::assertion, " failed an assertion", place, who,
                   " found this false: ", fault.text);
     case Cause::scratch_region: return region("scratch", "scratch_bytes");
+    case Cause::kept_region: return region("kept memory", "kept_bytes");
     case Cause::bad_argument:
       return make(Fault::Kind::usage, " passed an argument out of range", place, who, " gave ", a,
                   ", which must be below ", b, ".");

@@ -39,6 +39,17 @@ class Node : public detail::TaskContext, public detail::NamedCollectives<Node> {
                              detail::Cause::shared_region, site);
   }
 
+  /// `count` elements at byte `offset` of the node's kept memory, which is on the chip too. It
+  /// starts as zeros and lasts from task to task, until a reset or an upgrade.
+  template <class T>
+  RESIDE_DEVICE Span<T> kept(detail::usize count, detail::usize offset = 0,
+                             Site site = Site()) const {
+    const detail::Resources& mesh = detail::node_resources();
+    return detail::region<T>(
+        reinterpret_cast<detail::u8*>(&*shared_) + detail::padded_bytes(mesh.shared_bytes),
+        mesh.kept_bytes, count, offset, detail::Cause::kept_region, site);
+  }
+
   RESIDE_DEVICE void sync(Site site = Site()) {
     detail::gather_warp(detail::Collective::node_sync, 0, site);
     barrier_.sync([] {}, site);

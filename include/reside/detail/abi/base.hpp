@@ -19,7 +19,7 @@
 #define RESIDE_NO_UNROLL
 #endif
 
-#define RESIDE_UNLIKELY(condition) __builtin_expect(static_cast<long>(condition), 0)
+#define RESIDE_UNLIKELY(...) __builtin_expect(static_cast<long>(__VA_ARGS__), 0)
 
 namespace reside {
 namespace detail {

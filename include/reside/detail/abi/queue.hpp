@@ -154,7 +154,18 @@ struct Resources {
   usize scratch_bytes;
   u32 shared_bytes;
   u32 param;
+  u32 kept_bytes;
+  u8* parked;  ///< Each node's kept memory, between launches.
 };
+
+/// On the chip, a node's kept memory follows its shared bytes. Both are padded for copying.
+RESIDE_ANYWHERE constexpr usize padded_bytes(usize bytes) { return (bytes + 127) / 128 * 128; }
+RESIDE_ANYWHERE constexpr usize on_chip_bytes(usize shared_bytes, usize kept_bytes) {
+  return kept_bytes == 0 ? shared_bytes : padded_bytes(shared_bytes) + padded_bytes(kept_bytes);
+}
+RESIDE_ANYWHERE constexpr usize on_chip_bytes(const Resources& resources) {
+  return on_chip_bytes(resources.shared_bytes, resources.kept_bytes);
+}
 
 /// The kernel's argument.
 struct Launch {

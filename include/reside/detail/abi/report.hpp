@@ -15,6 +15,7 @@ enum class Cause : u32 {
   shared_region,   ///< detail: offset, bytes, size
   shared_index,    ///< detail: index, count
   scratch_region,  ///< detail: offset, bytes, size
+  kept_region,     ///< detail: offset, bytes, size
   bad_argument,    ///< detail: value, limit
   unpaired_barrier,
   uneven_barriers,

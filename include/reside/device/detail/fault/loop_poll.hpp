@@ -17,8 +17,8 @@ extern "C" __device__ __noinline__ __attribute__((used)) unsigned reside_poll_in
   // A short task is spared the trip to the host.
   if ((now - watch.start_ns) >> kLookShift == 0) return Trouble::none;
   const u32 look = static_cast<u32>(now >> kLookShift);
-  if ((atomic<kLoad, kRelaxed, Scope::node>(&watch.last_look) == look) &
-      (atomic<kLoad, kRelaxed, Scope::node>(&watch.leaving) == 0)) {
+  if ((atomic<kLoad, kRelaxed, reside::Scope::node>(&watch.last_look) == look) &
+      (atomic<kLoad, kRelaxed, reside::Scope::node>(&watch.leaving) == 0)) {
     return Trouble::none;
   }
   return find_stop(look, Activity::running);

@@ -3,6 +3,7 @@
 
 #include <reside/device/detail/fault/loop_poll.hpp>
 #include <reside/device/detail/loop/fetch.hpp>
+#include <reside/device/detail/loop/kept_memory.hpp>
 #include <reside/device/grid.hpp>
 
 namespace reside::detail {
@@ -115,6 +116,7 @@ RESIDE_DEVICE void serve(const Launch& launch) {
   const bool lone = launch.number == 0;
   LoopLocal& loop = loop_local();
   if (thread == 0) open_loop(launch, loop);
+  move_kept<true>(launch.resources, thread);
   open_grid(lone ? launch.device->lone_grid : launch.device->grid, thread);
   const bool halted = loop.step == Step::leave;
   arch::sync_node();
@@ -145,6 +147,7 @@ RESIDE_DEVICE void serve(const Launch& launch) {
     }
     if (thread == 0) complete_task(launch, loop, result);
   }
+  move_kept<false>(launch.resources, thread);
   if (thread < kLanes) close_sums(thread);
   if (thread == 0 && !halted && !lone) report_activity(Activity::idle);
   depart();
