@@ -2,6 +2,7 @@
 #pragma once
 
 #include <reside/device/assertion.hpp>
+#include <reside/device/atomic_ref.hpp>
 #include <reside/device/barrier.hpp>
 #include <reside/device/channel.hpp>
 #include <reside/device/event.hpp>
