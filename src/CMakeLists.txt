@@ -4,7 +4,7 @@ target_include_directories(reside_device INTERFACE "$<BUILD_INTERFACE:${PROJECT_
 target_compile_features(reside_device INTERFACE cxx_std_17)
 
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS
-  backend/*.cpp check/*.cpp compile/*.cpp runtime/*.cpp support/*.cpp)
+  backend/*.cpp check/*.cpp compile/*.cpp driver/*.cpp runtime/*.cpp support/*.cpp)
 add_library(reside STATIC ${sources})
 add_library(reside::reside ALIAS reside)
 target_compile_features(reside PUBLIC cxx_std_20)

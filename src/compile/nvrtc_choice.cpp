@@ -1,9 +1,9 @@
 // Finds NVRTC and the CUDA toolkit.
 #include <algorithm>
 
-#include "backend/cuda/driver.hpp"
 #include "compile/compiler.hpp"
 #include "compile/nvrtc.hpp"
+#include "driver/cuda.hpp"
 #include "support/library.hpp"
 
 namespace reside::detail {

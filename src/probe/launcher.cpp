@@ -1,6 +1,6 @@
 #include "probe/launcher.hpp"
 
-#include "backend/cuda/driver.hpp"
+#include "driver/cuda.hpp"
 
 namespace reside::probing {
 namespace {
@@ -49,6 +49,19 @@ Capacity describe_gpu(ProbeDevice& device) {
   driver().check(driver().memory_info(&free, &total), "query the free memory");
   return {free, gpu.attribute(kThreadsPerMultiprocessor), gpu.attribute(kBlocksPerMultiprocessor),
           false};
+}
+
+std::shared_ptr<u32> allocate_mapped(const std::string& device, std::size_t words) {
+  const Gpu gpu(device);
+  const ContextScope allocating(gpu.context);
+  const std::size_t bytes = words * sizeof(u32);
+  void* address = nullptr;
+  driver().check(driver().allocate_host(&address, bytes, detail::gpu::kHostPortableAndMapped),
+                 "allocate mapped memory");
+  return {static_cast<u32*>(std::memset(address, 0, bytes)), [context = gpu.context](u32* unused) {
+            const ContextScope freeing(context);
+            driver().free_host(unused);
+          }};
 }
 
 struct Launcher::Handles {

@@ -24,6 +24,9 @@ struct KernelLaunch {
 /// Fills in what the driver knows of a GPU, whose id and multiprocessors `device` has already.
 Capacity describe_gpu(ProbeDevice& device);
 
+/// Zeroed host memory that the GPU reaches at the same address. Freeing it waits for all kernels.
+std::shared_ptr<u32> allocate_mapped(const std::string& device, std::size_t words);
+
 /// A module and a stream, in the primary context of a GPU.
 class Launcher {
  public:

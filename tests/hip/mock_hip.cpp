@@ -156,15 +156,12 @@ int hipStreamSynchronize(MockStream* stream) {
   return 0;
 }
 
-int hipStreamIsCapturing(void* stream, int* status) {
-  return *status = stream != nullptr && stream == mock_hip().capturing_stream ? 1 : 0, 0;
-}
-
 int hipThreadExchangeStreamCaptureMode(int* mode) { return std::swap(*mode, capture_mode), 0; }
 
 int hipStreamGetCaptureInfo_v2(void* stream, int* status, void* /*id*/, void** graph,
                                void* /*dependencies*/, void* /*count*/) {
-  return *graph = stream, hipStreamIsCapturing(stream, status);
+  if (graph != nullptr) *graph = stream;
+  return *status = stream != nullptr && stream == mock_hip().capturing_stream ? 1 : 0, 0;
 }
 
 using UserObject = std::function<void()>;

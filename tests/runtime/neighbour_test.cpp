@@ -1,5 +1,5 @@
 // A mesh beside a caller's own CUDA code.
-#include "backend/cuda/driver.hpp"
+#include "driver/cuda.hpp"
 #include "neighbour_kernels.hpp"
 #include "task_support.hpp"
 

@@ -3,14 +3,12 @@
 #include <array>
 #include <reside/detail/cluster_size.hpp>
 
-#include "backend/cuda/driver.hpp"
 #include "backend/gpu/gpu_backend.hpp"
+#include "driver/cuda.hpp"
 
 namespace reside::detail {
 namespace cuda {
 namespace {
-
-constexpr int kMemoryPools = 115;  ///< A device's attribute.
 
 /// The primary context, which the rest of the process shares.
 class PrimaryContext final : public gpu::Context {
@@ -34,16 +32,6 @@ class PrimaryContext final : public gpu::Context {
     return driver().copy_async(to, from, bytes, stream_);
   }
 
-  Result allocate(void** address, std::size_t bytes) override {
-    if (!deferred_frees)
-      return driver().allocate_async(reinterpret_cast<Address*>(address), bytes, stream_);
-    *address = deferred_frees->reuse(bytes);
-    return *address != nullptr ? kSuccess : allocate_plain_(address, bytes);
-  }
-  void free(void* address, std::size_t bytes) override {
-    if (deferred_frees) return deferred_frees->free(address, bytes);
-    driver().free_async(reinterpret_cast<Address>(address), stream_);
-  }
   Result allocate_mapped(void** address, std::size_t bytes) const override {
     return api.allocate_host(address, bytes, gpu::kHostPortableAndMapped);
   }
@@ -63,7 +51,14 @@ class PrimaryContext final : public gpu::Context {
   }
 
  private:
-  Result (*allocate_plain_)(void**, std::size_t) = api.library["cuMemAlloc_v2"];
+  Result allocate_new(void** address, std::size_t bytes) override {
+    if (deferred_frees) return driver().allocate(address, bytes);
+    return driver().allocate_async(reinterpret_cast<Address*>(address), bytes, stream_);
+  }
+  void free_in_stream_order(void* address) override {
+    driver().free_async(reinterpret_cast<Address>(address), stream_);
+  }
+
   Handle context_ = nullptr;
   Handle stream_ = nullptr;
 };

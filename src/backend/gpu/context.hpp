@@ -23,8 +23,15 @@ class Context {
   virtual Result copy(Address to, Address from, std::size_t bytes) const = 0;
 
   /// Neither waits for a running mesh, since a busy one never ends.
-  virtual Result allocate(void** address, std::size_t bytes) = 0;
-  virtual void free(void* address, std::size_t bytes) = 0;
+  Result allocate(void** address, std::size_t bytes) {
+    *address = deferred_frees ? deferred_frees->reuse(bytes) : nullptr;
+    return *address != nullptr ? kSuccess : allocate_new(address, bytes);
+  }
+  void free(void* address, std::size_t bytes) {
+    if (deferred_frees) return deferred_frees->free(address, bytes);
+    free_in_stream_order(address);
+  }
+
   virtual Result allocate_mapped(void** address, std::size_t bytes) const = 0;
 
   /// Sets `module` as soon as there is one to unload, even if it then throws.
@@ -37,6 +44,12 @@ class Context {
 
   /// Only where there is no free in stream order.
   std::optional<DeferredFrees> deferred_frees;
+
+ private:
+  virtual Result allocate_new(void** address, std::size_t bytes) = 0;
+
+  /// For a context without `deferred_frees`.
+  virtual void free_in_stream_order(void* /*address*/) {}
 };
 
 /// Makes a GPU the calling thread's for a scope. A graph that is being captured meanwhile, perhaps

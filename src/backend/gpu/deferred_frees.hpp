@@ -5,7 +5,7 @@
 #include <map>
 #include <mutex>
 
-#include "backend/gpu/api.hpp"
+#include "driver/api.hpp"
 
 namespace reside::detail::gpu {
 

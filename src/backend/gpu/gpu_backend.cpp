@@ -18,7 +18,8 @@ void finish(const Context& context, Result started, std::string_view operation) 
 
 bool captures(const Api& api, Stream stream) {
   int status = 0;
-  api.check(api.capture_status(stream.handle(), &status), "query a stream");
+  api.check(api.capture_info(stream.handle(), &status, nullptr, nullptr, nullptr, nullptr),
+            "query a stream");
   return status != 0;
 }
 

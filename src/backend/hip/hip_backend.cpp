@@ -4,7 +4,7 @@
 
 #include "backend/gpu/gpu_backend.hpp"
 #include "backend/hip/hip_context.hpp"
-#include "backend/hip/runtime.hpp"
+#include "driver/hip.hpp"
 
 namespace reside::detail {
 namespace hip {

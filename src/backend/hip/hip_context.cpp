@@ -2,7 +2,7 @@
 
 #include <reside/device/arch/hip/waves.hpp>
 
-#include "backend/hip/runtime.hpp"
+#include "driver/hip.hpp"
 
 namespace reside::detail::hip {
 namespace {
@@ -45,14 +45,6 @@ class HipContext final : public gpu::Context {
     return runtime().copy_async(to, from, bytes, kCopyAnyDirection, stream_);
   }
 
-  Result allocate(void** address, std::size_t bytes) override {
-    *address = deferred_frees->reuse(bytes);
-    return *address != nullptr ? gpu::kSuccess
-                               : runtime().allocate(address, bytes, kDeviceUncached);
-  }
-
-  void free(void* address, std::size_t bytes) override { deferred_frees->free(address, bytes); }
-
   Result allocate_mapped(void** address, std::size_t bytes) const override {
     return api.allocate_host(address, bytes, gpu::kHostPortableAndMapped | kHostCoherent);
   }
@@ -77,6 +69,10 @@ class HipContext final : public gpu::Context {
   }
 
  private:
+  Result allocate_new(void** address, std::size_t bytes) override {
+    return runtime().allocate(address, bytes, kDeviceUncached);
+  }
+
   int device_;
   u64 tick_length_;
   int least_priority_ = 0;

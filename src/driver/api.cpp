@@ -1,4 +1,4 @@
-#include "backend/gpu/api.hpp"
+#include "driver/api.hpp"
 
 namespace reside::detail::gpu {
 

@@ -1,7 +1,7 @@
 // The part of CUDA's driver API that we call beyond gpu::Api.
 #pragma once
 
-#include "backend/gpu/api.hpp"
+#include "driver/api.hpp"
 
 namespace reside::detail::cuda {
 
@@ -19,6 +19,7 @@ constexpr int kCapabilityMinor = 76;
 constexpr int kCooperativeLaunch = 95;
 constexpr int kSharedBytesPerBlockOptIn = 97;
 constexpr int kBlocksPerMultiprocessor = 106;
+constexpr int kMemoryPools = 115;
 constexpr int kClusterLaunch = 120;
 
 // CUfunction_attribute
@@ -54,6 +55,7 @@ struct Driver : gpu::Api {
   Result (*push_context)(Handle) = library["cuCtxPushCurrent_v2"];
   Result (*pop_context)(Handle*) = library["cuCtxPopCurrent_v2"];
   Result (*create_stream)(Handle*, unsigned) = library["cuStreamCreate"];
+  Result (*allocate)(void**, std::size_t) = library["cuMemAlloc_v2"];
   Result (*allocate_async)(Address*, std::size_t, Handle) = library["cuMemAllocAsync"];
   Result (*free_async)(Address, Handle) = library["cuMemFreeAsync"];
   Result (*copy_async)(Address, Address, std::size_t, Handle) = library["cuMemcpyAsync"];

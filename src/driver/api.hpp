@@ -47,7 +47,6 @@ struct Api {
   Result (*destroy_stream)(Handle) = either("cuStreamDestroy_v2", "hipStreamDestroy");
   Result (*query_stream)(Handle) = either("cuStreamQuery", "hipStreamQuery");
   Result (*synchronize_stream)(Handle) = either("cuStreamSynchronize", "hipStreamSynchronize");
-  Result (*capture_status)(Handle, int*) = either("cuStreamIsCapturing", "hipStreamIsCapturing");
   Result (*exchange_capture_mode)(int*) = either("cuThreadExchangeStreamCaptureMode",
                                                  "hipThreadExchangeStreamCaptureMode");
   Result (*capture_info)(Handle, int*, unsigned long long*, Handle* graph, const Handle**,

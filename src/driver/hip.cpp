@@ -1,4 +1,4 @@
-#include "backend/hip/runtime.hpp"
+#include "driver/hip.hpp"
 
 #include <memory>
 

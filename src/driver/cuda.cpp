@@ -1,4 +1,4 @@
-#include "backend/cuda/driver.hpp"
+#include "driver/cuda.hpp"
 
 #include <memory>
 

@@ -3,7 +3,7 @@
 
 #include <cstddef>
 
-#include "backend/gpu/api.hpp"
+#include "driver/api.hpp"
 
 namespace reside::detail::hip {
 
