@@ -3,3 +3,4 @@
 
 #include <reside/check.hpp>
 #include <reside/device.hpp>
+#include <reside/image.hpp>

@@ -6,6 +6,7 @@
 #include "compile/manifest.hpp"
 #include "compile/unit.hpp"
 #include "support/files.hpp"
+#include "support/fork.hpp"
 #include "support/text.hpp"
 
 namespace reside::detail {
@@ -58,60 +59,53 @@ void add_files(CacheKey& key, const Program::Files& files) {
   }
 }
 
+/// All that decides a program's image.
+struct Inputs {
+  Inputs(const Program& program, const Target& target, Constants constants)
+      : settings(std::move(constants)), math(program.files()) {
+    const Manifest& manifest = program.manifest();
+    check_manifest(manifest);
+    settings.insert(manifest.constants.begin(), manifest.constants.end());
+    const Flavor flavor{manifest.floats ? manifest.floats == Manifest::Floats::ftz : is_c(manifest),
+                        program.debugging().debug,
+                        program.debugging().sanitize,
+                        target.check,
+                        program.debugging().trace,
+                        is_c(manifest)};
+    compiler = compiler_for(target.name, flavor);
+    tasks = apparent_tasks(program);
+    key.add(compiler->identity());
+    key.add(translation_unit(manifest, target, settings, tasks, math));
+    if (flavor.debug || flavor.sanitize) key.add(program.folder().string());  // The image names it.
+    add_files(key, library_headers());
+    add_files(key, program.files());
+  }
+
+  Constants settings;
+  std::unique_ptr<Compiler> compiler;
+  std::vector<std::string> tasks;
+  MathUse math;
+  CacheKey key;
+};
+
+void check_paths(const CudaSource& kernels) {
+  if (!kernels.files.contains(kernels.source))
+    refuse("the source \"{}\" is not among the files", kernels.source);
+  for (const auto& [name, text] : kernels.files) {
+    const std::filesystem::path path = std::filesystem::path(name).lexically_normal();
+    if (path.is_absolute() || !path.has_filename() || path == "." || *path.begin() == "..")
+      refuse("\"{}\" is no name for a file. Use a relative path that stays in its folder.", name);
+  }
+}
+
 }  // namespace
 
-void require_compiler(const std::string& target) { compiler_for(target, {}); }
-
-std::string build_kernels(const Program::Files& files, const std::string& source,
-                          const std::string& target, const std::string& toolkit_header) {
-  const std::unique_ptr<Compiler> compiler = find_nvrtc(target, {});
-  Staged staged;
-  CacheKey key;
-  key.add(compiler->identity());
-  key.add(source);
-  add_files(key, files);
-  if (!toolkit_header.empty()) {
-    const std::filesystem::path header = find_toolkit_header(toolkit_header);
-    staged.more_headers = {header.parent_path(), header.parent_path() / "cccl"};
-    key.add(file_identity(header));
-  }
-  if (std::optional<std::string> image = find_cached(key)) return std::move(*image);
-
-  const TemporaryFolder folder;
-  for (const auto& [path, text] : files) write_file(folder.path() / path, text);
-  staged.sources = folder.path();
-  staged.unit = folder.path() / source;
-  Compiled compiled = compiler->compile(staged);
-  if (compiled.image.empty()) {
-    throw CompileError(fmt::format("{} does not compile for {}\n{}", source, target,
-                                   tidy_log(compiled.log, {folder.path()})));
-  }
-  store_cached(key, compiled.image);
-  return std::move(compiled.image);
+std::string build_key(const Program& program, const Target& target, const Constants& constants) {
+  return Inputs(program, target, constants).key.text();
 }
 
 Built build(const Program& program, const Target& target, const Constants& constants) {
-  check_manifest(program.manifest());
-  Constants settings = constants;
-  settings.insert(program.manifest().constants.begin(), program.manifest().constants.end());
-
-  const Manifest& manifest = program.manifest();
-  const Flavor flavor{manifest.floats ? manifest.floats == Manifest::Floats::ftz : is_c(manifest),
-                      program.debugging().debug,
-                      program.debugging().sanitize,
-                      target.check,
-                      program.debugging().trace,
-                      is_c(manifest)};
-  const std::unique_ptr<Compiler> compiler = compiler_for(target.name, flavor);
-  std::vector<std::string> tasks = apparent_tasks(program);
-  MathUse math(program.files());
-  CacheKey key;
-  key.add(compiler->identity());
-  key.add(translation_unit(manifest, target, settings, tasks, math));
-  if (flavor.debug || flavor.sanitize) key.add(program.folder().string());  // The image names it.
-  add_files(key, library_headers());
-  add_files(key, program.files());
-
+  auto [settings, compiler, tasks, math, key] = Inputs(program, target, constants);
   std::optional<std::string> image = find_cached(key);
   const bool cached = image.has_value();
   if (!cached) {
@@ -129,3 +123,44 @@ Built build(const Program& program, const Target& target, const Constants& const
 }
 
 }  // namespace reside::detail
+
+void reside::require_compiler(const std::string& target) {
+  const detail::ForkGuard guard;
+  detail::compiler_for(target, {});
+}
+
+reside::Image reside::compile_cuda(const CudaSource& kernels, const std::string& target) {
+  using namespace detail;
+  const ForkGuard guard;
+  if (!target.starts_with("sm_"))
+    refuse("CUDA kernels need an NVIDIA target, such as sm_90, and not \"{}\"", target);
+  check_paths(kernels);
+  const std::unique_ptr<Compiler> compiler = find_nvrtc(target, {});
+  Staged staged;
+  CacheKey key;
+  key.add(compiler->identity());
+  key.add(kernels.source);
+  add_files(key, kernels.files);
+  if (!kernels.toolkit_header.empty()) {
+    const std::filesystem::path header = find_toolkit_header(kernels.toolkit_header);
+    staged.more_headers = {header.parent_path(), header.parent_path() / "cccl"};
+    key.add(file_identity(header));
+  }
+  if (std::optional<std::string> image = find_cached(key)) return {std::move(*image), true};
+
+  const TemporaryFolder folder;
+  for (const auto& [name, text] : kernels.files) {
+    const std::filesystem::path path = (folder.path() / name).lexically_normal();
+    std::filesystem::create_directories(path.parent_path());
+    write_file(path, text);
+  }
+  staged.sources = folder.path();
+  staged.unit = (folder.path() / kernels.source).lexically_normal();
+  Compiled compiled = compiler->compile(staged);
+  if (compiled.image.empty()) {
+    throw CompileError(fmt::format("{} does not compile for {}\n{}", kernels.source, target,
+                                   tidy_log(compiled.log, {folder.path()})));
+  }
+  store_cached(key, compiled.image);
+  return {std::move(compiled.image), false};
+}

@@ -1,9 +1,11 @@
 // From a program to an image that a back end can load.
 #pragma once
 
-#include <reside/compile.hpp>
+#include <reside/image.hpp>
 
 namespace reside::detail {
+
+using reside::require_compiler;
 
 struct Target {
   std::string name;
@@ -19,12 +21,7 @@ struct Built {
 
 Built build(const Program& program, const Target& target, const Constants& constants);
 
-/// Compiles plain CUDA kernels for an NVIDIA target, or takes them from the cache. If the source
-/// includes a header of the CUDA toolkit, `toolkit_header` is its name.
-std::string build_kernels(const Program::Files& files, const std::string& source,
-                          const std::string& target, const std::string& toolkit_header = "");
-
-/// Throws the Error that build would if this machine can't compile for the target.
-void require_compiler(const std::string& target);
+/// The cache's key for that build.
+std::string build_key(const Program& program, const Target& target, const Constants& constants);
 
 }  // namespace reside::detail

@@ -8,13 +8,11 @@
 #include <fstream>
 #include <thread>
 
-#include "runtime/internals.hpp"
 #include "support/text.hpp"
 
 namespace reside::probing {
 namespace {
 
-using detail::Internals;
 using detail::refuse;
 
 /// The number that follows `label` in a file of the kernel's, or its first if the label is empty.
@@ -65,8 +63,8 @@ Workbench::Workbench(const std::string& device, Program::Files files)
     : device_(Device::open(device)), files_(std::move(files)) {
   const DeviceInfo& info = device_.info();
   if (info.id.starts_with("hip"))
-    detail::refuse("on an AMD GPU, the probe runs through Vulkan. Use --device vulkan.");
-  detail::require_compiler(info.target);
+    refuse("on an AMD GPU, the probe runs through Vulkan. Use --device vulkan.");
+  require_compiler(info.target);
   facts_ = {info.id, info.name, info.multiprocessors, info.memory_bytes};
   capacity_ = info.id == "cpu" ? describe_cpu(facts_) : describe_gpu(facts_);
 }
@@ -76,12 +74,9 @@ void Workbench::prepare(const Arena& arena, std::span<const Job> jobs) {
   for (const Job& job : jobs) {
     if (std::holds_alternative<Specialising>(job)) continue;
     const Program program = program_for(job);
-    const detail::Target target = target_for(Internals::backend(device_), program.manifest());
-    std::string key =
-        fmt::format("{} {} {} {}", program.manifest().source, program.manifest().warps,
-                    target.nodes_per_multiprocessor, target.cluster);
-    for (const auto& [name, value] : program.manifest().constants) key += " " + to_string(value);
-    builds[key] = [this, program] { build(program); };
+    builds[program.manifest().source + image_key(device_, program)] = [this, program] {
+      compile_program(device_, program);
+    };
     if (capacity_.emulated || !needs_kernels(job)) continue;
     builds[std::holds_alternative<Sync>(job) ? "~grid_sync"
                                              : "kernels " + form_text(form_for(job))] =
@@ -92,7 +87,7 @@ void Workbench::prepare(const Arena& arena, std::span<const Job> jobs) {
   for (auto entry = builds.rbegin(); entry != builds.rend(); ++entry)
     queue.push_back(entry->second);
   std::atomic<std::size_t> next = 0;
-  std::vector<std::jthread> workers(detail::cpu_backend().info().multiprocessors);
+  std::vector<std::jthread> workers(Device::open("cpu").info().multiprocessors);
   for (std::jthread& worker : workers) {
     worker = std::jthread([&] {
       for (std::size_t i = next++; i < queue.size(); i = next++) {
@@ -109,8 +104,7 @@ void Workbench::prepare(const Arena& arena, std::span<const Job> jobs) {
   seed_ = arena.seed;
   data_ = device_.allocate<u32>(arena.data_bytes / 4);
   work_ = device_.allocate<u32>(arena.work_bytes / 4);
-  mapped_ = Internals::backend(device_).allocate(std::size_t{4} * facts_.multiprocessors,
-                                                 detail::Placement::mapped);
+  if (!capacity_.emulated) mapped_ = allocate_mapped(facts_.id, facts_.multiprocessors);
   const auto filler = std::ranges::find_if(jobs, [](const Job& job) {
     return std::holds_alternative<Streaming>(job) || std::holds_alternative<Phases>(job);
   });
@@ -173,22 +167,16 @@ Workbench::SharedMesh Workbench::load(const Program& program) const {
   return mesh;
 }
 
-std::pair<std::string, bool> Workbench::build(const Program& program) const {
-  detail::Built built =
-      detail::build(program, target_for(Internals::backend(device_), program.manifest()), {});
-  return {std::move(built.image), built.interface.cached};
-}
-
 std::string Workbench::kernels_image(const Job& job) const {
   if (capacity_.emulated) refuse("CUDA's streams, graphs and grid.sync need an NVIDIA GPU");
   if (!std::holds_alternative<Sync>(job)) {
     Program::Files files = files_;
     files["kernels.cu"].insert(0, fmt::format("#define PROBE_FORM {}\n", form_text(form_for(job))));
-    return detail::build_kernels(files, "kernels.cu", device_.info().target);
+    return compile_cuda({files, "kernels.cu"}, device_.info().target).bytes;
   }
   try {
-    return detail::build_kernels(files_, "grid_sync.cu", device_.info().target,
-                                 "cooperative_groups.h");
+    return compile_cuda({files_, "grid_sync.cu", "cooperative_groups.h"}, device_.info().target)
+        .bytes;
   } catch (const CompileError& error) {
     refuse("the toolkit's headers don't suit this NVRTC: {}", error.what());
   }
@@ -208,7 +196,7 @@ void Workbench::reset(Mesh& mesh, u64 count, u64 random) const {
   mesh.submit("reset", work(0, whole_lines(count)), random, seed_).wait();
 }
 
-u32* Workbench::mapped() const { return static_cast<u32*>(mapped_.get()); }
+u32* Workbench::mapped() const { return mapped_.get(); }
 
 u32 machine_code_hash(const std::string& image) {
   const auto read = [&]<class T>(T& to, std::size_t offset) {

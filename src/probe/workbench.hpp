@@ -1,7 +1,7 @@
 // The driver for devices that run Reside programs. workbench_jobs.cpp has its jobs.
 #pragma once
 
-#include <reside/device.hpp>
+#include <reside/image.hpp>
 
 #include "probe/launcher.hpp"
 
@@ -37,9 +37,6 @@ class Workbench final : public Driver {
   Program program_for(const Job& job, u64 salt = 0) const;
   SharedMesh load(const Program& program) const;
 
-  /// The image for this device, and whether it came from the cache.
-  std::pair<std::string, bool> build(const Program& program) const;
-
   /// The plain CUDA kernels that `job` needs.
   std::string kernels_image(const Job& job) const;
   Launcher launcher(const Job& job) const;
@@ -51,7 +48,7 @@ class Workbench final : public Driver {
   /// Makes the first `random` words of the work area the data's, and the rest up to `count` zeros.
   void reset(Mesh& mesh, u64 count, u64 random = 0) const;
 
-  /// Words of host memory that kernels can write, at least one for each multiprocessor.
+  /// Words of host memory that kernels can write, one for each multiprocessor. Null on the CPU.
   u32* mapped() const;
 
   Device device_;
@@ -61,7 +58,7 @@ class Workbench final : public Driver {
   u32 seed_ = 0;
   std::optional<Buffer<u32>> data_;
   std::optional<Buffer<u32>> work_;
-  std::shared_ptr<void> mapped_;
+  std::shared_ptr<u32> mapped_;
 };
 
 /// Of the executable sections of an ELF image, which both compilers make.

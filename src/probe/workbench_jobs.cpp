@@ -253,16 +253,16 @@ Sampler Workbench::open(const Specialising& job) {
   return [=, this, out = work(0, kShownElements)] {
     Sample sample;
     for (const Program& program : std::span(programs).last(job.step == compile ? 3 : 1)) {
-      std::pair<std::string, bool> built;
-      sample.seconds.push_back(timed([&] { built = build(program); }));
-      if (built.second != (job.step == cache_hit))
-        throw Error(built.second ? "the cache gave an image of other constants"
+      Image built;
+      sample.seconds.push_back(timed([&] { built = compile_program(device_, program); }));
+      if (built.cached != (job.step == cache_hit))
+        throw Error(built.cached ? "the cache gave an image of other constants"
                                  : "the cache missed");
       const SharedMesh mesh = load(program);
       reset(*mesh, out.size());
       mesh->submit("elements", out).wait();
       std::ranges::copy(out.download(), std::back_inserter(sample.output));
-      if (job.step == compile) sample.output.push_back(machine_code_hash(built.first));
+      if (job.step == compile) sample.output.push_back(machine_code_hash(built.bytes));
     }
     return sample;
   };

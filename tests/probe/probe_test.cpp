@@ -1,8 +1,8 @@
 // Measuring: every section on each device, and planted faults that their checks must catch.
+#include <reside/image.hpp>
 #include <reside/probe.hpp>
 #include <set>
 
-#include "compile/build.hpp"
 #include "probe/driver.hpp"
 #include "probe/program/phase.hpp"
 #include "probe/tables.hpp"
@@ -96,11 +96,11 @@ TEST(ProbePhases, TouchEachQuadOnceInEveryForm) {
 }
 
 TEST(ProbePhases, CompileAsPlainKernels) {
-  const std::string refusal = message_of([] { reside::detail::require_compiler("sm_90"); });
+  const std::string refusal = message_of([] { reside::require_compiler("sm_90"); });
   if (refusal.find("NVRTC, which compiles") != std::string::npos) GTEST_SKIP() << refusal;
   reside::Program::Files files = probing::program_files();
   files["kernels.cu"].insert(0, "#define PROBE_FORM\n");
-  EXPECT_THAT(reside::detail::build_kernels(files, "kernels.cu", "sm_90"), HasSubstr("phase_sum"));
+  EXPECT_THAT(reside::compile_cuda({files, "kernels.cu"}, "sm_90").bytes, HasSubstr("phase_sum"));
 }
 
 class Probes : public OnEachDevice {
