@@ -1,7 +1,7 @@
 # Building needs only the headers and the shader compiler. The loader is opened at run time.
 option(RESIDE_VULKAN "Let the probe reach Vulkan devices, if the headers and glslang are installed" ON)
 if(RESIDE_VULKAN)
-  find_path(RESIDE_VULKAN_INCLUDE_DIR vulkan/vulkan_core.h HINTS "$ENV{VULKAN_SDK}/include")
+  find_path(RESIDE_VULKAN_INCLUDE_DIR vulkan/vulkan.hpp HINTS "$ENV{VULKAN_SDK}/include")
   find_program(RESIDE_GLSLANG NAMES glslang glslangValidator HINTS "$ENV{VULKAN_SDK}/bin")
 endif()
 if(RESIDE_VULKAN AND RESIDE_VULKAN_INCLUDE_DIR)

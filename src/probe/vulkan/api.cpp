@@ -133,9 +133,7 @@ Api::Api() {
   const detail::Library loader({"libvulkan.so.1", "libvulkan.1.dylib", "libMoltenVK.dylib"});
   if (!loader) refuse("the Vulkan loader (libvulkan.so.1) is not installed");
   const PFN_vkGetInstanceProcAddr find = loader["vkGetInstanceProcAddr"];
-  const PFN_vkEnumerateInstanceExtensionProperties list =
-      loader["vkEnumerateInstanceExtensionProperties"];
-  const PFN_vkCreateInstance create = loader["vkCreateInstance"];
+  init(find);
 
   auto application = blank<VkApplicationInfo>(VK_STRUCTURE_TYPE_APPLICATION_INFO);
   application.pApplicationName = "reside probe";
@@ -144,21 +142,20 @@ Api::Api() {
   info.pApplicationInfo = &application;
   // Without this the loader hides MoltenVK.
   const char* const portability = VK_KHR_PORTABILITY_ENUMERATION_EXTENSION_NAME;
-  const auto extensions = extension_names(
-      [&](u32* count, auto items) { require(list(nullptr, count, items), "list its extensions"); });
+  const auto extensions = extension_names([&](u32* count, auto items) {
+    require(vkEnumerateInstanceExtensionProperties(nullptr, count, items), "list its extensions");
+  });
   if (extensions.contains(portability)) {
     info.flags = VK_INSTANCE_CREATE_ENUMERATE_PORTABILITY_BIT_KHR;
     info.enabledExtensionCount = 1;
     info.ppEnabledExtensionNames = &portability;
   }
   VkInstance handle = nullptr;
-  const VkResult result = create(&info, nullptr, &handle);
+  const VkResult result = vkCreateInstance(&info, nullptr, &handle);
   if (result == VK_ERROR_INCOMPATIBLE_DRIVER)
     refuse("the Vulkan loader found no driver that starts");
   require(result, "start");
-#define RESIDE_VULKAN_FIND(name) name = reinterpret_cast<PFN_##name>(find(handle, #name));
-  RESIDE_VULKAN_FUNCTIONS(RESIDE_VULKAN_FIND)
-#undef RESIDE_VULKAN_FIND
+  init(handle, find);
   instance = {handle, [destroy = vkDestroyInstance](VkInstance old) { destroy(old, nullptr); }};
 }
 

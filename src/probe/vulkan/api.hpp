@@ -1,35 +1,12 @@
 // Vulkan's loader, which is opened at run time, and the devices that it knows.
 #pragma once
 
-#define VK_NO_PROTOTYPES
-#include <vulkan/vulkan_core.h>
-
 #include <set>
 
 #include "probe/driver.hpp"
+#include "probe/vulkan/dispatcher.hpp"
 
 namespace reside::probing::vulkan {
-
-// clang-format off
-#define RESIDE_VULKAN_FUNCTIONS(F)                                                                \
-  F(vkAllocateCommandBuffers) F(vkAllocateDescriptorSets) F(vkAllocateMemory)                     \
-  F(vkBeginCommandBuffer) F(vkBindBufferMemory) F(vkCmdBindDescriptorSets) F(vkCmdBindPipeline)   \
-  F(vkCmdCopyBuffer) F(vkCmdDispatch) F(vkCmdDispatchIndirect) F(vkCmdFillBuffer)                 \
-  F(vkCmdPipelineBarrier) F(vkCmdPushConstants) F(vkCreateBuffer) F(vkCreateCommandPool)          \
-  F(vkCreateComputePipelines) F(vkCreateDescriptorPool) F(vkCreateDescriptorSetLayout)            \
-  F(vkCreateDevice) F(vkCreateFence) F(vkCreatePipelineCache) F(vkCreatePipelineLayout)           \
-  F(vkCreateShaderModule) F(vkDestroyBuffer) F(vkDestroyCommandPool) F(vkDestroyDescriptorPool)   \
-  F(vkDestroyDescriptorSetLayout) F(vkDestroyDevice) F(vkDestroyFence) F(vkDestroyInstance)       \
-  F(vkDestroyPipeline) F(vkDestroyPipelineCache) F(vkDestroyPipelineLayout)                       \
-  F(vkDestroyShaderModule) F(vkEndCommandBuffer) F(vkEnumerateDeviceExtensionProperties)          \
-  F(vkEnumeratePhysicalDevices) F(vkFreeMemory) F(vkGetBufferMemoryRequirements)                  \
-  F(vkGetDeviceQueue) F(vkGetPhysicalDeviceFeatures) F(vkGetPhysicalDeviceMemoryProperties)       \
-  F(vkGetPhysicalDeviceMemoryProperties2) F(vkGetPhysicalDeviceProperties)                        \
-  F(vkGetPhysicalDeviceProperties2) F(vkGetPhysicalDeviceQueueFamilyProperties)                   \
-  F(vkGetPipelineExecutablePropertiesKHR) F(vkGetPipelineExecutableStatisticsKHR) F(vkMapMemory)  \
-  F(vkQueueSubmit) F(vkResetCommandPool) F(vkResetFences) F(vkUpdateDescriptorSets)               \
-  F(vkWaitForFences)
-// clang-format on
 
 /// A call that went wrong. It fails a row, where a plain Error would skip it.
 class Failure : public Error {
@@ -59,13 +36,9 @@ std::vector<Item> enumerate(const List& list, const Item& empty = {}) {
 }
 
 /// An instance and its functions.
-struct Api {
+struct Api : Dispatcher {
   /// Throws an Error that says what is missing.
   Api();
-
-#define RESIDE_VULKAN_MEMBER(name) PFN_##name name = nullptr;
-  RESIDE_VULKAN_FUNCTIONS(RESIDE_VULKAN_MEMBER)
-#undef RESIDE_VULKAN_MEMBER
 
   std::shared_ptr<VkInstance_T> instance;
 };
