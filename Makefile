@@ -2,7 +2,13 @@
 # Extra CMake options go in CMAKE_OPTIONS.
 JOBS ?= $(shell nproc)
 
-.PHONY: all demo test test-package test-tsan lint format clean
+# ccache is optional. CMake reads these when it first configures a folder.
+ifneq ($(shell command -v ccache),)
+export CMAKE_CXX_COMPILER_LAUNCHER ?= ccache
+export CMAKE_CUDA_COMPILER_LAUNCHER ?= ccache
+endif
+
+.PHONY: all demo build-tests test test-package test-tsan lint format clean
 
 all:
 	scripts/install-packages build
@@ -15,10 +21,12 @@ demo:
 	cmake --build --preset default -j $(JOBS) --target reside_cli reside-cg
 	build/reside-cg --poisson 256
 
-test:
+build-tests:
 	scripts/install-packages build test
 	cmake --preset test $(CMAKE_OPTIONS)
 	cmake --build --preset test -j $(JOBS)
+
+test: build-tests
 	ctest --preset test -j $(JOBS)
 
 test-package:
@@ -35,10 +43,7 @@ test-tsan:
 
 lint:
 	scripts/install-packages build test python lint
-	python3 -m venv build/lint/venv
-	build/lint/venv/bin/pip install --quiet nanobind
-	cmake --preset lint
-	scripts/lint $(JOBS)
+	scripts/lint -j $(JOBS)
 
 format:
 	scripts/install-packages lint

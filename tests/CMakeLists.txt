@@ -55,7 +55,7 @@ endif()
 
 foreach(model barrier channel mutex queue queue_mutex)
   add_test(NAME Models.${model} COMMAND bash "${CMAKE_CURRENT_SOURCE_DIR}/models/check.sh" ${model})
-  set_tests_properties(Models.${model} PROPERTIES SKIP_RETURN_CODE 77)
+  set_tests_properties(Models.${model} PROPERTIES COST 30 SKIP_RETURN_CODE 77)
 endforeach()
 
 add_subdirectory(hip)

@@ -82,7 +82,9 @@ void OnEachDevice::SetUp() {
 
 int main(int argc, char** argv) {
   // The tests leave the user's cache alone, and the property tests are seeded.
-  setenv("RESIDE_CACHE_DIR", (build_folder() / "test-cache").c_str(), 1);
+  const std::string cache = reside::detail::environment("RESIDE_TEST_CACHE");
+  setenv("RESIDE_CACHE_DIR",
+         fs::absolute(cache.empty() ? build_folder() / "test-cache" : fs::path(cache)).c_str(), 1);
   setenv("RC_PARAMS", "seed=1", 0);
   testing::InitGoogleMock(&argc, argv);
   return RUN_ALL_TESTS();

@@ -18,8 +18,18 @@ models=$(cd "$(dirname "${BASH_SOURCE[0]}")" && pwd)
 work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT
 cp "$models/$model.pml" "$work"
+script=$(<"${BASH_SOURCE[0]}")
 cd "$work"
 status=0
+
+# A search depends on nothing but these, so one that passed needn't be repeated.
+key=$({ cat "$model.pml" "$(command -v spin)" && gcc --version && echo "$script"; } | sha256sum)
+passed=${XDG_CACHE_HOME:-$HOME/.cache}/reside-checks/models/$model-${key%% *}
+if [[ -e $passed ]]; then
+  echo "ok      $model: unchanged since it passed. Remove $passed to search again."
+  touch "$passed"
+  exit 0
+fi
 
 # Most searches are so small that optimising the verifier would cost more than it saves.
 optimise=-O0
@@ -135,4 +145,5 @@ case $model in
     breaks deadlock BUG=5
     ;;
 esac
-exit "$status"
+((status == 0)) || exit 1
+{ mkdir -p "${passed%/*}" && touch "$passed"; } || echo "That passed, but can't be remembered."
