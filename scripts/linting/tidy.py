@@ -4,6 +4,7 @@ import enum
 import functools
 import hashlib
 import os
+import re
 import shutil
 import subprocess
 import sys
@@ -65,10 +66,15 @@ def check(unit: Unit) -> Result:
     return Result.PASSED
 
 
+@functools.cache
+def headers_of(unit: Unit) -> set[Path]:
+    entered = re.findall(rb'^# 1 "(.*)" 1$', whole_text(unit) or b"", re.MULTILINE)
+    return {Path(os.fsdecode(path)).resolve() for path in entered}
+
+
 def covering(files: list[Path], units: list[Unit]) -> list[Unit]:
     """Each source's unit, and for each header one that includes it."""
     chosen = [unit for unit in units if unit.source in files]
-    text_of = functools.cache(whole_text)
     for header in (path for path in files if path.suffix not in SOURCES):
         for_device = header.is_relative_to(ROOT / "include/reside/device")
         likeliest = sorted(
@@ -80,8 +86,7 @@ def covering(files: list[Path], units: list[Unit]) -> list[Unit]:
                 unit.source.parent != header.parent,
             ),
         )
-        line_marker = bytes(header.relative_to(ROOT)) + b'" 1'
-        found = next((unit for unit in likeliest if line_marker in (text_of(unit) or b"")), None)
+        found = next((unit for unit in likeliest if header in headers_of(unit)), None)
         if found is None:
             print(f"skipped {header.relative_to(ROOT)}: no unit that clang-tidy takes includes it")
         elif found not in chosen:
