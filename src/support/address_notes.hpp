@@ -31,16 +31,15 @@ struct Stack {
   std::size_t bytes = 0;
 };
 
-inline void start_switch(Stack to) {
-  if (!active()) return;
+/// Only if it is active, like the next.
+[[gnu::cold]] inline void start_switch(Stack to) {
   static const auto start =
       find<void**, const void*, std::size_t>("__sanitizer_start_switch_fiber");
   start(nullptr, to.bottom, to.bytes);
 }
 
 /// Fills in the stack that was left.
-inline void finish_switch(Stack& from) {
-  if (!active()) return;
+[[gnu::cold]] inline void finish_switch(Stack& from) {
   static const auto finish =
       find<void*, const void**, std::size_t*>("__sanitizer_finish_switch_fiber");
   finish(nullptr, &from.bottom, &from.bytes);

@@ -2,86 +2,13 @@
 #pragma once
 
 #include <reside/device/detail/collectives/node_barrier.hpp>
-#include <reside/device/operators.hpp>
+#include <reside/device/detail/collectives/warp_steps.hpp>
 #include <reside/device/span.hpp>
 
 namespace reside {
 namespace detail {
-
 struct Access;
-
-template <class T>
-RESIDE_DEVICE T shuffle(T value, u32 lane) {
-  static_assert(sizeof(T) % 4 == 0 && sizeof(T) <= kMaxCollectiveBytes,
-                "a collective's value has 4 to 32 bytes, in multiples of 4");
-  return arch::shuffle(value, lane);
 }
-
-/// The butterfly's steps from distance `from` down to 1.
-template <class T, class Op>
-RESIDE_DEVICE T butterfly(T value, Op op, u32 lane, u32 from) {
-  RESIDE_UNROLL
-  for (u32 distance = from; distance > 0; distance /= 2)
-    value = op(value, shuffle(value, lane ^ distance));
-  return value;
-}
-
-/// The butterfly's step for two sums at the price of one: a lane goes on with `high` if it has the
-/// bit `distance`, and with `low` if not.
-template <class T>
-RESIDE_DEVICE T split_step(T low, T high, u32 lane, u32 distance) {
-  const bool up = (lane & distance) != 0;
-  return Add::combine(up ? high : low, shuffle(up ? low : high, lane ^ distance));
-}
-
-template <class T>
-struct LaneSum {
-  T sum;
-  u32 item;
-};
-
-/// The steps from Distance down, each of which halves the sums that a lane takes part in. Of lanes
-/// that end with the same sum, all but one may name an item that doesn't exist.
-template <u32 Distance, class T, u32 N>
-RESIDE_DEVICE LaneSum<T> split_sums(Array<T, N> values, u32 lane) {
-  if constexpr (Distance == 0) {
-    return {values[0], 0};
-  } else {
-    Array<T, (N + 1) / 2> halved;
-    RESIDE_UNROLL
-    for (u32 i = 0; i < N; i += 2)
-      halved[i / 2] = split_step(values[i], values[lesser(i + 1, N - 1)], lane, Distance);
-    const LaneSum<T> rest = split_sums<Distance / 2>(halved, lane);
-    return {rest.sum, 2 * rest.item + ((lane & Distance) != 0 ? 1 : 0)};
-  }
-}
-
-/// As split_sums, for a power of two, with item i in the i-th of N groups of lanes.
-template <u32 Distance, class T, u32 N>
-RESIDE_DEVICE T spread_sums(Array<T, N> values, u32 lane) {
-  if constexpr (N == 1) {
-    return butterfly(values[0], Sum{}, lane, Distance);
-  } else {
-    Array<T, N / 2> halved;
-    RESIDE_UNROLL
-    for (u32 i = 0; i < N / 2; ++i)
-      halved[i] = split_step(values[i], values[N / 2 + i], lane, Distance);
-    return spread_sums<Distance / 2>(halved, lane);
-  }
-}
-
-/// The scan's steps from distance `from` up.
-template <class T, class Op>
-RESIDE_DEVICE T scan_lanes(T value, Op op, u32 lane, u32 from = 1) {
-  RESIDE_UNROLL
-  for (u32 distance = from; distance < kLanes; distance *= 2) {
-    const T below = shuffle(value, lane - distance);
-    if (lane >= distance) value = op(below, value);
-  }
-  return value;
-}
-
-}  // namespace detail
 
 /// Callers: all 32 lanes of the warp, at the same call.
 /// Ordering: none for memory, except in sync.
@@ -103,6 +30,7 @@ class Warp : public detail::NamedCollectives<Warp> {
   /// Lane i combines with lane i xor 16, then 8, 4, 2, 1. `op` must be commutative.
   template <class T, class Op>
   RESIDE_DEVICE T reduce(T value, Op op, Site site = Site()) const {
+    detail::require_collective_size<T>();
     detail::gather_warp(detail::Collective::warp_reduce, sizeof(T), site);
     return detail::settle<Op, true>(detail::butterfly(value, op, lane(), detail::kLanes / 2));
   }
@@ -133,11 +61,7 @@ class Warp : public detail::NamedCollectives<Warp> {
     static_assert(detail::kLanes % Widest == 0, "a group has 1, 2, 4, 8, 16 or 32 lanes");
     detail::gather_warp(detail::Collective::warp_sum_groups, sizeof(T), site);
     const bool differs = detail::shuffle(width, 0) != width;
-    RESIDE_UNROLL
-    for (unsigned distance = Widest / 2; distance > 0; distance /= 2) {
-      const T both = Sum{}(value, detail::shuffle(value, lane() ^ distance));
-      value = distance < width ? both : value;
-    }
+    value = detail::sum_groups<Widest>(value, width, lane());
     if (RESIDE_UNLIKELY(differs | (width - 1 >= Widest) | ((width & (width - 1)) != 0)))
       detail::fail(detail::Cause::group_width, site, width, Widest);
     return detail::settle<Sum, false>(value);
@@ -150,10 +74,10 @@ class Warp : public detail::NamedCollectives<Warp> {
     constexpr unsigned kWidth = detail::kLanes / N;
     detail::gather_warp(detail::Collective::warp_sum_groups, sizeof(T), site);
     value = detail::settle<Sum, false>(detail::butterfly(value, Sum{}, lane(), kWidth / 2));
-    Array<T, N> sums;
+    Array<unsigned, N> firsts;
     RESIDE_UNROLL
-    for (unsigned i = 0; i < N; ++i) sums[i] = detail::shuffle(value, i * kWidth);
-    return sums;
+    for (unsigned i = 0; i < N; ++i) firsts[i] = i * kWidth;
+    return detail::shuffle(value, firsts);
   }
 
   /// For d = 1, 2, 4, 8, 16: lane i >= d becomes op(lane i - d, lane i).
@@ -190,10 +114,7 @@ class Warp : public detail::NamedCollectives<Warp> {
         detail::fail(detail::Cause::bad_argument, site, lane, detail::kLanes);
     }
     detail::gather_warp(detail::Collective::warp_broadcast, sizeof(T), site);
-    Array<T, N> values;
-    RESIDE_UNROLL
-    for (unsigned i = 0; i < N; ++i) values[i] = detail::shuffle(value, from[i]);
-    return values;
+    return detail::shuffle(value, from);
   }
 
  private:

@@ -2,6 +2,7 @@
 
 #include <unistd.h>
 
+#include <bit>
 #include <chrono>
 #include <cstring>
 
@@ -11,27 +12,14 @@
 namespace reside::detail {
 namespace {
 
-namespace context = boost::context;
-
 constexpr std::size_t kLocalBytes = std::size_t{kCpuLocalKinds} * kCpuLocalBytes;
 constexpr std::size_t kWarpBytes = 2 * kCpuLaneSetBytes;
-constexpr int kPassesPerTurn = 64;
+constexpr int kPassesPerTurn = 16;
+constexpr unsigned kMeetingsPerPass = 16;
 
 u64 now_ns() {
   return std::chrono::nanoseconds(std::chrono::steady_clock::now().time_since_epoch()).count();
 }
-
-struct BorrowedStack {
-  context::stack_context allocate() const {
-    context::stack_context stack;
-    stack.size = bytes.size();
-    stack.sp = bytes.data() + bytes.size();
-    return stack;
-  }
-  void deallocate(context::stack_context& /*stack*/) const {}
-
-  std::span<unsigned char> bytes;
-};
 
 }  // namespace
 
@@ -70,12 +58,12 @@ FiberNode::Fiber*& FiberNode::current() {
 CpuServices FiberNode::services() {
   return {
       .current = []() -> CpuThread* { return current(); },
-      .sync_warp =
-          [] {
-            current()->owner->meet(*current(),
-                                   current()->owner->warps_[current()->thread / kLanes]);
+      .meet = meet,
+      .dismiss =
+          [](CpuThread& self) {
+            auto& fiber = static_cast<Fiber&>(self);
+            fiber.owner->dismiss(fiber);
           },
-      .sync_node = [] { current()->owner->meet(*current(), current()->owner->everyone_); },
       .pause = [] { current()->owner->pause(*current()); },
       .exit_thread = [] { current()->owner->end(*current()); },
       .now_ns = now_ns,
@@ -115,6 +103,9 @@ void FiberNode::start(KernelEntry entry, const Launch& launch) {
               examiner_ != nullptr ? examiner_->examination().shared_fill : kSharedFill,
               shared_.size());
   const auto threads = static_cast<u32>(fibers_.size());
+  entry_ = entry;
+  launch_ = &launch;
+  meetings_ = 0;
   everyone_ = {0, threads, State::in_node, threads, 0, 0, ~0U, {}};
   for (unsigned warp = 0; warp < warps_.size(); ++warp)
     warps_[warp] = {warp * kLanes, kLanes, State::in_warp, kLanes, 0, 0, ~0U, {}};
@@ -123,18 +114,16 @@ void FiberNode::start(KernelEntry entry, const Launch& launch) {
     Fiber& fiber = fibers_[thread];
     fiber.state = State::ready;
     fiber.lanes_set = 0;
+    fiber.call = {};
     fiber.notes = {};
     fiber.in_task = false;
     fiber.detoured_from = 0;
-    fiber.context.stack = {stacks_[thread].data(), stacks_[thread].size()};
-    fiber.context.race_note = race_notes::create();
-    fiber.context.keep(context::fiber(std::allocator_arg, BorrowedStack{stacks_[thread]},
-                                      [this, entry, &launch, &fiber](context::fiber&& previous) {
-                                        arrive_from(std::move(previous));
-                                        entry(launch);
-                                        end(fiber);
-                                        return context::fiber();
-                                      }));
+    fiber.context.prepare(stacks_[thread], [](FiberContext::Transfer from) {
+      FiberContext::arrive(from);
+      Fiber& self = *current();
+      self.owner->entry_(*self.owner->launch_);
+      self.owner->end(self);
+    });
     ready_.push_back(&fiber);
   }
 }
@@ -145,7 +134,6 @@ bool FiberNode::run() {
     if (examiner_ != nullptr && everyone_.arrived == everyone_.live && examiner_->may_start())
       release(everyone_);
   }
-  // A barrier takes two passes, as the lanes of each warp meet first.
   auto& [most_passes, passes, idle_passes] = turn_;
   for (; passes < most_passes && idle_passes < 2; ++passes) {
     clock_ns_ = now_ns();
@@ -214,27 +202,19 @@ void FiberNode::abandon() {
 }
 
 /// Goes straight to the next ready fiber, and to the scheduler only when there is none.
-void FiberNode::switch_from(Context& from) {
-  Context* to = &scheduler_;
-  current() = nullptr;
+void FiberNode::switch_from(FiberContext& from) {
+  FiberContext* to = &scheduler_;
+  Fiber* next = nullptr;
   if (held_ == nullptr && !ready_.empty()) {
     Fiber& fiber = *ready_.back();
     ready_.pop_back();
     fiber.state = State::ready;
     fiber.ticks = static_cast<u32>(clock_ns_);
-    current() = &fiber;
+    next = &fiber;
     to = &fiber.context;
   }
-  if (to == &from) return;
-  left_ = &from;
-  race_notes::switch_to(to->race_note);
-  address_notes::start_switch(to->stack);
-  arrive_from(std::move(to->handle).resume());
-}
-
-void FiberNode::arrive_from(context::fiber&& previous) {
-  address_notes::finish_switch(left_->stack);
-  left_->keep(std::move(previous));
+  current() = next;
+  if (to != &from) from.switch_to(*to);
 }
 
 void FiberNode::suspend(Fiber& fiber, State state) {
@@ -244,61 +224,119 @@ void FiberNode::suspend(Fiber& fiber, State state) {
   switch_from(fiber.context);
 }
 
-void FiberNode::meet(Fiber& fiber, Meeting& meeting) {
+CpuMet FiberNode::meet(CpuThread& self, CpuMeeting kind) {
+  auto& fiber = static_cast<Fiber&>(self);
+  return fiber.owner->join(fiber, kind);
+}
+
+CpuMet FiberNode::join(Fiber& fiber, CpuMeeting kind) {
+  if (holds_next_ && fiber.detoured_from == 0) hold();
+  Meeting& warp = warps_[fiber.thread / kLanes];
+  const std::size_t first_woken = ready_.size();
+  if (fiber.call.tag != 0 && !begin_together(fiber, warp, kind)) return CpuMet::apart;
+  Meeting& meeting = kind == CpuMeeting::node ? everyone_ : warp;
   void* note = &meeting.race_notes[meeting.parity];
   race_notes::release(note);
-  if (examiner_ != nullptr) {
-    meet_in_order(fiber, meeting);
-  } else if (++meeting.arrived == meeting.live) {
-    release(meeting);
-  } else {
-    suspend(fiber, meeting.waiting);
+  fiber.state = meeting.waiting;
+  if (++meeting.arrived == meeting.live) {
+    if (kind == CpuMeeting::led && warp.live == kLanes) {
+      wake(fibers_[warp.first], CpuMet::leads, ready_);
+    } else if (kind != CpuMeeting::node || examiner_ == nullptr ||
+               examiner_->on_node_barrier(index())) {
+      release(meeting);
+    }
   }
+  if (examiner_ != nullptr) {
+    if (kind != CpuMeeting::node && meeting.arrived <= 1) let_warp_run_ahead(fiber);
+    arrange_ready(first_woken);
+    examiner_->on_suspend(fiber);
+  }
+  switch_from(fiber.context);
+  if (fiber.met == CpuMet::apart) return CpuMet::apart;
+  fiber.call.tag = 0;
   race_notes::acquire(note);
+  return fiber.met;
+}
+
+/// Whether the lanes that have come so far are at the same call.
+bool FiberNode::begin_together(Fiber& fiber, Meeting& warp, CpuMeeting kind) {
+  const u32 beginning = fiber.call.tag * 4 + static_cast<u32>(kind);
+  if (warp.beginners == 0) warp.beginning = beginning;
+  if (warp.apart || warp.beginning != beginning || warp.live != kLanes) {
+    send_apart(warp);
+    return false;
+  }
+  warp.beginners |= 1U << fiber.thread % kLanes;
+  if (warp.beginners == ~0U) warp.beginners = 0;
+  return true;
+}
+
+/// Takes the beginners out of their meeting, so that the program's own code finds out what is
+/// wrong.
+void FiberNode::send_apart(Meeting& warp) {
+  warp.apart = true;
+  for (; warp.beginners != 0; warp.beginners &= warp.beginners - 1) {
+    Fiber& fiber = fibers_[warp.first + std::countr_zero(warp.beginners)];
+    --(fiber.state == State::in_node ? everyone_ : warp).arrived;
+    wake(fiber, CpuMet::apart, ready_);
+  }
+}
+
+void FiberNode::wake(Fiber& fiber, CpuMet met, std::vector<Fiber*>& queue) {
+  fiber.state = State::ready;
+  fiber.met = met;
+  queue.push_back(&fiber);
+}
+
+void FiberNode::dismiss(Fiber& leader) {
+  Meeting& warp = warps_[leader.thread / kLanes];
+  const std::size_t first_woken = ready_.size();
+  race_notes::release(&warp.race_notes[warp.parity]);
+  release(warp);
+  if (examiner_ == nullptr) return;
+  // The leader takes its place among the others, as the schedule has it.
+  wake(leader, CpuMet::together, ready_);
+  arrange_ready(first_woken);
+  switch_from(leader.context);
 }
 
 void FiberNode::release(Meeting& meeting) {
-  if (&meeting == &everyone_) progress_ = true;
+  const bool whole_node = &meeting == &everyone_;
   meeting.arrived = 0;
   meeting.parity ^= 1;
+  meeting.apart = false;
+  // Threads that only ever meet must still let others run, and see the clock move.
+  const bool next_pass =
+      ++meetings_ % kMeetingsPerPass == 0 || (whole_node && examiner_ != nullptr);
+  progress_ = progress_ || whole_node || next_pass;
   for (unsigned thread = meeting.first + meeting.count; thread-- > meeting.first;) {
-    Fiber& fiber = fibers_[thread];
-    if (fiber.state != meeting.waiting) continue;
-    fiber.state = State::ready;
-    ready_.push_back(&fiber);
+    if (fibers_[thread].state == meeting.waiting)
+      wake(fibers_[thread], CpuMet::together, next_pass ? paused_ : ready_);
   }
 }
 
 void FiberNode::end(Fiber& fiber) {
-  warps_[fiber.thread / kLanes].live_lanes &= ~(1U << fiber.thread % kLanes);
-  for (Meeting* meeting : {&warps_[fiber.thread / kLanes], &everyone_}) {
+  Meeting& warp = warps_[fiber.thread / kLanes];
+  warp.live_lanes &= ~(1U << fiber.thread % kLanes);
+  send_apart(warp);
+  for (Meeting* meeting : {&warp, &everyone_}) {
     race_notes::release(&meeting->race_notes[meeting->parity]);
-    if (--meeting->live == meeting->arrived) release(*meeting);
+    // A leader that leaves had arrived itself.
+    if (--meeting->live <= meeting->arrived) release(*meeting);
   }
   race_notes::release(this);
   suspend(fiber, State::ended);
 }
 
-/// The last to arrive takes its place among the others, as the schedule has it.
-void FiberNode::meet_in_order(Fiber& fiber, Meeting& meeting) {
+/// The warp's other lanes may be polling for this one, and then need not wait for the next pass.
+void FiberNode::let_warp_run_ahead(const Fiber& fiber) {
   constexpr unsigned kMostWarpRounds = 1024;
-  const std::size_t first = ready_.size();
-  const bool whole_node = &meeting == &everyone_;
-  fiber.state = meeting.waiting;
-  if (++meeting.arrived == meeting.live) {
-    if (!whole_node || examiner_->on_node_barrier(index())) release(meeting);
-  }
-  if (!whole_node && meeting.arrived <= 1 && ++warp_rounds_ < kMostWarpRounds) {
-    // The warp's other lanes are polling for this one. Waking them now lets the warp run ahead.
-    std::erase_if(paused_, [&](Fiber* other) {
-      const bool wakes = other->thread / kLanes == fiber.thread / kLanes && other->in_wait();
-      if (wakes) ready_.push_back(other);
-      return wakes;
-    });
-  }
-  arrange_ready(first);
-  examiner_->on_suspend(fiber);
-  switch_from(fiber.context);
+  if (++warp_rounds_ >= kMostWarpRounds) return;
+  std::erase_if(paused_, [&](Fiber* other) {
+    const bool wakes = other->thread / kLanes == fiber.thread / kLanes && other->in_wait();
+    if (wakes) ready_.push_back(other);
+    return wakes;
+  });
 }
 
 void FiberNode::arrange_ready(std::size_t first) {

@@ -2,12 +2,11 @@
 // A node stays on one OS thread for a whole launch, so nothing here needs a lock.
 #pragma once
 
-#include <boost/context/fiber.hpp>
 #include <vector>
 
 #include "backend/cpu/code_range.hpp"
 #include "backend/cpu/examiner.hpp"
-#include "backend/cpu/race_notes.hpp"
+#include "backend/cpu/fiber_context.hpp"
 #include "backend/cpu/stacks.hpp"
 
 namespace reside::detail {
@@ -68,27 +67,12 @@ class FiberNode {
   void abandon();
 
  private:
-  /// A fiber ends by switching away for good, as a GPU thread exits. Destroying its handle would
-  /// unwind its stack, so handles are only ever overwritten.
-  struct Context {
-    Context() {}   // NOLINT(modernize-use-equals-default): the union would delete that.
-    ~Context() {}  // NOLINT(modernize-use-equals-default)
-    void keep(boost::context::fiber&& other) {
-      new (&handle) boost::context::fiber(std::move(other));
-    }
-
-    union {
-      boost::context::fiber handle;
-    };
-    void* race_note = nullptr;
-    address_notes::Stack stack;
-  };
-
   using State = FiberThread::State;
 
   struct Fiber : FiberThread {
     FiberNode* owner;
-    Context context;
+    CpuMet met;
+    FiberContext context;
   };
 
   /// A barrier of the threads from `first`, `count` of them.
@@ -101,6 +85,11 @@ class FiberNode {
     unsigned parity;
     u32 live_lanes;
     u64 race_notes[2];
+
+    // For a warp: the lanes that wait, here or in the node's barrier, at the start of a collective.
+    u32 beginners = 0;
+    u32 beginning = 0;   ///< Their tag, and the kind of their meeting.
+    bool apart = false;  ///< Its lanes have been found at different calls.
   };
 
   struct Turn {
@@ -111,16 +100,20 @@ class FiberNode {
 
   static Fiber*& current();
   void begin_pass();
-  void switch_from(Context& from);
-  void arrive_from(boost::context::fiber&& previous);
+  [[gnu::always_inline]] inline void switch_from(FiberContext& from);
   void suspend(Fiber& fiber, State state);
-  void meet(Fiber& fiber, Meeting& meeting);
+  static CpuMet meet(CpuThread& self, CpuMeeting kind);
+  [[gnu::always_inline]] inline CpuMet join(Fiber& fiber, CpuMeeting kind);
+  [[gnu::always_inline]] inline bool begin_together(Fiber& fiber, Meeting& warp, CpuMeeting kind);
+  void send_apart(Meeting& warp);
+  static void wake(Fiber& fiber, CpuMet met, std::vector<Fiber*>& queue);
+  void dismiss(Fiber& leader);
   void release(Meeting& meeting);
   void end(Fiber& fiber);
   void pause(Fiber& fiber);
 
   // With an examiner.
-  void meet_in_order(Fiber& fiber, Meeting& meeting);
+  void let_warp_run_ahead(const Fiber& fiber);
   void arrange_ready(std::size_t first);
   void access(Fiber& fiber, const void* at, std::size_t bytes, bool writes);
 
@@ -133,13 +126,15 @@ class FiberNode {
   Meeting everyone_{};
   std::vector<Fiber*> ready_;  ///< A stack, so that a warp runs on while its stacks are in cache.
   std::vector<Fiber*> paused_;
-  Context scheduler_;
-  Context* left_ = nullptr;  ///< The context that the latest switch suspended.
+  FiberContext scheduler_;
+  KernelEntry entry_ = nullptr;
+  const Launch* launch_ = nullptr;
   Turn turn_{};
   u64 clock_ns_ = 0;
   Fiber* held_ = nullptr;
   bool holds_next_ = false;
   Backtrace calls_{};
+  unsigned meetings_ = 0;
   unsigned warp_rounds_ = 0;  ///< How often a warp has run ahead in this pass.
   bool progress_ = false;     ///< The node's barrier has opened in this pass.
 };

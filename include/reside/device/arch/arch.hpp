@@ -14,6 +14,10 @@
 #include <reside/device/arch/cpu/threads.hpp>
 #endif
 
+#if defined(__CUDACC__) || defined(__HIPCC_RTC__)
+#include <reside/device/arch/no_turns.hpp>
+#endif
+
 #ifdef __HIPCC_RTC__
 #include <reside/device/arch/hip/lockstep.hpp>
 #else

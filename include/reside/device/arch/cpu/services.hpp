@@ -30,6 +30,27 @@ struct ThreadNotes {
   u32 wait_edges = 0;     ///< Counts each wait's beginning and end, so it is odd during one.
 };
 
+/// How threads meet. Only the first two order memory on a GPU.
+enum class CpuMeeting : u32 {
+  node,
+  warp,
+  exchange,  ///< Of a warp.
+  led,       ///< The same, but only lane 0 goes on, until it calls `dismiss`.
+};
+
+enum class CpuMet : u32 {
+  together,
+  leads,
+  apart,  ///< The warp's lanes are not all at the thread's `call`, so it has not met them.
+};
+
+/// The collective that a thread has begun. Its next meeting compares that with the other lanes'.
+struct CpuCall {
+  u32 tag = 0;  ///< 0 for none.
+  Site site{"", 0};
+  void (*if_apart)(u32 tag, Site site) = nullptr;
+};
+
 /// The running thread and its node.
 struct CpuThread {
   u32 thread;
@@ -44,13 +65,14 @@ struct CpuThread {
   u32 lanes_set;          ///< The set that the next exchange takes.
   u32 calls = 0;          ///< Of `seldom`.
   volatile bool in_task = false;  ///< A signal's handler reads it.
+  CpuCall call{};
   ThreadNotes notes{};
 };
 
 struct CpuServices {
   CpuThread* (*current)();
-  void (*sync_warp)();
-  void (*sync_node)();
+  CpuMet (*meet)(CpuThread& self, CpuMeeting kind);
+  void (*dismiss)(CpuThread& self);
   void (*pause)();
   void (*exit_thread)();
   u64 (*now_ns)();

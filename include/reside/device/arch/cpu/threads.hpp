@@ -3,6 +3,7 @@
 #pragma once
 
 #include <reside/device/arch/cpu/accesses.hpp>
+#include <reside/device/arch/cpu/meetings.hpp>
 #include <reside/device/detail/fault/landmark.hpp>
 
 #ifdef RESIDE_FTZ
@@ -73,32 +74,6 @@ RESIDE_UNWATCHED inline u32 peek(const u32& word) {
 }
 inline u32 trailing_zeros(u64 bits) { return __builtin_ctzll(bits); }
 
-inline void sync_warp() { reside_services.sync_warp(); }
-
-/// Every lane's value, valid until the exchange after next.
-template <class T>
-const T* exchange_in_warp(T value) {
-  CpuThread& self = *reside_services.current();
-  T* values = reinterpret_cast<T*>(self.lanes + self.lanes_set * kCpuLaneSetBytes);
-  self.lanes_set ^= 1;
-  values[self.thread % kLanes] = value;
-  sync_warp();
-  return values;
-}
-
-template <class T>
-T shuffle(T value, u32 lane) {
-  return exchange_in_warp(value)[lane % kLanes];
-}
-
-inline u32 ballot(bool vote) {
-  const u8* votes = exchange_in_warp<u8>(vote ? 1 : 0);
-  u32 mask = 0;
-  for (u32 lane = 0; lane < kLanes; ++lane) mask |= (votes[lane] & 1U) << lane;
-  return mask & *reside_services.current()->live_lanes;
-}
-
-inline bool warp_is_whole() { return false; }
 inline bool all_along(bool vote) { return vote; }
 struct Rejoin {};
 
@@ -107,8 +82,6 @@ void pass() {
   if constexpr (Which == Landmark::task_begins || Which == Landmark::task_ends)
     reside_services.current()->in_task = Which == Landmark::task_begins;
 }
-
-inline void sync_node() { reside_services.sync_node(); }
 
 [[noreturn]] inline void exit_thread() {
   reside_services.exit_thread();

@@ -16,10 +16,11 @@
 namespace reside::detail {
 
 /// A collective's line in the upper bits, and its kind and the size of its value in the lower ten.
+/// It is never 0.
 constexpr u32 kLineShift = 10;
 
 RESIDE_DEVICE u32 call_tag(Site site, Collective kind, usize bytes) {
-  return site.line << kLineShift | static_cast<u32>(bytes / 4) << 6 | static_cast<u32>(kind);
+  return site.line << kLineShift | static_cast<u32>(bytes / 4) << 6 | (1 + static_cast<u32>(kind));
 }
 
 RESIDE_DEVICE WaitInfo meeting(Site site) {
@@ -64,12 +65,19 @@ RESIDE_DEVICE void expect_together(Collective kind, Site site) {
   if (RESIDE_UNLIKELY(apart != 0)) fail(Cause::split_wave, site, apart - 1);
 }
 
+RESIDE_DEVICE void meet_or_leave(u32 tag, Site site) {
+  leave_if(meet_warp(tag, site), meeting(site), site);
+}
+
+/// Where lanes take turns, the check is made by the collective's first shuffle or barrier.
 RESIDE_DEVICE void gather_warp(Collective kind, usize bytes, Site site) {
   RESIDE_NOTE(call = {kind, bytes, site});
   if constexpr (arch::in_lockstep()) {
     expect_together(kind, site);
+  } else if constexpr (arch::kLanesTakeTurns) {
+    arch::begin_collective(call_tag(site, kind, bytes), site, meet_or_leave);
   } else if (RESIDE_UNLIKELY(!arch::warp_is_whole())) {
-    leave_if(meet_warp(call_tag(site, kind, bytes), site), meeting(site), site);
+    meet_or_leave(call_tag(site, kind, bytes), site);
   }
 }
 

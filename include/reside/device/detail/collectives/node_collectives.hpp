@@ -44,7 +44,7 @@ RESIDE_DEVICE Array<T, kFewWarps> load_few(const T* first) {
 /// Whether a reduce or scan of T takes the short way: see node_barrier.hpp.
 template <class T>
 RESIDE_DEVICE bool is_short() {
-  return sizeof(T) == 4 && warps_per_node() <= kFewWarps;
+  return !arch::kLanesTakeTurns && sizeof(T) == 4 && warps_per_node() <= kFewWarps;
 }
 
 /// Two steps of the butterfly, at distances 2d and d, for the latency of little more than one.
@@ -71,6 +71,7 @@ RESIDE_DEVICE T double_scan_step(T value, Op op, u32 lane, u32 d) {
 template <class T, class Op>
 RESIDE_DEVICE const T* reduce_into_slots(NodeBarrier& barrier, u32 thread, T value, Op op,
                                          Site site) {
+  require_collective_size<T>();
   const u32 lane = thread % kLanes;
   if (is_short<T>()) {
     begin_short(Collective::reduce, site);

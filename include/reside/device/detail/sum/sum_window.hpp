@@ -93,6 +93,7 @@ class Window {
   template <class T>
   RESIDE_DEVICE void add_lanes(Array<T, N> terms) {
     static_assert(N <= kMaxSums, "at most 4 sums can share a trip");
+    if constexpr (arch::kLanesTakeTurns) return add(butterfly(terms, Sum{}, lane_, kLanes / 2));
     // The first two steps leave each sum in its own eight lanes.
     const T even = split_step(terms[0], terms[N > 2 ? 2 : 0], lane_, 2 * kSumWords);
     T odd = even;
