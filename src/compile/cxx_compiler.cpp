@@ -83,7 +83,9 @@ Words common_options(const Flavor& flavor, bool clang) {
          "-fno-omit-frame-pointer",
          clang ? "-fsanitize-address-use-after-return=never" : "--param=asan-use-after-return=0"});
   } else if (flavor.check) {
-    add({"-fsanitize=thread", "-DRESIDE_WATCH_ACCESSES"});
+    // A compiler doesn't announce what it takes the C library's functions to access.
+    add({"-fsanitize=thread", "-DRESIDE_WATCH_ACCESSES", "-fno-omit-frame-pointer",
+         "-fno-builtin-memset", "-fno-builtin-memcpy", "-fno-builtin-memmove"});
   }
 #ifdef RESIDE_THREAD_SANITIZER
   add({"-fsanitize=thread", "-g"});
@@ -106,7 +108,10 @@ class CxxCompiler final : public Compiler {
                               "-fno-rtti",
                               "-fno-threadsafe-statics",
                               "-Werror=return-type"};
-    if (flavor.check && !flavor.sanitize) libraries_ = {"-nodefaultlibs", "-lm", "-lc", "-lgcc"};
+    if (flavor.check && !flavor.sanitize) {
+      libraries_ = {"-Wl,--wrap=memset,--wrap=memcpy,--wrap=memmove", "-nodefaultlibs", "-lm",
+                    "-lc", "-lgcc"};
+    }
   }
 
   std::string identity() const override {

@@ -266,6 +266,7 @@ class Grid : public detail::TaskContext, public detail::NamedCollectives<Grid> {
     Flight<N> flight{
         ordering, next_step(detail::Activity::grid_collective, site), {*sums_, lane()}};
     const detail::Arrival arrival = local_->barrier.arrival(barriers_);
+    RESIDE_NOTE(sums_sent += 1);
     node_.barrier_.sync(
         [&] {
           if (node_.thread() < detail::kLanes) flight.trip.send(word());
@@ -294,6 +295,7 @@ class Grid : public detail::TaskContext, public detail::NamedCollectives<Grid> {
     }
     if (flight.ordering != relaxed)
       await_nodes(local_->barrier.arrival(barriers_), thread_beside_sum(), flight.doing, site);
+    RESIDE_NOTE(sums_received += 1);
     return node_.barrier_.rejoin_and_read(
         [&] {
           RESIDE_UNROLL

@@ -52,15 +52,23 @@ RESIDE_UNWATCHED void __tsan_vptr_read(void*) {}
 RESIDE_UNWATCHED void __tsan_vptr_update(void*, void*) {}
   // clang-format on
 
-  RESIDE_UNWATCHED void* __tsan_memset(void* to, int byte, reside::detail::usize bytes) {
-    return __builtin_memset(reside::detail::arch::touched(to, bytes), byte, bytes);
+  // The linker sends the program's calls of the C library's functions here.
+  void* __real_memset(void* to, int byte, reside::detail::usize bytes);
+  void* __real_memmove(void* to, const void* from, reside::detail::usize bytes);
+
+  RESIDE_UNWATCHED void* __wrap_memset(void* to, int byte, reside::detail::usize bytes) {
+    return __real_memset(reside::detail::arch::touched(to, bytes), byte, bytes);
   }
-  RESIDE_UNWATCHED void* __tsan_memmove(void* to, const void* from, reside::detail::usize bytes) {
+  RESIDE_UNWATCHED void* __wrap_memmove(void* to, const void* from, reside::detail::usize bytes) {
     using reside::detail::arch::touched;
-    return __builtin_memmove(touched(to, bytes), touched(from, bytes), bytes);
+    return __real_memmove(touched(to, bytes), touched(from, bytes), bytes);
   }
-  RESIDE_UNWATCHED void* __tsan_memcpy(void* to, const void* from, reside::detail::usize bytes) {
-    return __tsan_memmove(to, from, bytes);
-  }
+  __attribute__((alias("__wrap_memmove"))) void* __wrap_memcpy(void*, const void*,
+                                                               reside::detail::usize);
+  __attribute__((alias("__wrap_memmove"))) void* __tsan_memcpy(void*, const void*,
+                                                               reside::detail::usize);
+  __attribute__((alias("__wrap_memmove"))) void* __tsan_memmove(void*, const void*,
+                                                                reside::detail::usize);
+  __attribute__((alias("__wrap_memset"))) void* __tsan_memset(void*, int, reside::detail::usize);
 }
 #endif

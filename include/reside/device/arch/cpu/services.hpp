@@ -22,10 +22,12 @@ struct ThreadNotes {
     Site site{"", 0};
   };
 
-  Call call;              ///< Its latest collective.
-  Wait wait;              ///< Its latest long wait.
-  Wait grid_step;         ///< Its latest grid collective.
-  Site access{"", 0};     ///< Its latest checked access to memory.
+  Call call;           ///< Its latest collective.
+  Wait wait;           ///< Its latest long wait.
+  Wait grid_step;      ///< Its latest grid collective.
+  Site access{"", 0};  ///< Its latest checked access to memory.
+  u32 sums_sent = 0;   ///< Grid sums, which complete the reads before them even if relaxed.
+  u32 sums_received = 0;
   bool starting = false;  ///< It is in the barrier before a task.
   u32 wait_edges = 0;     ///< Counts each wait's beginning and end, so it is odd during one.
 };
