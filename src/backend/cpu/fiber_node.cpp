@@ -308,7 +308,7 @@ void FiberNode::release(Meeting& meeting) {
   // Threads that only ever meet must still let others run, and see the clock move.
   const bool next_pass =
       ++meetings_ % kMeetingsPerPass == 0 || (whole_node && examiner_ != nullptr);
-  progress_ = progress_ || whole_node || next_pass;
+  progress_ = progress_ || whole_node;
   for (unsigned thread = meeting.first + meeting.count; thread-- > meeting.first;) {
     if (fibers_[thread].state == meeting.waiting)
       wake(fibers_[thread], CpuMet::together, next_pass ? paused_ : ready_);
