@@ -1,4 +1,4 @@
-// The rest of <cmath>, with the same bits on every device, and reside::fast. docs/math.md is the
+// The rest of <cmath>, with the same bits on every device, and reside::fast. docs/reference/math.md is the
 // reference. A program gets this header by naming one of its functions; a header of the library
 // that calls one includes it.
 #pragma once

@@ -1,4 +1,4 @@
-// Reduce and scan over a node, in one barrier each. docs/same-bits.md gives the order.
+// Reduce and scan over a node, in one barrier each. docs/reference/same-bits.md gives the order.
 #pragma once
 
 #include <reside/device/detail/collectives/node_barrier.hpp>

@@ -50,11 +50,11 @@ RESIDE_DEVICE T butterfly(T value, Op op, u32 lane, u32 from) {
         for (u32 i = 1; i < 2 * from; ++i) *group[i] = *group[0];
       }
     });
-    return value;
+  } else {
+    RESIDE_UNROLL
+    for (u32 distance = from; distance > 0; distance /= 2)
+      value = op(value, shuffle(value, lane ^ distance));
   }
-  RESIDE_UNROLL
-  for (u32 distance = from; distance > 0; distance /= 2)
-    value = op(value, shuffle(value, lane ^ distance));
   return value;
 }
 
