@@ -16,6 +16,11 @@ struct CheckOptions {
   std::uint64_t seed = 1;  ///< Of the first shuffled schedule. Each further one adds 1.
   Constants constants;
   Seconds deadline = kDefaultDeadline;
+
+  /// What may depend on the threads' order, and is not compared: a buffer, by its parameter's name
+  /// or its argument's number from 1, or "result", "view" or "counters". Races in it are still
+  /// found.
+  std::vector<std::string> any_order{};
 };
 
 /// One run of the tasks, on a fresh mesh.
@@ -40,6 +45,25 @@ class Trial {
     return run(task, std::span<const Argument>(all));
   }
 
+  /// The same for a task that the real caller would submit and not wait for, so that node tasks may
+  /// run side by side. Of the options, only `concurrent` may be set.
+  Value submit(const TaskOptions& options, std::string_view task,
+               std::span<const Argument> arguments);
+
+  template <TaskArgument... Arguments>
+  Value submit(const TaskOptions& options, std::string_view task, const Arguments&... arguments) {
+    const std::array<Argument, sizeof...(Arguments)> all{Argument(arguments)...};
+    return submit(options, task, std::span<const Argument>(all));
+  }
+
+  template <TaskArgument... Arguments>
+  Value submit(std::string_view task, const Arguments&... arguments) {
+    return submit(TaskOptions{}, task, arguments...);
+  }
+
+  /// Where the real caller would wait for all that it has submitted.
+  void drain();
+
  private:
   friend class detail::Checker;
   Trial(detail::Checker& checker, Device device, Mesh mesh, unsigned number)
@@ -53,10 +77,29 @@ class Trial {
 
 struct Finding {
   enum class Kind {
-    race,              ///< Two schedules differ.
+    race,              ///< Nothing orders two accesses to a place, one of them a write.
     unwritten_shared,  ///< A result depends on shared memory that nothing wrote.
     devices,           ///< The GPU differs from the CPU.
     fault,
+    order,  ///< There is no race, but two schedules differ.
+  };
+
+  struct Access {
+    std::uint64_t ticket = 0;
+    unsigned node = 0;
+    unsigned thread = 0;  ///< Within the node.
+    bool writes = false;
+    bool atomic = false;
+    std::string file;
+    unsigned line = 0;  ///< 0 if it is unknown.
+  };
+
+  struct Race {
+    std::string place;
+    std::string array;
+    std::string index;  ///< Of the element in a buffer, and of the byte anywhere else.
+    std::array<Access, 2> accesses;
+    std::string missing;
   };
 
   /// The first place that differs. Bytes of unknown type are taken as a u32.
@@ -74,6 +117,7 @@ struct Finding {
   std::uint64_t ticket = 0;
   std::optional<Difference> difference;
   std::optional<Fault> fault;
+  std::optional<Race> race;
 };
 
 struct CheckReport {

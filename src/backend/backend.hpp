@@ -6,9 +6,9 @@
 #include <memory>
 #include <reside/device.hpp>
 
-#include "backend/examination.hpp"
-
 namespace reside::detail {
+
+class CpuHooks;
 
 enum class Placement {
   device,
@@ -98,9 +98,9 @@ class Backend {
     copy(to, from, count * sizeof(u64));
   }
 
-  /// `examination` is null, except for `check` on the CPU.
+  /// `hooks` is null, except for `check` on the CPU.
   virtual std::unique_ptr<Kernel> load(const std::string& image, unsigned warps,
-                                       const std::shared_ptr<Examination>& examination) = 0;
+                                       const std::shared_ptr<CpuHooks>& hooks) = 0;
 
  protected:
   DeviceInfo info_;

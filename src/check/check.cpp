@@ -1,5 +1,9 @@
 // The trials of a check, and the words for what they find.
+#include <set>
+
+#include "check/race_text.hpp"
 #include "check/snapshot.hpp"
+#include "check/task_overlap.hpp"
 #include "runtime/internals.hpp"
 #include "support/text.hpp"
 
@@ -7,7 +11,7 @@ namespace reside {
 namespace detail {
 namespace {
 
-using Order = Examination::Order;
+using Order = Schedule::Order;
 
 constexpr unsigned kMaxSchedules = 100'000;
 constexpr std::size_t kMaxKeptBytes = std::size_t{4} << 30;
@@ -28,18 +32,17 @@ struct Variation {
   Finding::Kind finds;
   std::string schedule;
   std::string label;
-  std::shared_ptr<Examination> examination;  ///< Null on the GPU.
+  std::optional<Examination> examination;  ///< Not on the GPU.
 };
 
 Variation on_schedule(unsigned number, u64 first_seed) {
   constexpr std::array kNames{"ascending", "descending", "shuffled"};
   const unsigned order = std::min(number, 2U);
-  const auto examination = std::make_shared<Examination>();
-  examination->order = static_cast<Order>(order);
-  examination->seed = first_seed + (number - order);
-  examination->prints = number == 0;
-  return {Finding::Kind::race, kNames[order],
-          order == 2 ? fmt::format("shuffled, seed {}", examination->seed) : kNames[order],
+  const Examination examination{.order = static_cast<Order>(order),
+                                .seed = first_seed + (number - order),
+                                .prints = number == 0};
+  return {Finding::Kind::order, kNames[order],
+          order == 2 ? fmt::format("shuffled, seed {}", examination.seed) : kNames[order],
           examination};
 }
 
@@ -59,6 +62,13 @@ struct Wording {
 };
 
 Wording wording(Finding::Kind kind) {
+  if (kind == Finding::Kind::order) {
+    return {
+        "depends on the order in which its threads run: two schedules differ", "ascending",
+        "No race was found: its locks or atomics are right, but who comes first is left to "
+        "chance. For the same bits on every run, use a collective, a compaction or a ScatterSum. "
+        "If any order will do, exempt that with --any-order."};
+  }
   if (kind == Finding::Kind::race) {
     return {"has a race: two schedules differ", "ascending",
             "Put a barrier between a write and another thread's access to the same place. Combine "
@@ -86,22 +96,48 @@ class Checker {
   void run_trial(const Device& device, Variation variation) {
     variation_ = std::move(variation);
     ticket_ = 0;
+    examiner_ =
+        variation_.examination ? std::make_shared<Examiner>(*variation_.examination) : nullptr;
+    overlap_ = {};
+    unwritten_.reset();
     Trial trial(*this, device, reporting_faults([&] {
       return Internals::load(device, program_, options_.constants, options_.deadline,
-                             {.launch_per_task = true, .examination = variation_.examination});
+                             {.launch_per_task = true, .hooks = examiner_});
     }),
                 trials_);
+    overlap_.add({.name = "", .ticket = 0, .arrays = {}, .awaited = true}, true);
     observe(trial.mesh_, nullptr, {}, {});
     tasks_(trial);
     if (ticket_ != reference_.size()) refuse_other_calls();
+    if (trials_ == 0) require_exemptions_used();
     ++trials_;
   }
 
-  Value run_task(Mesh& mesh, std::string_view task, std::span<const Argument> arguments) {
-    const Value result = reporting_faults([&] { return mesh.submit(task, arguments).wait(); });
+  Value run_task(Mesh& mesh, std::string_view name, std::span<const Argument> arguments,
+                 bool awaited, bool concurrent) {
     const Interface interface = mesh.interface();
-    observe(mesh, &interface.task(task), result, arguments);
+    const Interface::Task& task = interface.task(name);
+    if (examiner_) {
+      examiner_->overlap_next(
+          overlap_.add({task.name, ticket_, arrays_of(task, arguments), concurrent, awaited},
+                       task.grid || mesh.nodes() == 1));
+    }
+    const Value result = reporting_faults([&] { return mesh.submit(name, arguments).wait(); });
+    observe(mesh, &task, result, arguments);
     return result;
+  }
+
+  void drain() { overlap_.drain(); }
+
+  void require_exemptions_used() const {
+    for (const std::string& name : options_.any_order) {
+      if (!exempted_.contains(name)) {
+        refuse(
+            "\"{}\" can't be in any order: no task was given such a buffer. Name a parameter, an "
+            "argument's number, result, view or counters.",
+            name);
+      }
+    }
   }
 
  private:
@@ -123,11 +159,34 @@ class Checker {
                        *program_.manifest().nodes);
   }
 
+  void note_unwritten_read() {
+    if (examiner_ && examiner_->unwritten_read()) unwritten_ = examiner_->unwritten_read();
+  }
+
   /// The line about an unwritten read in this task, or else in an earlier one of this trial.
   std::string unwritten_line() {
-    if (variation_.examination && !variation_.examination->unwritten_read.empty())
-      unwritten_ = {trials_, "\n  " + variation_.examination->unwritten_read};
-    return unwritten_.first == trials_ ? unwritten_.second : "";
+    note_unwritten_read();
+    if (!unwritten_) return "";
+    const SourceLine source = examiner_->line_of(unwritten_->calls);
+    return fmt::format(
+        "\n  Thread {} of node {} read byte {} of shared memory{}, before any thread wrote it.",
+        unwritten_->thread % kMaxThreads, node_of(unwritten_->thread), unwritten_->byte,
+        at_site(Site(source.file.c_str(), source.line)));
+  }
+
+  bool is_exempt(const std::string& name) {
+    if (std::ranges::count(options_.any_order, name) == 0) return false;
+    exempted_.insert(name);
+    return true;
+  }
+
+  void leave_out_exempt(Snapshot& snapshot, const Interface::Task* /*task*/) {
+    if (is_exempt("result")) snapshot.result = 0;
+    if (is_exempt("counters")) snapshot.counters = {};
+    if (is_exempt("view")) snapshot.view = std::make_shared<std::string>();
+    std::erase_if(snapshot.buffers, [&](const Snapshot::Argument& buffer) {
+      return is_exempt(std::to_string(buffer.position + 1));
+    });
   }
 
   template <class Action>
@@ -145,10 +204,20 @@ class Checker {
 
   void observe(const Mesh& mesh, const Interface::Task* task, const Value& result,
                std::span<const Argument> arguments) {
-    const std::string unwritten = unwritten_line();
+    note_unwritten_read();
+    if (examiner_ && examiner_->race()) {
+      Finding finding = new_finding(Finding::Kind::race);
+      describe_race(*examiner_, overlap_.tasks(), mesh.manifest(), finding);
+      finding.message += "\n  " + replay(finding);
+      throw Found{finding};
+    }
+    const auto take = [&](const Snapshot* previous) {
+      Snapshot now(mesh, task, result, arguments, previous);
+      leave_out_exempt(now, task);
+      return now;
+    };
     if (trials_ == 0) {
-      Snapshot now(mesh, task, result, arguments,
-                   reference_.empty() ? nullptr : &reference_.back());
+      Snapshot now = take(reference_.empty() ? nullptr : &reference_.back());
       kept_bytes_ += now.new_bytes;
       if (kept_bytes_ > kMaxKeptBytes) {
         refuse(
@@ -160,17 +229,19 @@ class Checker {
     } else {
       if (ticket_ == reference_.size()) refuse_other_calls();
       const Snapshot& expected = reference_[ticket_];
-      const Snapshot now(mesh, task, result, arguments, &expected);
+      const Snapshot now = take(&expected);
       if (!same_call(expected, now)) refuse_other_calls();
       if (const auto difference = first_difference(expected, now, mesh.manifest()))
-        throw Found{describe(now.task, *difference, unwritten)};
+        throw Found{describe(now.task, *difference, unwritten_line())};
     }
     ++ticket_;
   }
 
   Finding describe(const std::string& task, const Finding::Difference& difference,
                    const std::string& unwritten) const {
-    Finding finding = new_finding(variation_.finds);
+    // A sanitized build shows no accesses, so only its outcome can tell of a race.
+    const bool blind = variation_.finds == Finding::Kind::order && program_.debugging().sanitize;
+    Finding finding = new_finding(blind ? Finding::Kind::race : variation_.finds);
     const Wording words = wording(finding.kind);
     const std::size_t width = 1 + std::max(words.first_label.size(), variation_.label.size());
     const auto side = [&](const std::string& label, u64 bits) {
@@ -193,14 +264,26 @@ class Checker {
   unsigned trials_ = 0;
   Variation variation_{};
   u64 ticket_ = 0;
-  std::pair<unsigned, std::string> unwritten_;  ///< A trial's number, and its line.
+  std::shared_ptr<Examiner> examiner_;  ///< Null on the GPU.
+  TaskOverlap overlap_;
+  std::optional<Examiner::UnwrittenRead> unwritten_;
+  std::set<std::string> exempted_;
 };
 
 }  // namespace detail
 
 Value Trial::run(std::string_view task, std::span<const Argument> arguments) {
-  return checker_.run_task(mesh_, task, arguments);
+  return checker_.run_task(mesh_, task, arguments, true, false);
 }
+
+Value Trial::submit(const TaskOptions& options, std::string_view task,
+                    std::span<const Argument> arguments) {
+  if (options.node || !options.after.empty() || options.after_stream || options.deadline)
+    detail::refuse("of a task's options, a check takes only `concurrent`");
+  return checker_.run_task(mesh_, task, arguments, false, options.concurrent);
+}
+
+void Trial::drain() { checker_.drain(); }
 
 CheckReport check(const Program& program, const std::function<void(Trial&)>& tasks,
                   const CheckOptions& options) {
@@ -227,7 +310,8 @@ CheckReport check(const Program& program, const std::function<void(Trial&)>& tas
       for (const u8 fill : kOtherFills) checker.run_trial(cpu, with_fill(fill, options.seed));
     }
     if (has_gpu)
-      checker.run_trial(other, {Finding::Kind::devices, other.info().id, other.info().id, nullptr});
+      checker.run_trial(other,
+                        {Finding::Kind::devices, other.info().id, other.info().id, std::nullopt});
   } catch (Found& found) {
     report.finding = std::move(found.finding);
   }

@@ -40,8 +40,10 @@ struct RunOptions {
   std::optional<double> deadline;
   std::string view_file;
   std::string trace_file;
-  std::string schedules;  ///< For check, like the seed.
+  std::string schedules;  ///< For check, like the rest.
   std::string seed;
+  std::vector<std::string> any_order;
+  bool side_by_side = false;
 };
 
 void list_devices(Output& output);

@@ -197,6 +197,14 @@ void dispatch(int argc, char** argv, Output& output) {
       ->type_name("N");
   check.add_option("--seed", run.seed, "Of the first shuffled schedule (default 1)")
       ->type_name("S");
+  check
+      .add_option("--any-order", run.any_order,
+                  "A buffer's name or number, or result, view or counters, that may depend on the "
+                  "threads' order; may be repeated")
+      ->type_name("WHAT")
+      ->allow_extra_args(false);
+  check.add_flag("--side-by-side", run.side_by_side,
+                 "Take the tasks as submitted with no wait, so that node tasks may overlap");
   ProbeCommand probe;
   probe.add_to(
       add_command("probe", "Measure a device, and say whether a resident kernel pays on it", {}),

@@ -178,11 +178,26 @@ Json empty_report(const std::string& device) {
 }
 
 Json to_json(const Finding& finding) {
-  constexpr std::array kKinds{"race", "unwritten_shared", "devices", "fault"};
+  constexpr std::array kKinds{"race", "unwritten_shared", "devices", "fault", "order"};
   Json json{{"kind", kKinds.at(static_cast<std::size_t>(finding.kind))},
             {"ticket", finding.ticket},
             {"schedule", finding.schedule},
             {"seed", finding.seed}};
+  if (const auto& race = finding.race) {
+    json.update({{"place", race->place},
+                 {"array", race->array},
+                 {"index", race->index},
+                 {"missing", race->missing}});
+    for (const Finding::Access& access : race->accesses) {
+      json["accesses"].push_back({{"ticket", access.ticket},
+                                  {"node", access.node},
+                                  {"thread", access.thread},
+                                  {"writes", access.writes},
+                                  {"atomic", access.atomic},
+                                  {"file", access.file},
+                                  {"line", access.line}});
+    }
+  }
   if (const auto& difference = finding.difference) {
     const auto side = [&](std::uint64_t bits) {
       return Json{{"bits", fmt::format("{:#0{}x}", bits, 2 + 2 * difference->type.bytes)},
@@ -222,6 +237,7 @@ void check_program(const ProgramOptions& program_options, const RunOptions& opti
   CheckOptions settings;
   settings.device = job.device;
   settings.deadline = job.deadline;
+  settings.any_order = options.any_order;
   if (!options.schedules.empty())
     settings.schedules = parse_number<unsigned>("--schedules", options.schedules);
   if (!options.seed.empty()) settings.seed = parse_number<std::uint64_t>("--seed", options.seed);
@@ -232,7 +248,10 @@ void check_program(const ProgramOptions& program_options, const RunOptions& opti
     Output unseen{.as_json = true};
     job.run_tasks(
         trial.device(), trial.mesh(),
-        [&](auto task, auto arguments) { return trial.run(task, arguments); },
+        [&](auto task, auto arguments) {
+          return options.side_by_side ? trial.submit(TaskOptions{}, task, arguments)
+                                      : trial.run(task, arguments);
+        },
         trial.number() == 0 ? output : unseen);
     if (trial.number() == 0) report_state(trial.mesh(), job.files, output);
   };
@@ -244,9 +263,10 @@ void check_program(const ProgramOptions& program_options, const RunOptions& opti
                       {"seed", settings.seed}});
   if (report.passed()) {
     output.say(fmt::format(
-        "passed: {} gave the same bits under {} schedule{} on the CPU{}",
+        "passed: {} {}gave the same bits under {} schedule{} on the CPU{}",
         job.requests.empty() ? "the init task, with no --task given," : "the tasks",
-        settings.schedules, settings.schedules == 1 ? "" : "s",
+        job.program.debugging().sanitize ? "" : "had no race, and ", settings.schedules,
+        settings.schedules == 1 ? "" : "s",
         report.devices.size() > 1 ? " and on " + report.devices.back() : "; no GPU was compared"));
     return;
   }

@@ -11,7 +11,7 @@ struct Target {
   std::string name;
   unsigned nodes_per_multiprocessor = 1;  ///< The compiler keeps to the registers that this leaves.
   unsigned cluster = 1;  ///< Above 1, the mesh has this many nodes, as one cluster.
-  bool check = false;    ///< For a CPU kernel with an Examination.
+  bool check = false;    ///< For a CPU kernel with CpuHooks.
 };
 
 struct Built {

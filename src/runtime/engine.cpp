@@ -120,7 +120,7 @@ Outcome& Engine::push_and_launch(Request& request, TicketSet& earlier) {
   if (mode_.launch_per_task) close_launch();
   try {
     const unsigned takers = request.task->grid ? loaded_->nodes() : 1;
-    loaded_->launch(launch_, launch_ticket_, posts, mode_.examination ? takers : 0);
+    loaded_->launch(launch_, launch_ticket_, posts, mode_.hooks ? takers : 0);
   } catch (const Error& error) {
     fail_to_launch(launch_ticket_, error);
   }

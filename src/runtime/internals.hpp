@@ -13,7 +13,7 @@ struct MeshMode {
   bool watchdog = false;
 
   u64 init_ticket = 0;  ///< The first submitted task has the next.
-  std::shared_ptr<Examination> examination{};
+  std::shared_ptr<CpuHooks> hooks{};
 };
 
 struct Internals {

@@ -22,7 +22,7 @@ LoadedKernel::LoadedKernel(Backend& backend, const std::string& image, const Pro
       nodes_(nodes),
       // A CPU needs time to run each of a large mesh's threads to its exit.
       grace_(2 + nodes * program.manifest().warps * kLanes / 1e5),
-      kernel_(backend.load(image, program.manifest().warps, mode.examination)) {
+      kernel_(backend.load(image, program.manifest().warps, mode.hooks)) {
   const Manifest& manifest = program.manifest();
   const std::string& device = backend.info().id;
   if (manifest.shared_bytes > kernel_->max_shared_bytes) {

@@ -107,7 +107,7 @@ MeshVersions::Version MeshVersions::compile(const Program& program,
   check_manifest(manifest);
   const unsigned nodes = manifest.nodes.value_or(backend_.info().multiprocessors);
   Target target = target_for(backend_, manifest);
-  target.check = mode_.examination != nullptr;
+  target.check = mode_.hooks != nullptr;
   Built built = build(program, target, constants);
   if (program.debugging().sanitize && !address_notes::active()) {
     refuse(

@@ -20,15 +20,15 @@ struct Bug {
 
 const std::vector<Bug>& bugs() {
   static const std::vector<Bug> all{
-      {"missing_barrier.c", Found::race, "in the view at offset 0 (0x0)"},
-      {"overwritten_too_soon.c", Found::race, "in the view at offset"},
+      {"missing_barrier.c", Found::race, "in shared memory at byte"},
+      {"overwritten_too_soon.c", Found::race, "in shared memory at byte"},
       {"lost_update.c", Found::race, "in the field \"total\""},
-      {"last_writer.c", Found::race, "ascending:  0x0000003f = 63\n  descending: 0x00000003 = 3"},
-      {"warp_in_lockstep.c", Found::race, "in the result"},
-      {"counted_twice.c", Found::race, "in counter 2"},
-      {"missing_grid_barrier.cpp", Found::race, "in element 0 of argument 1"},
-      {"sum_under_lock.cpp", Found::race, "0x4b800000 = 16777216"},
-      {"unzeroed_bins.c", Found::unwritten_shared, "access was at unzeroed_bins.c:"},
+      {"last_writer.c", Found::race, "thread 13 of node 0 wrote at last_writer.c:7"},
+      {"warp_in_lockstep.c", Found::race, "lanes don't move together"},
+      {"counted_twice.c", Found::race, "in scratch at byte 0"},
+      {"missing_grid_barrier.cpp", Found::race, "No grid.sync()"},
+      {"sum_under_lock.cpp", Found::order, "0x4b800000 = 16777216"},
+      {"unzeroed_bins.c", Found::unwritten_shared, "of shared memory at unzeroed_bins.c:10"},
       {"unpadded_tile.cpp", Found::unwritten_shared, "Thread 50 of node 0 read byte 200"},
       {"barrier_in_branch.c", Kind::divergence, "thread 3 of the same warp had already returned"},
       {"early_return.c", Kind::divergence, "threads 32-63: returned from the task"},
@@ -91,7 +91,10 @@ TEST_P(PlantedBugs, AreFoundAndReplayed) {
     EXPECT_EQ(finding->fault->line(), marked_line("bugs/" + bug.file, "here"));
   } else {
     EXPECT_EQ(finding->kind, std::get<Found>(bug.kind));
-    EXPECT_NE(finding->difference->expected_bits, finding->difference->actual_bits);
+    ASSERT_NE(finding->race.has_value(), finding->difference.has_value());
+    if (const auto& difference = finding->difference) {
+      EXPECT_NE(difference->expected_bits, difference->actual_bits);
+    }
   }
 
   reside::CheckOptions replay = on("cpu");
@@ -179,16 +182,33 @@ TEST_P(Check, FindsADifferenceBetweenDevices) {
 
 TEST_P(Check, ReportsAFindingAsJson) {
   const TemporaryFolder folder;
-  reside::detail::write_file(folder.path() / "program.toml", "warps = 1\nnodes = 1");
+  reside::detail::write_file(folder.path() / "program.toml",
+                             "warps = 1\nnodes = 2\nscratch_bytes = 4");
   reside::detail::write_file(folder.path() / "program.cpp", R"(
-      RESIDE_TASK(mark)(reside::Node& node, reside::Span<float> x) { x[1] = node.thread(); })");
-  const json report = command(folder.path(), {"--task", "mark:[0,0]", "--seed", "0x10"}, 1);
-  EXPECT_EQ(report["passed"], false);
-  EXPECT_EQ(report["finding"], json::parse(R"({
-      "kind": "race", "ticket": 1, "schedule": "descending", "seed": 16,
-      "place": "element 1 of argument 1", "type": "f32",
-      "expected": {"bits": "0x41f80000", "number": 31.0},
-      "actual": {"bits": "0x00000000", "number": 0.0}})"));
+      RESIDE_TASK(mark)(reside::Node& node, reside::Span<float> x) { x[1] = node.thread(); }
+      RESIDE_TASK(claim)(reside::Node& node, reside::Span<unsigned> x) {
+        reside::AtomicRef(x[1]).store(node.thread());
+      }
+      RESIDE_TASK(bump)(reside::Node& node) { if (node.leader()) ++node.scratch<int>(1)[0]; })");
+  json race = command(folder.path(), {"--task", "mark:[0,0]", "--seed", "0x10"}, 1);
+  EXPECT_EQ(race["passed"], false);
+  EXPECT_THAT(race["finding"]["missing"].get<std::string>(), HasSubstr("warp.sync()"));
+  race["finding"].erase("missing");
+  EXPECT_EQ(race["finding"], json::parse(R"({
+      "kind": "race", "ticket": 1, "schedule": "ascending", "seed": 16,
+      "place": "element 1 of argument 1", "array": "argument 1", "index": "1", "accesses": [
+        {"ticket": 1, "node": 0, "thread": 0, "writes": true, "atomic": false,
+         "file": "program.cpp", "line": 2},
+        {"ticket": 1, "node": 0, "thread": 1, "writes": true, "atomic": false,
+         "file": "program.cpp", "line": 2}]})"));
+  EXPECT_EQ(command(folder.path(), {"--task", "claim:[0,0]"}, 1)["finding"], json::parse(R"({
+      "kind": "order", "ticket": 1, "schedule": "descending", "seed": 1,
+      "place": "element 1 of argument 1", "type": "u32",
+      "expected": {"bits": "0x0000001f", "number": 31},
+      "actual": {"bits": "0x00000000", "number": 0}})"));
+  command(folder.path(), {"--task", "claim:[0,0]", "--any-order", "1"}, 0);
+  command(folder.path(), {"--task", "bump", "--task", "bump"}, 0);
+  command(folder.path(), {"--task", "bump", "--task", "bump", "--side-by-side"}, 1);
   EXPECT_THAT(command(folder.path(), {"--schedules", "0"}, 2)["error"].get<std::string>(),
               HasSubstr("1 to 100000 schedules"));
 }

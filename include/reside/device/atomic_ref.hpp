@@ -65,7 +65,6 @@ class AtomicRef {
     static_assert(Op == kLoad || kSame<T, Value>, "a const integer can only be loaded");
     // A program's loops for NVIDIA get polls of their own, which cost less.
     if constexpr (Op != kStore && !arch::kBranchesAreSlow) break_spin(site_);
-    RESIDE_NOTE(access = site_);
     if constexpr (S == Scope::device) {
       // Only its own node can reach the memory on a chip.
       if (!arch::is_shared(place_, on_chip_bytes(node_resources())))

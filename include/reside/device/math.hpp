@@ -1,6 +1,6 @@
-// The rest of <cmath>, with the same bits on every device, and reside::fast. docs/reference/math.md is the
-// reference. A program gets this header by naming one of its functions; a header of the library
-// that calls one includes it.
+// The rest of <cmath>, with the same bits on every device, and reside::fast. docs/reference/math.md
+// is the reference. A program gets this header by naming one of its functions; a header of the
+// library that calls one includes it.
 #pragma once
 
 #include <reside/device/detail/math/erf.hpp>

@@ -38,7 +38,6 @@ class Span {
   RESIDE_DEVICE T* end() const { return data_ + size_; }
 
   RESIDE_DEVICE T& operator[](detail::Index index) const {
-    RESIDE_NOTE(access = index.site);
     if (index.value >= size_)
       detail::fail(detail::Cause::span_index, index.site, index.value, size_);
     return data_[index.value];

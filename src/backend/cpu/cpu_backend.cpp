@@ -58,8 +58,8 @@ class CpuBackend final : public Backend {
   }
 
   std::unique_ptr<Kernel> load(const std::string& image, unsigned warps,
-                               const std::shared_ptr<Examination>& examination) override {
-    return load_cpu_kernel(image, warps, {info_.multiprocessors, max_threads_}, examination);
+                               const std::shared_ptr<CpuHooks>& hooks) override {
+    return load_cpu_kernel(image, warps, {info_.multiprocessors, max_threads_}, hooks);
   }
 
  private:

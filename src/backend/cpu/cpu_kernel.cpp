@@ -51,17 +51,18 @@ class Module {
 class CpuKernel final : public Kernel {
  public:
   CpuKernel(const std::string& image, unsigned warps, CpuLimits limits,
-            const std::shared_ptr<Examination>& examination)
+            const std::shared_ptr<CpuHooks>& hooks)
       : module_(image),
         entry_(reinterpret_cast<KernelEntry>(module_.symbol("reside_kernel"))),
         code_(CodeRange::around(module_.symbol("reside_kernel"))),
         warps_(warps),
-        cores_(examination ? 1 : limits.cores),
-        max_threads_(limits.threads) {
+        cores_(hooks ? 1 : limits.cores),
+        max_threads_(limits.threads),
+        hooks_(hooks) {
     max_shared_bytes = kMaxCpuSharedBytes;
     CpuServices& services = *static_cast<CpuServices*>(module_.symbol("reside_services"));
     services = FiberNode::services();
-    if (examination) examiner_ = std::make_unique<Examiner>(examination, services);
+    if (hooks) hooks->on_load(module_.path(), code_, services);
   }
 
   unsigned max_nodes(std::size_t /*shared_bytes*/) const override {
@@ -74,7 +75,7 @@ class CpuKernel final : public Kernel {
     std::vector<FiberNode*> active(launch.one_task_nodes != 0 ? launch.one_task_nodes : nodes);
     while (nodes_.size() < active.size())
       nodes_.emplace_back(nodes_.size(), nodes, warps_, on_chip_bytes(launch.resources),
-                          examiner_.get());
+                          hooks_.get());
     for (std::size_t node = 0; node < active.size(); ++node) active[node] = &nodes_[node];
     launches_.add([this, active, launch] { run(active, launch); });
   }
@@ -91,11 +92,6 @@ class CpuKernel final : public Kernel {
   void run(const std::vector<FiberNode*>& active, const Launch& launch) {
     if (abandoned_) return;
     launch_ = launch;
-    if (examiner_) {
-      std::vector<NodeThreads> threads;
-      std::ranges::transform(active, std::back_inserter(threads), &FiberNode::threads);
-      examiner_->begin_launch(launch, std::move(threads));
-    }
     std::vector<std::vector<FiberNode*>> shares(std::min<std::size_t>(active.size(), cores_));
     for (FiberNode* node : active) shares[node->index() % shares.size()].push_back(node);
     std::vector<std::jthread> workers;
@@ -109,31 +105,28 @@ class CpuKernel final : public Kernel {
     std::fesetenv(FE_DFL_ENV);
     const Preemption preemption(code_, FiberNode::hold);
     for (FiberNode* node : own) node->start(entry_, launch_);
+    if (hooks_) hooks_->on_launch(launch_, own);
     LoopWatch loops(module_.path(), code_, launch_.device->grid.alarm, launch_.host->signals);
     const std::optional<Verdict> crash = survive_crash([&] { take_turns(own, loops); });
     if (loops.has_ended_any()) abandoned_ = true;
     if (crash) conclude(*crash);
-    if (examiner_ && examiner_->verdict()) conclude(*examiner_->verdict());
   }
 
   void take_turns(std::vector<FiberNode*>& own, LoopWatch& loops) {
-    while (!own.empty() && !(examiner_ && examiner_->verdict())) {
-      if (examiner_) examiner_->schedule().arrange(std::span(own), &FiberNode::index);
+    while (!own.empty()) {
+      if (const auto verdict = hooks_ ? hooks_->on_round(own) : std::nullopt)
+        return conclude(*verdict);
       bool progress = false;
       for (auto next = own.rbegin(); next != own.rend(); ++next) {
         for (FiberNode& node = **next; !node.finished();) {
           progress = node.run() || progress;
           loops.after_turn(node, own);
           // The order of a check must not depend on the time.
-          if (!examiner_ || node.held() == nullptr) break;
+          if (!hooks_ || node.held() == nullptr) break;
         }
       }
       std::erase_if(own, [](const FiberNode* node) { return node->finished(); });
-      if (examiner_) {
-        examiner_->on_round();
-      } else if (!progress) {
-        std::this_thread::yield();
-      }
+      if (!hooks_ && !progress) std::this_thread::yield();
     }
   }
 
@@ -154,8 +147,8 @@ class CpuKernel final : public Kernel {
   unsigned warps_;
   unsigned cores_;
   unsigned max_threads_;
+  std::shared_ptr<CpuHooks> hooks_;
   Launch launch_{};
-  std::unique_ptr<Examiner> examiner_;
   std::optional<Verdict> verdict_;
   std::deque<FiberNode> nodes_;
   std::atomic<bool> abandoned_ = false;  ///< Some fibers stand in the middle of a launch.
@@ -165,8 +158,8 @@ class CpuKernel final : public Kernel {
 }  // namespace
 
 std::unique_ptr<Kernel> load_cpu_kernel(const std::string& image, unsigned warps, CpuLimits limits,
-                                        const std::shared_ptr<Examination>& examination) {
-  return std::make_unique<CpuKernel>(image, warps, limits, examination);
+                                        const std::shared_ptr<CpuHooks>& hooks) {
+  return std::make_unique<CpuKernel>(image, warps, limits, hooks);
 }
 
 }  // namespace reside::detail

@@ -14,6 +14,6 @@ struct CpuLimits {
 };
 
 std::unique_ptr<Kernel> load_cpu_kernel(const std::string& image, unsigned warps, CpuLimits limits,
-                                        const std::shared_ptr<Examination>& examination);
+                                        const std::shared_ptr<CpuHooks>& hooks);
 
 }  // namespace reside::detail

@@ -24,8 +24,8 @@ u64 now_ns() {
 }  // namespace
 
 FiberNode::FiberNode(unsigned index, unsigned nodes, unsigned warps, std::size_t shared_bytes,
-                     Examiner* examiner)
-    : examiner_(examiner),
+                     CpuHooks* hooks)
+    : hooks_(hooks),
       stacks_(warps * kLanes),
       memory_(kLocalBytes + warps * kWarpBytes),
       shared_(shared_bytes),
@@ -50,11 +50,6 @@ FiberNode::FiberNode(unsigned index, unsigned nodes, unsigned warps, std::size_t
   paused_.reserve(threads);
 }
 
-FiberNode::Fiber*& FiberNode::current() {
-  thread_local Fiber* fiber = nullptr;
-  return fiber;
-}
-
 CpuServices FiberNode::services() {
   return {
       .current = []() -> CpuThread* { return current(); },
@@ -64,23 +59,14 @@ CpuServices FiberNode::services() {
             auto& fiber = static_cast<Fiber&>(self);
             fiber.owner->dismiss(fiber);
           },
-      .pause = [] { current()->owner->pause(*current()); },
+      .pause = pause,
       .exit_thread = [] { current()->owner->end(*current()); },
       .now_ns = now_ns,
-      .print =
-          [](const char* format, va_list arguments) {
-            const Examiner* examiner = current()->owner->examiner_;
-            return print(format, arguments, examiner == nullptr || examiner->examination().prints);
-          },
-      .access =
-          [](const void* at, usize bytes, bool writes) {
-            // The program's destructors run outside any fiber.
-            if (Fiber* fiber = current()) fiber->owner->access(*fiber, at, bytes, writes);
-          },
+      .print = [](const char* format, va_list arguments) { return print(format, arguments, true); },
+      .access = nullptr,
+      .atomic = nullptr,
   };
 }
-
-FiberThread* FiberNode::running_thread() { return current(); }
 
 bool FiberNode::is_on_stack(const void* at) {
   return lies_in(at, current()->owner->stacks_[current()->thread].data(), kStackBytes);
@@ -97,11 +83,8 @@ NodeThreads FiberNode::threads() const {
 }
 
 void FiberNode::start(KernelEntry entry, const Launch& launch) {
-  // As on a GPU, shared memory is undefined at launch, and zeros would hide a read of it.
   std::memset(memory_.data(), kSharedFill, memory_.size());
-  std::memset(shared_.data(),
-              examiner_ != nullptr ? examiner_->examination().shared_fill : kSharedFill,
-              shared_.size());
+  std::memset(shared_.data(), kSharedFill, shared_.size());
   const auto threads = static_cast<u32>(fibers_.size());
   entry_ = entry;
   launch_ = &launch;
@@ -116,6 +99,7 @@ void FiberNode::start(KernelEntry entry, const Launch& launch) {
     fiber.lanes_set = 0;
     fiber.call = {};
     fiber.notes = {};
+    fiber.watched = {};
     fiber.in_task = false;
     fiber.detoured_from = 0;
     fiber.context.prepare(stacks_[thread], [](FiberContext::Transfer from) {
@@ -129,14 +113,11 @@ void FiberNode::start(KernelEntry entry, const Launch& launch) {
 }
 
 bool FiberNode::run() {
-  if (held_ == nullptr) {
-    turn_ = {examiner_ != nullptr ? examiner_->schedule().turn() : kPassesPerTurn, 0, 0};
-    if (examiner_ != nullptr && everyone_.arrived == everyone_.live && examiner_->may_start())
-      release(everyone_);
-  }
+  if (held_ == nullptr) turn_ = {hooks_ != nullptr ? hooks_->on_turn(*this) : kPassesPerTurn, 0, 0};
   auto& [most_passes, passes, idle_passes] = turn_;
   for (; passes < most_passes && idle_passes < 2; ++passes) {
     clock_ns_ = now_ns();
+    if (hooks_ == nullptr) ticks_ = static_cast<u32>(clock_ns_);
     Preemption::renew(clock_ns_);
     if (std::exchange(held_, nullptr) == nullptr) begin_pass();
     if (!ready_.empty()) switch_from(scheduler_);
@@ -154,9 +135,11 @@ bool FiberNode::run() {
 
 void FiberNode::begin_pass() {
   progress_ = false;
-  if (examiner_ == nullptr) return;
-  warp_rounds_ = 0;
-  arrange_ready(0);
+  if (hooks_ != nullptr) arrange_ready(0);
+}
+
+void FiberNode::open_barrier() {
+  if (everyone_.arrived == everyone_.live) release(everyone_);
 }
 
 void FiberNode::hold() {
@@ -171,13 +154,14 @@ void FiberNode::hold() {
   node.switch_from(fiber.context);
 }
 
-void FiberNode::pause(Fiber& fiber) {
-  if (holds_next_ && fiber.detoured_from == 0) hold();
-  suspend(fiber, State::paused);
+void FiberNode::pause() {
+  Fiber& fiber = *current();
+  if (fiber.owner->holds_next_ && fiber.detoured_from == 0) hold();
+  fiber.owner->suspend(fiber, State::paused);
 }
 
 bool FiberNode::in_task() const {
-  return std::ranges::any_of(ready_, [](const Fiber* fiber) { return fiber->in_task; });
+  return std::ranges::any_of(ready_, [](const FiberThread* fiber) { return fiber->in_task; });
 }
 
 TaskClock FiberNode::task_clock(u64 now_ns) const {
@@ -206,10 +190,10 @@ void FiberNode::switch_from(FiberContext& from) {
   FiberContext* to = &scheduler_;
   Fiber* next = nullptr;
   if (held_ == nullptr && !ready_.empty()) {
-    Fiber& fiber = *ready_.back();
+    auto& fiber = static_cast<Fiber&>(*ready_.back());
     ready_.pop_back();
     fiber.state = State::ready;
-    fiber.ticks = static_cast<u32>(clock_ns_);
+    fiber.ticks = ticks_;
     next = &fiber;
     to = &fiber.context;
   }
@@ -220,7 +204,7 @@ void FiberNode::switch_from(FiberContext& from) {
 void FiberNode::suspend(Fiber& fiber, State state) {
   fiber.state = state;
   if (state == State::paused) paused_.push_back(&fiber);
-  if (examiner_ != nullptr) examiner_->on_suspend(fiber);
+  if (hooks_ != nullptr) hooks_->on_suspend(fiber);
   switch_from(fiber.context);
 }
 
@@ -241,15 +225,14 @@ CpuMet FiberNode::join(Fiber& fiber, CpuMeeting kind) {
   if (++meeting.arrived == meeting.live) {
     if (kind == CpuMeeting::led && warp.live == kLanes) {
       wake(fibers_[warp.first], CpuMet::leads, ready_);
-    } else if (kind != CpuMeeting::node || examiner_ == nullptr ||
-               examiner_->on_node_barrier(index())) {
+    } else if (hooks_ == nullptr || kind > CpuMeeting::warp ||
+               hooks_->on_barrier(*this, fiber, kind)) {
       release(meeting);
     }
   }
-  if (examiner_ != nullptr) {
-    if (kind != CpuMeeting::node && meeting.arrived <= 1) let_warp_run_ahead(fiber);
-    arrange_ready(first_woken);
-    examiner_->on_suspend(fiber);
+  if (hooks_ != nullptr) {
+    if (ready_.size() != first_woken) arrange_ready(first_woken);
+    hooks_->on_suspend(fiber);
   }
   switch_from(fiber.context);
   if (fiber.met == CpuMet::apart) return CpuMet::apart;
@@ -282,7 +265,7 @@ void FiberNode::send_apart(Meeting& warp) {
   }
 }
 
-void FiberNode::wake(Fiber& fiber, CpuMet met, std::vector<Fiber*>& queue) {
+void FiberNode::wake(Fiber& fiber, CpuMet met, std::vector<FiberThread*>& queue) {
   fiber.state = State::ready;
   fiber.met = met;
   queue.push_back(&fiber);
@@ -293,7 +276,7 @@ void FiberNode::dismiss(Fiber& leader) {
   const std::size_t first_woken = ready_.size();
   race_notes::release(&warp.race_notes[warp.parity]);
   release(warp);
-  if (examiner_ == nullptr) return;
+  if (hooks_ == nullptr) return;
   // The leader takes its place among the others, as the schedule has it.
   wake(leader, CpuMet::together, ready_);
   arrange_ready(first_woken);
@@ -306,8 +289,7 @@ void FiberNode::release(Meeting& meeting) {
   meeting.parity ^= 1;
   meeting.apart = false;
   // Threads that only ever meet must still let others run, and see the clock move.
-  const bool next_pass =
-      ++meetings_ % kMeetingsPerPass == 0 || (whole_node && examiner_ != nullptr);
+  const bool next_pass = ++meetings_ % kMeetingsPerPass == 0 || (whole_node && hooks_ != nullptr);
   progress_ = progress_ || whole_node;
   for (unsigned thread = meeting.first + meeting.count; thread-- > meeting.first;) {
     if (fibers_[thread].state == meeting.waiting)
@@ -328,34 +310,8 @@ void FiberNode::end(Fiber& fiber) {
   suspend(fiber, State::ended);
 }
 
-/// The warp's other lanes may be polling for this one, and then need not wait for the next pass.
-void FiberNode::let_warp_run_ahead(const Fiber& fiber) {
-  constexpr unsigned kMostWarpRounds = 1024;
-  if (++warp_rounds_ >= kMostWarpRounds) return;
-  std::erase_if(paused_, [&](Fiber* other) {
-    const bool wakes = other->thread / kLanes == fiber.thread / kLanes && other->in_wait();
-    if (wakes) ready_.push_back(other);
-    return wakes;
-  });
-}
-
 void FiberNode::arrange_ready(std::size_t first) {
-  examiner_->schedule().arrange(std::span(ready_).subspan(first), &Fiber::thread);
-}
-
-void FiberNode::access(Fiber& fiber, const void* at, std::size_t bytes, bool writes) {
-  if (lies_in(at, &fiber) || examiner_->is_plumbing(at) ||
-      lies_in(at, memory_.data(), memory_.size()) ||
-      lies_in(at, stacks_.memory().data(), stacks_.memory().size()) ||
-      lies_in(at, warps_.data(), warps_.size())) {
-    return;
-  }
-  if (!fiber.in_wait()) {
-    for (unsigned passes = examiner_->schedule().hold(fiber, at, writes); passes > 0; --passes)
-      pause(fiber);
-  }
-  if (lies_in(at, shared_.data(), shared_.size()))
-    examiner_->on_shared_access(fiber, static_cast<const u8*>(at) - shared_.data(), bytes, writes);
+  ticks_ = hooks_->on_ready(std::span(ready_).subspan(first));
 }
 
 }  // namespace reside::detail

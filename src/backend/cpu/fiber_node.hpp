@@ -5,13 +5,17 @@
 #include <vector>
 
 #include "backend/cpu/code_range.hpp"
-#include "backend/cpu/examiner.hpp"
 #include "backend/cpu/fiber_context.hpp"
+#include "backend/cpu/hooks.hpp"
 #include "backend/cpu/stacks.hpp"
 
 namespace reside::detail {
 
 using KernelEntry = void (*)(Launch);
+using NodeThreads = std::vector<const FiberThread*>;
+
+/// As on a GPU, shared memory is undefined at launch, and zeros would hide a read of it.
+constexpr u8 kSharedFill = 0xa5;
 
 /// What of a node's Watch says whether its threads must leave.
 struct TaskClock {
@@ -25,16 +29,16 @@ struct TaskClock {
 
 class FiberNode {
  public:
-  /// `examiner` may be null.
+  /// `hooks` may be null.
   FiberNode(unsigned index, unsigned nodes, unsigned warps, std::size_t shared_bytes,
-            Examiner* examiner);
+            CpuHooks* hooks);
 
   /// What compiled programs call.
   static CpuServices services();
 
   /// The fiber that this OS thread is running, if any, and whether an address is in its guard page,
   /// or anywhere on its stack. A signal's handler may call them.
-  static FiberThread* running_thread();
+  static FiberThread* running_thread() { return current(); }
   static bool is_stack_guard(const void* at);
   static bool is_on_stack(const void* at);
 
@@ -42,8 +46,22 @@ class FiberNode {
   /// next. To the program, that is as if the operating system had run another thread meanwhile.
   [[gnu::cold, gnu::noinline]] static void hold();
 
+  /// Lets the node's other threads run, until its next pass.
+  static void pause();
+
   unsigned index() const { return fibers_[0].node; }
   NodeThreads threads() const;
+  std::span<u8> on_chip() const { return {shared_.data(), shared_.size()}; }
+
+  /// Whether an address is on a thread's stack, or in what stands for the node's hardware.
+  bool is_private(const void* at) const {
+    return lies_in(at, stacks_.memory().data(), stacks_.memory().size()) ||
+           lies_in(at, memory_.data(), memory_.size()) ||
+           lies_in(at, fibers_.data(), fibers_.size()) || lies_in(at, warps_.data(), warps_.size());
+  }
+
+  /// If all threads are at the node's barrier, which the hooks kept shut.
+  void open_barrier();
 
   void start(KernelEntry entry, const Launch& launch);
 
@@ -98,7 +116,10 @@ class FiberNode {
     int idle_passes;
   };
 
-  static Fiber*& current();
+  static Fiber*& current() {
+    static constinit thread_local Fiber* fiber = nullptr;
+    return fiber;
+  }
   void begin_pass();
   [[gnu::always_inline]] inline void switch_from(FiberContext& from);
   void suspend(Fiber& fiber, State state);
@@ -106,26 +127,22 @@ class FiberNode {
   [[gnu::always_inline]] inline CpuMet join(Fiber& fiber, CpuMeeting kind);
   [[gnu::always_inline]] inline bool begin_together(Fiber& fiber, Meeting& warp, CpuMeeting kind);
   void send_apart(Meeting& warp);
-  static void wake(Fiber& fiber, CpuMet met, std::vector<Fiber*>& queue);
+  static void wake(Fiber& fiber, CpuMet met, std::vector<FiberThread*>& queue);
   void dismiss(Fiber& leader);
   void release(Meeting& meeting);
   void end(Fiber& fiber);
-  void pause(Fiber& fiber);
-
-  // With an examiner.
-  void let_warp_run_ahead(const Fiber& fiber);
   void arrange_ready(std::size_t first);
-  void access(Fiber& fiber, const void* at, std::size_t bytes, bool writes);
 
-  Examiner* examiner_;
+  CpuHooks* hooks_;
   Stacks stacks_;
   Mapping memory_;
   Mapping shared_;
   std::vector<Fiber> fibers_;
   std::vector<Meeting> warps_;
   Meeting everyone_{};
-  std::vector<Fiber*> ready_;  ///< A stack, so that a warp runs on while its stacks are in cache.
-  std::vector<Fiber*> paused_;
+  std::vector<FiberThread*>
+      ready_;  ///< A stack, so that a warp runs on while its stacks are in cache.
+  std::vector<FiberThread*> paused_;
   FiberContext scheduler_;
   KernelEntry entry_ = nullptr;
   const Launch* launch_ = nullptr;
@@ -135,8 +152,8 @@ class FiberNode {
   bool holds_next_ = false;
   Backtrace calls_{};
   unsigned meetings_ = 0;
-  unsigned warp_rounds_ = 0;  ///< How often a warp has run ahead in this pass.
-  bool progress_ = false;     ///< The node's barrier has opened in this pass.
+  u32 ticks_ = 0;
+  bool progress_ = false;  ///< The node's barrier has opened in this pass.
 };
 
 }  // namespace reside::detail

@@ -1,4 +1,4 @@
-// A GPU thread on the CPU, as the scheduler and the examiner see it.
+// A GPU thread on the CPU, as the scheduler and its hooks see it.
 #pragma once
 
 #include <array>
@@ -20,10 +20,18 @@ struct FiberThread : CpuThread {
   State state = State::ready;
   volatile std::uintptr_t detoured_from = 0;  ///< Where it goes on after a Preemption, or 0.
 
-  // The examiner's own.
-  u32 wait_edges_seen = 0;
-  u32 accesses = 0;
-  std::array<const void*, 4> recent_reads{};
+  /// For the hooks.
+  struct Watched {
+    u32 wait_edges = 0;
+    u32 accesses = 0;
+    std::array<const void*, 4> recent_reads{};
+  } watched;
 };
+
+template <class T>
+bool lies_in(const void* at, const T* first, std::size_t count = 1) {
+  return reinterpret_cast<std::uintptr_t>(at) - reinterpret_cast<std::uintptr_t>(first) <
+         count * sizeof(T);
+}
 
 }  // namespace reside::detail

@@ -2,6 +2,7 @@
 
 #include <charconv>
 #include <cstring>
+#include <sstream>
 
 #include "compile/program_file.hpp"
 #include "support/process.hpp"
@@ -36,22 +37,47 @@ std::uintptr_t way_into(std::uintptr_t target, CodeRange code) {
   return target - 1;
 }
 
+/// What one of the linker's companions prints. A finding is worth more than its line, so this is
+/// empty if the tool fails.
+std::string listing_of(const char* name, std::vector<std::string> arguments) {
+  const auto tool = find_executable(name);
+  if (!tool) return "";
+  arguments.insert(arguments.begin(), *tool);
+  try {
+    return run_process(arguments, "/").out;
+  } catch (const Error&) {
+    return "";
+  }
+}
+
 }  // namespace
 
+std::optional<InVariable> find_variable(const std::string& library, CodeRange code,
+                                        const void* at) {
+  const std::uintptr_t address = reinterpret_cast<std::uintptr_t>(at) - code.base;
+  const std::string listing = listing_of("nm", {"--demangle", "--print-size", library});
+  for (const std::string_view entry : split(listing, '\n')) {
+    std::istringstream fields{std::string(entry)};
+    std::uintptr_t first = 0;
+    std::size_t bytes = 0;
+    char kind = 0;
+    std::string name;
+    fields >> std::hex >> first >> bytes >> kind >> std::ws;
+    // A symbol with no size has its kind in that column, which may pass for a digit.
+    if (std::getline(fields, name) && entry.find(' ', 17) == 33 && address - first < bytes)
+      return InVariable{name, address - first};
+  }
+  return std::nullopt;
+}
+
 SourceLine find_source_line(const std::string& library, CodeRange code, const Backtrace& calls) {
-  const auto tool = find_executable("addr2line");
-  if (!tool || calls[0] == 0) return {};
-  std::vector<std::string> command{*tool, "--inlines", "-e", library};
+  if (calls[0] == 0) return {};
+  std::vector<std::string> command{"--inlines", "-e", library};
   // An optimiser leaves an empty loop with no line. The code that leads into it is the next best.
   const bool empty = jumps_to_itself(calls[0]);
   for (const std::uintptr_t call : empty ? Backtrace{way_into(calls[0], code)} : calls)
     if (call != 0) command.push_back(fmt::format("{:#x}", call - code.base));
-  std::string listing;
-  try {
-    listing = run_process(command, "/").out;
-  } catch (const Error&) {
-    return {};  // The fault is worth more than its line.
-  }
+  const std::string listing = listing_of("addr2line", command);
   for (const std::string_view entry : split(listing, '\n')) {
     const std::size_t colon = entry.rfind(':');
     if (colon == std::string_view::npos || !is_program_file(entry)) continue;

@@ -109,7 +109,7 @@ void GpuBackend::copy(void* to, const void* from, std::size_t bytes) {
 }
 
 std::unique_ptr<Kernel> GpuBackend::load(const std::string& image, unsigned warps,
-                                         const std::shared_ptr<Examination>& /*examination*/) {
+                                         const std::shared_ptr<CpuHooks>& /*hooks*/) {
   if (!launches_cooperatively())
     refuse("{} can't launch cooperatively, which a mesh needs. Use the device cpu.", info_.id);
   return load_kernel(context(), {info_.multiprocessors, shared_bytes_per_block_}, image,

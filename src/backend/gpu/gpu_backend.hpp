@@ -16,7 +16,7 @@ class GpuBackend : public Backend {
   void require_reachable(void* address, std::size_t bytes) final;
   void copy(void* to, const void* from, std::size_t bytes) final;
   std::unique_ptr<Kernel> load(const std::string& image, unsigned warps,
-                               const std::shared_ptr<Examination>& examination) final;
+                               const std::shared_ptr<CpuHooks>& hooks) final;
 
  protected:
   GpuBackend(const Api& api, int device) : api_(api), device_(device) {}

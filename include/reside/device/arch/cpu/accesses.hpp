@@ -1,4 +1,4 @@
-// Shows the scheduler of `reside check` every load and store.
+// Shows `reside check` every load and store.
 //
 // The program is compiled as for ThreadSanitizer, but without its library: the calls that the
 // compiler inserts end here.
@@ -14,27 +14,22 @@
 #define RESIDE_UNWATCHED __attribute__((no_sanitize_thread, noinline))
 #endif
 
-namespace reside::detail::arch {
+#ifndef RESIDE_WATCH_ACCESSES
+#define RESIDE_ANNOUNCE(service, ...) static_cast<void>(0)
+#else
+/// For a function that the program calls. Its constructors run before the services are filled in.
+#define RESIDE_ANNOUNCE(service, ...)                                                     \
+  if (reside_services.service != nullptr)                                                 \
+  reside_services.service(                                                                \
+      __VA_ARGS__, {reinterpret_cast<reside::detail::usize>(__builtin_return_address(0)), \
+                    *static_cast<const reside::detail::usize**>(__builtin_frame_address(0))})
 
-/// Announces an access, which for a pointer to const is a read.
-template <class T>
-RESIDE_UNWATCHED T* touched(T* at, [[maybe_unused]] usize bytes) {
-#ifdef RESIDE_WATCH_ACCESSES
-  // The program's constructors run before the services are filled in.
-  if (reside_services.access != nullptr) reside_services.access(at, bytes, !kSame<T, const T>);
-#endif
-  return at;
-}
-
-}  // namespace reside::detail::arch
-
-#ifdef RESIDE_WATCH_ACCESSES
 #define RESIDE_HOOKS(prefix, suffix, bytes, ...)                                 \
   extern "C" RESIDE_UNWATCHED void __tsan_##prefix##read##suffix(__VA_ARGS__) {  \
-    reside::detail::arch::touched<const void>(at, bytes);                        \
+    RESIDE_ANNOUNCE(access, at, bytes, false);                                   \
   }                                                                              \
   extern "C" RESIDE_UNWATCHED void __tsan_##prefix##write##suffix(__VA_ARGS__) { \
-    reside::detail::arch::touched(at, bytes);                                    \
+    RESIDE_ANNOUNCE(access, at, bytes, true);                                    \
   }
 #define RESIDE_SIZED_HOOKS(bytes)        \
   RESIDE_HOOKS(, bytes, bytes, void* at) \
@@ -57,11 +52,13 @@ RESIDE_UNWATCHED void __tsan_vptr_update(void*, void*) {}
   void* __real_memmove(void* to, const void* from, reside::detail::usize bytes);
 
   RESIDE_UNWATCHED void* __wrap_memset(void* to, int byte, reside::detail::usize bytes) {
-    return __real_memset(reside::detail::arch::touched(to, bytes), byte, bytes);
+    RESIDE_ANNOUNCE(access, to, bytes, true);
+    return __real_memset(to, byte, bytes);
   }
   RESIDE_UNWATCHED void* __wrap_memmove(void* to, const void* from, reside::detail::usize bytes) {
-    using reside::detail::arch::touched;
-    return __real_memmove(touched(to, bytes), touched(from, bytes), bytes);
+    RESIDE_ANNOUNCE(access, from, bytes, false);
+    RESIDE_ANNOUNCE(access, to, bytes, true);
+    return __real_memmove(to, from, bytes);
   }
   __attribute__((alias("__wrap_memmove"))) void* __wrap_memcpy(void*, const void*,
                                                                reside::detail::usize);

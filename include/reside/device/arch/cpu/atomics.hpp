@@ -9,13 +9,13 @@
 namespace reside::detail::arch {
 
 template <AtomicOp Op, MemoryOrder Order, Scope S, class T>
-RESIDE_UNWATCHED Operand<T> atomic(T* at, Operand<T> a = 0, Operand<T> b = 0) {
+RESIDE_UNWATCHED Operand<T> atomic(T* at, Operand<T> a = 0, Operand<T> b = 0,
+                                   [[maybe_unused]] Site site = Site()) {
   constexpr bool kIn = Op != kStore && (acquires(Order) || Order >= kBeginAcquire);
   constexpr bool kOut = Op != kLoad && (releases(Order) || Order == kDataflow);
   constexpr int kRead = kIn ? __ATOMIC_ACQUIRE : __ATOMIC_RELAXED;
   constexpr int kOrder = !kOut ? kRead : kIn ? __ATOMIC_ACQ_REL : __ATOMIC_RELEASE;
-  if constexpr (Op == kLoad) touched<const T>(at, sizeof(T));
-  if constexpr (Op != kLoad) touched(at, sizeof(T));
+  RESIDE_ANNOUNCE(atomic, {at, sizeof(T), &a, Op, Order, S, site});
   Operand<T> old = a;
   if constexpr (Op == kLoad) old = __atomic_load_n(at, kOrder);
   if constexpr (Op == kStore) __atomic_store_n(at, a, kOrder);
@@ -35,18 +35,22 @@ RESIDE_UNWATCHED Operand<T> atomic(T* at, Operand<T> a = 0, Operand<T> b = 0) {
 }
 
 template <MemoryOrder Order, Scope S>
-void fence(bool /*needed*/ = true) {}
-
-template <MemoryOrder Order, Scope S>
-void store_pair(u64* at, u64 first, u64 second) {
-  atomic<kStore, Order, S>(at, first);
-  atomic<kStore, Order, S>(at + 1, second);
+RESIDE_UNWATCHED void fence(bool needed = true, [[maybe_unused]] Site site = Site()) {
+  if (needed) {
+    RESIDE_ANNOUNCE(atomic, {nullptr, 0, nullptr, kLoad, Order, S, site});
+  }
 }
 
 template <MemoryOrder Order, Scope S>
-void load_pair(const u64* at, u64& first, u64& second) {
-  first = atomic<kLoad, Order, S>(at);
-  second = atomic<kLoad, Order, S>(at + 1);
+void store_pair(u64* at, u64 first, u64 second, Site site = Site()) {
+  atomic<kStore, Order, S>(at, first, 0, site);
+  atomic<kStore, Order, S>(at + 1, second, 0, site);
+}
+
+template <MemoryOrder Order, Scope S>
+void load_pair(const u64* at, u64& first, u64& second, Site site = Site()) {
+  first = atomic<kLoad, Order, S>(at, 0, 0, site);
+  second = atomic<kLoad, Order, S>(at + 1, 0, 0, site);
 }
 
 constexpr bool kHostCopiesSeeDeviceScope = true;

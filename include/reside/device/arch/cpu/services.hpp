@@ -22,11 +22,10 @@ struct ThreadNotes {
     Site site{"", 0};
   };
 
-  Call call;           ///< Its latest collective.
-  Wait wait;           ///< Its latest long wait.
-  Wait grid_step;      ///< Its latest grid collective.
-  Site access{"", 0};  ///< Its latest checked access to memory.
-  u32 sums_sent = 0;   ///< Grid sums, which complete the reads before them even if relaxed.
+  Call call;          ///< Its latest collective.
+  Wait wait;          ///< Its latest long wait.
+  Wait grid_step;     ///< Its latest grid collective.
+  u32 sums_sent = 0;  ///< Grid sums, which complete the reads before them even if relaxed.
   u32 sums_received = 0;
   bool starting = false;  ///< It is in the barrier before a task.
   u32 wait_edges = 0;     ///< Counts each wait's beginning and end, so it is odd during one.
@@ -71,6 +70,23 @@ struct CpuThread {
   ThreadNotes notes{};
 };
 
+/// An address in the program's code, and the frame of the function that it is in.
+struct CpuCaller {
+  usize at;
+  const usize* frame;
+};
+
+/// An atomic access as a GPU would make it, or a fence if it has no bytes.
+struct CpuAtomic {
+  const void* at;
+  usize bytes;
+  const void* operand;  ///< For kCompareExchange, the expected value.
+  AtomicOp op;
+  MemoryOrder order;
+  Scope scope;
+  Site site;
+};
+
 struct CpuServices {
   CpuThread* (*current)();
   CpuMet (*meet)(CpuThread& self, CpuMeeting kind);
@@ -79,7 +95,10 @@ struct CpuServices {
   void (*exit_thread)();
   u64 (*now_ns)();
   int (*print)(const char* format, __builtin_va_list arguments);
-  void (*access)(const void* at, usize bytes, bool writes);
+
+  // Null, except in a check. The program calls them before each access.
+  void (*access)(const void* at, usize bytes, bool writes, CpuCaller caller);
+  void (*atomic)(CpuAtomic atomic, CpuCaller caller);
 };
 
 }  // namespace reside::detail

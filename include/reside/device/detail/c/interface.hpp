@@ -19,7 +19,6 @@ RESIDE_DEVICE View view_of(mesh_view view) {
 /// Null, with a fault, outside the region. Volatile, since C programs may poll an element.
 template <class T>
 RESIDE_DEVICE volatile T* shared_element(mesh_shared region, u64 index, Site site) {
-  RESIDE_NOTE(access = site);
   if (index >= region.mesh_bytes / sizeof(T)) {
     record_fault(Cause::shared_index, WaitInfo{}, site, index, region.mesh_bytes / sizeof(T));
     return nullptr;

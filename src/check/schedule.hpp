@@ -6,7 +6,6 @@
 #include <span>
 
 #include "backend/cpu/fiber_thread.hpp"
-#include "backend/examination.hpp"
 
 namespace reside::detail {
 
@@ -14,10 +13,13 @@ namespace reside::detail {
 /// stops threads between their accesses to memory, in one of three manners.
 class Schedule {
  public:
-  explicit Schedule(const Examination& examination)
-      : order_(examination.order),
-        manner_(static_cast<Manner>(examination.seed % 3)),
-        random_(examination.seed) {}
+  enum class Order { ascending, descending, shuffled };
+
+  Schedule(Order order, u64 seed)
+      : order_(order), manner_(static_cast<Manner>(seed % 3)), seed_(seed), random_(seed) {}
+
+  /// How long the nodes waited for a task must leave no trace.
+  void begin_task(u64 ticket) { random_.seed(seed_ ^ ticket << 32); }
 
   /// Arranges threads or nodes, whose number `index` gives, so that the last is to run first.
   template <class Item, class Index>
@@ -27,7 +29,7 @@ class Schedule {
     if (order_ != Order::shuffled) return;
     // std::shuffle differs between standard libraries, and a seed must replay anywhere.
     for (std::size_t count = items.size(); count > 1; --count)
-      std::swap(items[count - 1], items[random_() % count]);
+      std::swap(items[count - 1], items[(random_() >> 32) * count >> 32]);
   }
 
   /// For how many passes over its threads a node may run before the next node does.
@@ -38,10 +40,11 @@ class Schedule {
   }
 
   /// For how many passes a thread is held back before an access.
-  unsigned hold(FiberThread& thread, const void* at, bool writes) {
-    const bool updates = writes && std::ranges::count(thread.recent_reads, at) != 0;
-    thread.recent_reads[++thread.accesses % thread.recent_reads.size()] = writes ? nullptr : at;
+  unsigned hold(FiberThread::Watched& thread, const void* at, bool writes) {
+    ++thread.accesses;
     if (order_ == Order::shuffled) {
+      const bool updates = writes && std::ranges::count(thread.recent_reads, at) != 0;
+      thread.recent_reads[thread.accesses % thread.recent_reads.size()] = writes ? nullptr : at;
       if (manner_ == Manner::lockstep) return 1;
       // Between reading a place and writing it, another thread's update can get lost.
       if (updates || (manner_ == Manner::uneven && random_() % 16 == 0))
@@ -51,7 +54,6 @@ class Schedule {
   }
 
  private:
-  using Order = Examination::Order;
   enum class Manner { split_updates, lockstep, uneven };
 
   static constexpr int kLongestTurn = 1024;
@@ -60,6 +62,7 @@ class Schedule {
 
   Order order_;
   Manner manner_;
+  u64 seed_;
   std::mt19937_64 random_;
 };
 

@@ -1,4 +1,4 @@
-#include "backend/cpu/standstill.hpp"
+#include "check/standstill.hpp"
 
 #include <algorithm>
 #include <reside/detail/fault_text.hpp>
@@ -132,6 +132,16 @@ std::string roll_call(const std::vector<NodeThreads>& nodes) {
 
 std::string at_site(Site site) {
   return site.line == 0 ? "" : fmt::format(" at {}:{}", file_name(site), site.line);
+}
+
+Verdict describe_parting(const FiberThread& thread, const std::string& remark) {
+  const Site site = thread.notes.grid_step.site;
+  return {Fault::Kind::divergence,
+          fmt::format(" had its nodes meet at different grid collectives{}\n  {}\n  Every node "
+                      "must reach the same "
+                      "ones, in the same order. Move the call out of the branch.",
+                      at_site(site), remark),
+          {thread.node, thread.ticket(), file_name(site), site.line}};
 }
 
 Verdict describe_standstill(const std::vector<NodeThreads>& nodes, const std::string& remark) {

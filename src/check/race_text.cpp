@@ -1,0 +1,148 @@
+#include "check/race_text.hpp"
+
+#include "runtime/internals.hpp"
+#include "support/text.hpp"
+
+namespace reside::detail {
+namespace {
+
+struct Location {
+  std::string array;
+  std::string index;
+  std::string place;
+};
+
+Location at_byte(const std::string& array, std::size_t offset) {
+  return {array, fmt::to_string(offset), fmt::format("{} at byte {}", array, offset)};
+}
+
+Location in_view(std::size_t offset, const Manifest& manifest) {
+  Location found{"the view", fmt::to_string(offset),
+                 fmt::format("the view at offset {0} ({0:#x})", offset)};
+  for (const Manifest::Field& field : manifest.fields) {
+    if (offset - field.offset < field.type.bytes)
+      found.place = fmt::format("the field \"{}\", in {}", field.name, found.place);
+  }
+  return found;
+}
+
+Location locate(const void* at, const Examiner& examiner, std::span<const NamedArray> arrays,
+                const Manifest& manifest) {
+  const auto from = [&](const void* first) -> std::size_t {
+    return reinterpret_cast<usize>(at) - reinterpret_cast<usize>(first);
+  };
+  for (const NamedArray& array : arrays) {
+    if (from(array.bytes.data()) >= array.bytes.size()) continue;
+    const std::string index = array.index(from(array.bytes.data()));
+    return {array.name, index, fmt::format("element {} of {}", index, array.name)};
+  }
+  const Resources& mesh = examiner.launch().resources;
+  if (from(mesh.view) < mesh.view_bytes) return in_view(from(mesh.view), manifest);
+  if (from(mesh.scratch) < mesh.scratch_bytes) return at_byte("scratch", from(mesh.scratch));
+  for (const FiberNode* node : examiner.nodes()) {
+    const std::size_t offset = from(node->on_chip().data());
+    if (offset < mesh.shared_bytes) return at_byte("shared memory", offset);
+    if (offset < node->on_chip().size())
+      return at_byte("kept memory", offset - padded_bytes(mesh.shared_bytes));
+  }
+  if (lies_in(at, examiner.launch().device))
+    return at_byte("the grid's own state", from(&examiner.launch().device->grid));
+  if (const auto variable = find_variable(examiner.library(), examiner.code(), at))
+    return at_byte(fmt::format("the variable \"{}\"", variable->name), variable->offset);
+  return {"memory", "", "memory that the task was not given"};
+}
+
+const char* verb(AccessKind kind) {
+  constexpr std::array kVerbs{"read",
+                              "wrote",
+                              "wrote",
+                              "read atomically",
+                              "wrote atomically",
+                              "read atomically, with Scope::node",
+                              "wrote atomically, with Scope::node"};
+  return kVerbs.at(static_cast<std::size_t>(kind));
+}
+
+std::string missing_between(const Race& race, bool same_task) {
+  const ThreadId first = race.first.thread;
+  const ThreadId second = race.second.thread;
+  if (race.lack == Race::Lack::fence_for_host)
+    return "The node told the host that the task had ended, with no fence wide enough for that "
+           "write.";
+  if (is_atomic(race.first.kind) && is_atomic(race.second.kind))
+    return "Scope::node is atomic only within one node. Use Scope::device.";
+  if (race.lack == Race::Lack::relaxed_sum)
+    return "Only a relaxed sum lies between them, and that publishes no write. Leave out "
+           "reside::relaxed, or add grid.sync().";
+  if (race.lack == Race::Lack::relaxed_read)
+    return "The first thread released, but the second read that with no acquire. Leave out "
+           "reside::relaxed there.";
+  const std::string order =
+      !same_task ? "The tasks may run side by side. Wait for the first, or submit the second after "
+                   "it, or take a Mutex in both."
+      : warp_of(first) == warp_of(second)
+          ? "No warp.sync() or node.sync() lies between them. A warp's lanes don't move together, "
+            "and its other collectives order no memory."
+      : node_of(first) == node_of(second)
+          ? "No node.sync() lies between them, nor a lock that both hold."
+          : "No grid.sync(), Event or Channel lies between them, nor a lock that both hold. A "
+            "node's "
+            "barrier orders only that node, and relaxed forms order nothing.";
+  if (is_atomic(race.first.kind) == is_atomic(race.second.kind)) return order;
+  return order + " Or else make both accesses through AtomicRef.";
+}
+
+}  // namespace
+
+std::vector<NamedArray> arrays_of(const Interface::Task& task,
+                                  std::span<const Argument> arguments) {
+  std::vector<NamedArray> arrays;
+  for (std::size_t i = 0; i < std::min(arguments.size(), task.parameters.size()); ++i) {
+    const RawBuffer* buffer = Internals::buffer(arguments[i]);
+    if (buffer == nullptr) continue;
+    const std::size_t each = buffer->element().bytes;
+    arrays.push_back({fmt::format("argument {}", i + 1),
+                      {static_cast<const std::byte*>(buffer->address()), buffer->size() * each},
+                      task.parameters[i].form == Form::span,
+                      [each](std::size_t offset) { return std::to_string(offset / each); }});
+  }
+  return arrays;
+}
+
+void describe_race(const Examiner& examiner, std::span<const CheckedTask> tasks,
+                   const Manifest& manifest, Finding& finding) {
+  const Race& race = *examiner.race();
+  const bool side_by_side = tasks.size() > 1;
+  std::string lines;
+  const auto side = [&](const PastAccess& past) {
+    const CheckedTask& task = side_by_side ? tasks[node_of(past.thread)] : tasks[0];
+    const SourceLine source = examiner.line_of(past.calls);
+    const Finding::Access access{task.ticket,
+                                 side_by_side ? 0 : node_of(past.thread),
+                                 past.thread % kMaxThreads,
+                                 past.kind == AccessKind::same_write || changes_memory(past.kind),
+                                 is_atomic(past.kind),
+                                 source.file,
+                                 source.line};
+    lines += fmt::format(
+        "\n  thread {} of {} {}{}", access.thread,
+        side_by_side ? task_subject(task.name, task.ticket) : fmt::format("node {}", access.node),
+        verb(past.kind), at_site(Site(source.file.c_str(), source.line)));
+    return access;
+  };
+  const Location where = race.at == nullptr
+                             ? Location{"memory", "", "memory that the host reads"}
+                             : locate(race.at, examiner, tasks.back().arrays, manifest);
+  const Finding::Access first = side(race.first);
+  const Finding::Access second = race.at == nullptr ? first : side(race.second);
+  finding.race = {where.place,
+                  where.array,
+                  where.index,
+                  {first, second},
+                  missing_between(race, first.ticket == second.ticket)};
+  finding.message = fmt::format("{} has a race in {}{}\n  {}",
+                                task_subject(tasks.back().name, tasks.back().ticket), where.place,
+                                lines, finding.race->missing);
+}
+
+}  // namespace reside::detail
