@@ -70,8 +70,25 @@ std::vector<std::string> lines_of(const std::string& file) {
   return {lines.begin(), lines.end()};
 }
 
-/// Where weakening changes nothing that the memory model can see, by the start of the statement.
-const std::set<std::string> kHarmless{};
+/// Mutants that are still right.
+const std::set<std::string> kHarmless{
+    // Only their release is needed, and PTX had no such fence before CUDA 12.8.
+    "arch/arch.hpp, no acquire: fence<kAcqRel, Scope::device>();",
+    "arch/arch.hpp, no acquire: fence<kAcqRel, Scope::system>();",
+    "detail/sync/default_barrier.hpp, no acquire: fence<kAcqRel, Scope::device>();",
+    // A phase can't end before the node that reads it has arrived.
+    "detail/sync/barrier_algorithms.hpp, narrower: value = atomic<kLoad, kAcquire, "
+    "Scope::device>(word);",
+    "detail/sync/barrier_algorithms.hpp, no acquire: value = atomic<kLoad, kAcquire, "
+    "Scope::device>(word);",
+    "detail/sync/counter_barrier.hpp, no acquire: phase = atomic<kLoad, kAcquire, "
+    "Scope::device>(counter);",
+    // The child raises its flag again only after the barrier.
+    "detail/sync/barrier_algorithms.hpp, narrower: atomic<kStore, kRelaxed, "
+    "Scope::device>(child_flag, 0U);",
+    // The delegate's poll of the root acquires too.
+    "detail/sync/barrier_algorithms.hpp, no acquire: if (delegate) root_phase = atomic<kFetchAdd, "
+    "kAcqRel, Scope::device>(root, group_weight);"};
 
 TEST(Mutants, OfEveryOrderAndScopeAreCaught) {
   std::map<std::pair<Line, Weakening>, std::vector<const Workout*>> mutants;
@@ -94,7 +111,8 @@ TEST(Mutants, OfEveryOrderAndScopeAreCaught) {
   std::set<std::string> survivors;
   for (const auto& [mutant, workouts] : mutants) {
     const auto& [line, how] = mutant;
-    if (line.first == "resources.hpp") continue;  // The view, which is no primitive.
+    // The view is no primitive, and the queue has a model of its own.
+    if (line.first == "resources.hpp" || line.first.starts_with("detail/loop/")) continue;
     const auto alter = [&](CpuAtomic& atomic) {
       if (atomic.site.line == line.second &&
           std::string_view(atomic.site.file).ends_with("/" + line.first))
@@ -107,7 +125,6 @@ TEST(Mutants, OfEveryOrderAndScopeAreCaught) {
                                  detail::trimmed(lines_of(line.first).at(line.second - 1))));
   }
   EXPECT_THAT(survivors, testing::ContainerEq(kHarmless));
-  std::cout << mutants.size() << " mutants\n";
 
   // No order in these files may have escaped the workouts.
   const std::regex ordered("(atomic<k\\w+, |fence<)k(Acquire|Release|AcqRel|BeginAcquire)\\b");

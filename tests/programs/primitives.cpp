@@ -53,6 +53,9 @@ RESIDE_TASK(event_taken)(Grid& grid) {
   if (grid.node().index() == 0) {
     for (unsigned node = 1; node < grid.nodes(); ++node) event.take(grid.node(), 1);
   } else {
+    // So that a signal comes between two takes.
+    for (unsigned poll = 0; poll < 100 * grid.node().index(); ++poll)
+      grid.node().wait_until([] { return true; });
     event.signal(grid.node());
   }
 }
@@ -79,7 +82,7 @@ RESIDE_TASK(relaxed_channel)(Grid& grid) { pass_round_by_channel<double>(grid, r
 template <class Lock, class... Reader>
 static void hold(Node& node, Lock& lock, unsigned& count, unsigned polls, Reader... reader) {
   reside::with_lock(node, lock, reader..., [&] {
-    node.wait_until([&] { return polls-- == 0; });
+    for (unsigned poll = 0; poll < polls; ++poll) node.wait_until([] { return true; });
     if constexpr (sizeof...(Reader) == 0) ++count;
     node.count(0, count);
   });
