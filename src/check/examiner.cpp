@@ -68,8 +68,7 @@ void Examiner::on_launch(const Launch& launch, std::span<FiberNode* const> nodes
 /// Whether an address is the program's, or part of the barriers and sums that it calls.
 [[gnu::always_inline]] inline bool Examiner::is_data(const FiberThread& thread,
                                                      const void* at) const {
-  if (!thread.in_task || nodes_[thread.node]->is_private(at) || lies_in(at, services_))
-    return false;
+  if (!thread.in_task) return false;
   if (!lies_in(at, launch_.device)) return !lies_in(at, launch_.host);
   return lies_in(at, &launch_.device->grid) && !lies_in(at, &launch_.device->grid.alarm);
 }
@@ -83,7 +82,12 @@ void Examiner::on_launch(const Launch& launch, std::span<FiberNode* const> nodes
     for (unsigned passes = schedule_.hold(thread.watched, at, writes); passes > 0; --passes)
       FiberNode::pause();
   }
-  if (!lies_in(at, thread.shared, launch_.resources.shared_bytes)) return;
+  if (lies_in(at, thread.shared, launch_.resources.shared_bytes))
+    follow_shared(thread, at, bytes, reads, writes, caller);
+}
+
+void Examiner::follow_shared(const FiberThread& thread, const void* at, usize bytes, bool reads,
+                             bool writes, CpuCaller caller) {
   std::vector<u8>& written = written_[thread.node];
   const usize first = static_cast<const u8*>(at) - thread.shared;
   for (usize byte = first; byte < std::min(first + bytes, written.size()); ++byte) {
@@ -133,6 +137,7 @@ u32 Examiner::on_ready(std::span<FiberThread*> threads) {
 }
 
 int Examiner::on_turn(FiberNode& node) {
+  std::ranges::copy(node.private_memory(), services_->unwatched);
   if (started_ && !verdict_) node.open_barrier();
   return schedule_.turn();
 }

@@ -66,6 +66,8 @@ class Examiner final : public CpuHooks {
   bool is_data(const FiberThread& thread, const void* at) const;
   void prepare(FiberThread& thread, const void* at, usize bytes, bool reads, bool writes,
                CpuCaller caller);
+  void follow_shared(const FiberThread& thread, const void* at, usize bytes, bool reads,
+                     bool writes, CpuCaller caller);
   bool stopping() const;
   void follow_grid(const FiberThread& thread);
 
@@ -74,7 +76,7 @@ class Examiner final : public CpuHooks {
   RaceDetector races_;
   std::string library_;
   CodeRange code_;
-  const CpuServices* services_ = nullptr;
+  CpuServices* services_ = nullptr;
   Launch launch_{};
   std::vector<FiberNode*> nodes_;
   std::vector<NodeThreads> threads_;

@@ -71,15 +71,21 @@ class Histories {
   History extend(History history, u32 access, const ModelThread& thread);
 
   /// Keeps only the histories that `each` passes to its argument, and renumbers them there.
+  /// `kept` is only room to work in, which is cheaper to reuse than to allocate.
   template <class Each>
-  void collect(Each each) {
-    Histories kept;
+  void collect(Histories& kept, Each each) {
+    kept.clear();
     Numbers numbers{std::vector<u32>(accesses_.size()), std::vector<u32>(links_.size())};
     each([&](History& history) {
       history = {copy_access(history.write, kept, numbers),
                  copy_list(history.later, kept, numbers)};
     });
-    *this = std::move(kept);
+    std::swap(*this, kept);
+  }
+
+  void clear() {
+    accesses_.resize(1);
+    links_.resize(1);
   }
 
  private:

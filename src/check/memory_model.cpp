@@ -72,9 +72,9 @@ void MemoryModel::fence(ModelThread& thread, MemoryOrder order, Scope scope) {
 }
 
 void MemoryModel::read(ModelThread& thread, const void* at, MemoryOrder order, Scope scope) {
-  const auto found = places_.find(at);
-  if (found == places_.end()) return;
-  const Place& place = found->second;
+  const u32* const number = numbers_.word(reinterpret_cast<usize>(at));
+  if (number == nullptr || *number == 0) return;
+  const Place& place = places_[*number - 1];
   for (unsigned reach = place.node == node_of(thread.id) ? 0 : 1; reach < reaches(scope); ++reach)
     absorb(thread, acquires(order) ? thread.clock : thread.observed[reach], place.released[reach]);
 }
@@ -82,8 +82,14 @@ void MemoryModel::read(ModelThread& thread, const void* at, MemoryOrder order, S
 void MemoryModel::write(ModelThread& thread, const void* at, MemoryOrder order, Scope scope,
                         bool updates) {
   const bool publishes = releases(order) || thread.fenced[0].last != 0;
-  if (!publishes && (updates || !places_.contains(at))) return;
-  Place& place = places_[at];
+  if (!publishes && updates) return;
+  u32& number = numbers_.cells(reinterpret_cast<usize>(at), 4).cells[0];
+  if (!publishes && number == 0) return;
+  if (number == 0) {
+    places_.emplace_back();
+    number = places_.size();
+  }
+  Place& place = places_[number - 1];
   // An update passes on what it found, and so does a store by the thread that had released it.
   if (!updates && (releases(order) || place.writer != thread.id)) place.released = {};
   if (place.node != node_of(thread.id)) place.released[0] = {};

@@ -4,9 +4,9 @@
 #include <array>
 #include <reside/detail/abi/memory_model.hpp>
 #include <span>
-#include <unordered_map>
 
 #include "check/happens_before.hpp"
+#include "check/shadow_memory.hpp"
 
 namespace reside::detail {
 
@@ -45,10 +45,13 @@ class MemoryModel {
   void read(ModelThread& thread, const void* at, MemoryOrder order, Scope scope);
   void write(ModelThread& thread, const void* at, MemoryOrder order, Scope scope, bool updates);
 
-  /// Forgets what was released to the places for which `gone` holds.
-  template <class Gone>
-  void forget(Gone gone) {
-    std::erase_if(places_, [&](const auto& place) { return gone(place.first); });
+  /// Of what was released to places.
+  void forget(std::span<const u8> memory) {
+    numbers_.forget(reinterpret_cast<usize>(memory.data()), memory.size());
+  }
+  void forget_all() {
+    numbers_.clear();
+    places_.clear();
   }
 
   HappensBefore& order() { return order_; }
@@ -71,7 +74,8 @@ class MemoryModel {
   void end_epoch(ModelThread& thread);
 
   HappensBefore order_;
-  std::unordered_map<const void*, Place> places_;
+  ShadowMemory<u32> numbers_;  ///< Of places, from 1.
+  std::deque<Place> places_;
   std::vector<Joined> joined_ = std::vector<Joined>(1 << 14);
 };
 

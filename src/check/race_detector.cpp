@@ -12,9 +12,9 @@ constexpr History kNoHistory{~0U, ~0U};
 void RaceDetector::restart(CodeRange code) {
   code_ = code;
   shadow_.clear();
-  histories_ = {};
+  histories_.clear();
   forget_numbers();
-  model_.forget([](const void* /*at*/) { return true; });
+  model_.forget_all();
   nodes_.clear();
   ends_.clear();
 }
@@ -37,11 +37,11 @@ void RaceDetector::start_nodes(u32 count, u32 threads, std::span<const u32> afte
     nodes_.push_back(model_.start_node(first_node_ + node, threads, start));
   written_.assign(count, {});
   shadow_.forget(reinterpret_cast<usize>(own.data()), own.size());
-  model_.forget([&](const void* at) { return lies_in(at, own.data(), own.size()); });
+  model_.forget(own);
 }
 
-u32 RaceDetector::number_of(u64 hash, CpuCaller caller) {
-  const auto [entry, fresh] = backtrace_numbers_.try_emplace(hash, backtraces_.size());
+u32 RaceDetector::number_of(CpuCaller caller) {
+  const auto [entry, fresh] = backtrace_numbers_.try_emplace(hash(caller), backtraces_.size());
   if (fresh) {
     Backtrace& calls = backtraces_.emplace_back();
     walk(caller, [&](unsigned depth, usize at) { calls[depth] = at - 1; });
@@ -49,16 +49,29 @@ u32 RaceDetector::number_of(u64 hash, CpuCaller caller) {
   return entry->second;
 }
 
-void RaceDetector::renew(Recent& recent, u64 key, const FiberThread& thread, AccessKind kind,
-                         u32 calls) {
+void RaceDetector::renew(Recent& recent, Source source, const FiberThread& thread, AccessKind kind,
+                         CpuCaller caller) {
   if (histories_.size() > collect_at_) {
-    histories_.collect([&](auto renumber) { shadow_.each(renumber); });
+    histories_.collect(spare_, [&](auto renumber) { shadow_.each(renumber); });
     forget_numbers();
   }
-  const ModelThread& model = model_of(thread);
-  const PastAccess access{model.since, model.id, calls, thread.notes.sums_sent, kind};
-  recent = {key, model.since, histories_.add(access), kNoHistory, {}};
+  const PastAccess access{source.since, model_of(thread).id, number_of(caller), source.sums_sent,
+                          kind};
+  recent = {source, histories_.add(access), kNoHistory, {}};
   if (changes_memory(kind)) written_[thread.node].any = access;
+}
+
+void RaceDetector::apply(Recent& recent, const FiberThread& thread, usize address, usize bytes) {
+  while (bytes != 0) {
+    const usize part = std::min(bytes, kShadowPageBytes - address % kShadowPageBytes);
+    const auto [histories, shift] = shadow_.cells(address, part);
+    for (History& history : histories) {
+      if (history != recent.before) step(recent, history, thread, address);
+      history = recent.after;
+      address += usize{1} << shift;
+    }
+    bytes -= part;
+  }
 }
 
 void RaceDetector::step(Recent& recent, History history, const FiberThread& thread, usize address) {
@@ -88,7 +101,7 @@ void RaceDetector::step(Recent& recent, History history, const FiberThread& thre
     }
     known = {recent.access, history, histories_.extend(history, recent.access, model)};
     // A long epoch renews nothing by itself.
-    if (histories_.size() > collect_at_) recent.key = 0;
+    if (histories_.size() > collect_at_) recent.source = {};
   }
   recent.before = history;
   recent.after = known.after;
@@ -110,15 +123,17 @@ void RaceDetector::fence(const FiberThread& thread, MemoryOrder order, Scope sco
 void RaceDetector::atomic(const FiberThread& thread, const CpuAtomic& atomic, CpuCaller caller,
                           bool in_view) {
   using enum AccessKind;
-  const bool holds_operand = std::memcmp(atomic.at, atomic.operand, atomic.bytes) == 0;
-  const bool writes = atomic.op != kLoad && (atomic.op != kCompareExchange || holds_operand);
+  const auto holds_operand = [&] {
+    return std::memcmp(atomic.at, atomic.operand, atomic.bytes) == 0;
+  };
+  const bool writes = atomic.op != kLoad && (atomic.op != kCompareExchange || holds_operand());
   if (atomic.scope == Scope::system) {
     // Accesses to the view can't tear, but which of two comes first is still left to chance.
     if (writes || !thread.in_wait())
       access(thread, atomic.at, atomic.bytes,
-             !writes         ? read
-             : holds_operand ? same_write
-                             : write,
+             !writes           ? read
+             : holds_operand() ? same_write
+                               : write,
              caller);
     if (writes && in_view) written_[thread.node].view = written_[thread.node].any;
     return;

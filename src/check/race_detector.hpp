@@ -4,12 +4,13 @@
 // them one after another.
 #pragma once
 
-#include <map>
+#include <bit>
 #include <optional>
+#include <unordered_map>
 
 #include "backend/cpu/code_range.hpp"
 #include "backend/cpu/fiber_thread.hpp"
-#include "check/shadow_memory.hpp"
+#include "check/histories.hpp"
 
 namespace reside::detail {
 
@@ -40,44 +41,47 @@ class RaceDetector {
   /// A node tells the host, or the node that will, that its task has ended.
   void complete(const FiberThread& thread);
 
-  void access(const FiberThread& thread, const void* at, usize bytes, AccessKind kind,
-              CpuCaller caller) {
+  [[gnu::always_inline]] void access(const FiberThread& thread, const void* at, usize bytes,
+                                     AccessKind kind, CpuCaller caller) {
     const ModelThread& model = model_of(thread);
-    const u64 calls = hash(caller);
-    const u64 key =
-        (calls + model.id) * kMixer + static_cast<u64>(kind) + (u64{thread.notes.sums_sent} << 3);
-    Recent& recent = recent_[key * kMixer >> (64 - kRecentBits)];
-    if (recent.key != key || recent.since != model.since) [[unlikely]]
-      renew(recent, key, thread, kind, number_of(calls, caller));
-    for (auto address = reinterpret_cast<usize>(at); bytes != 0;) {
-      const usize part =
-          std::min(bytes, ShadowMemory::kPageBytes - address % ShadowMemory::kPageBytes);
-      const auto [histories, shift] = shadow_.cells(address, part);
-      for (History& history : histories) {
-        if (history != recent.before) [[unlikely]]
-          step(recent, history, thread, address + ((&history - histories.data()) << shift));
-        history = recent.after;
-      }
-      address += part;
-      bytes -= part;
+    const Source source{hash(caller), model.id << 3 | static_cast<u32>(kind),
+                        thread.notes.sums_sent, model.since};
+    Recent& recent =
+        recent_[(source.calls + source.who * (kMixer / 3)) * kMixer >> (64 - kRecentBits)];
+    if (recent.source != source) [[unlikely]]
+      renew(recent, source, thread, kind, caller);
+    const auto address = reinterpret_cast<usize>(at);
+    History* const word = bytes == 4 ? shadow_.word(address) : nullptr;
+    if (word != nullptr && *word == recent.before) {
+      *word = recent.after;
+    } else {
+      apply(recent, thread, address, bytes);
     }
   }
 
   /// The first. Nothing is watched after it.
   const std::optional<Race>& race() const { return race_; }
 
-  u32 number_of(CpuCaller caller) { return number_of(hash(caller), caller); }
+  u32 number_of(CpuCaller caller);
   const Backtrace& backtrace(u32 number) const { return backtraces_[number]; }
 
  private:
   static constexpr u64 kMixer = 0x9e3779b97f4a7c15;
   static constexpr unsigned kRecentBits = 14;
 
-  /// A thread's accesses from one place in the code are alike within an epoch, and mostly find
-  /// places with the same history.
+  /// A thread's accesses from one place in the code are alike within an epoch.
+  struct Source {
+    bool operator==(const Source&) const = default;
+
+    u64 calls;
+    u32 who;  ///< The thread, and the kind of access.
+    u32 sums_sent;
+    Time since;
+  };
+
+  /// They also mostly find places with the same history.
   struct Recent {
-    u64 key = 0;
-    Time since = 0;
+    Source source{};
     u32 access = 0;
     History before{};
     History after{};
@@ -106,20 +110,22 @@ class RaceDetector {
 
   u64 hash(CpuCaller caller) const {
     u64 mixed = 0;
-    walk(caller, [&](unsigned /*depth*/, usize at) { mixed = (mixed + at - code_.base) * kMixer; });
+    walk(caller, [&](unsigned /*depth*/, usize at) { mixed = std::rotl(mixed, 19) + at; });
     return mixed;
   }
 
   ModelThread& model_of(const FiberThread& thread) { return nodes_[thread.node][thread.thread]; }
-  u32 number_of(u64 hash, CpuCaller caller);
-  void renew(Recent& recent, u64 key, const FiberThread& thread, AccessKind kind, u32 calls);
+  void renew(Recent& recent, Source source, const FiberThread& thread, AccessKind kind,
+             CpuCaller caller);
+  void apply(Recent& recent, const FiberThread& thread, usize address, usize bytes);
   void step(Recent& recent, History history, const FiberThread& thread, usize address);
   void forget_numbers();
 
   CodeRange code_;
   MemoryModel model_;
   Histories histories_;
-  ShadowMemory shadow_;
+  Histories spare_;
+  ShadowMemory<History> shadow_;
   std::size_t collect_at_ = 0;
   std::vector<std::vector<ModelThread>> nodes_;  ///< Those that are running.
   std::vector<Written> written_;

@@ -65,6 +65,7 @@ CpuServices FiberNode::services() {
       .print = [](const char* format, va_list arguments) { return print(format, arguments, true); },
       .access = nullptr,
       .atomic = nullptr,
+      .unwatched = {},
   };
 }
 
@@ -80,6 +81,13 @@ NodeThreads FiberNode::threads() const {
   NodeThreads all;
   for (const Fiber& fiber : fibers_) all.push_back(&fiber);
   return all;
+}
+
+std::array<CpuRange, 4> FiberNode::private_memory() const {
+  const auto range = [](const auto& all) {
+    return CpuRange{reinterpret_cast<usize>(all.data()), all.size() * sizeof(*all.data())};
+  };
+  return {range(stacks_.memory()), range(fibers_), range(memory_), range(warps_)};
 }
 
 void FiberNode::start(KernelEntry entry, const Launch& launch) {

@@ -53,12 +53,8 @@ class FiberNode {
   NodeThreads threads() const;
   std::span<u8> on_chip() const { return {shared_.data(), shared_.size()}; }
 
-  /// Whether an address is on a thread's stack, or in what stands for the node's hardware.
-  bool is_private(const void* at) const {
-    return lies_in(at, stacks_.memory().data(), stacks_.memory().size()) ||
-           lies_in(at, memory_.data(), memory_.size()) ||
-           lies_in(at, fibers_.data(), fibers_.size()) || lies_in(at, warps_.data(), warps_.size());
-  }
+  /// Its threads' stacks, and what stands for its hardware.
+  std::array<CpuRange, 4> private_memory() const;
 
   /// If all threads are at the node's barrier, which the hooks kept shut.
   void open_barrier();

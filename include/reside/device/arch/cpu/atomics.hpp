@@ -15,7 +15,7 @@ RESIDE_UNWATCHED Operand<T> atomic(T* at, Operand<T> a = 0, Operand<T> b = 0,
   constexpr bool kOut = Op != kLoad && (releases(Order) || Order == kDataflow);
   constexpr int kRead = kIn ? __ATOMIC_ACQUIRE : __ATOMIC_RELAXED;
   constexpr int kOrder = !kOut ? kRead : kIn ? __ATOMIC_ACQ_REL : __ATOMIC_RELEASE;
-  RESIDE_ANNOUNCE(atomic, {at, sizeof(T), &a, Op, Order, S, site});
+  RESIDE_ANNOUNCE(atomic, at, {at, sizeof(T), &a, Op, Order, S, site});
   Operand<T> old = a;
   if constexpr (Op == kLoad) old = __atomic_load_n(at, kOrder);
   if constexpr (Op == kStore) __atomic_store_n(at, a, kOrder);
@@ -37,7 +37,7 @@ RESIDE_UNWATCHED Operand<T> atomic(T* at, Operand<T> a = 0, Operand<T> b = 0,
 template <MemoryOrder Order, Scope S>
 RESIDE_UNWATCHED void fence(bool needed = true, [[maybe_unused]] Site site = Site()) {
   if (needed) {
-    RESIDE_ANNOUNCE(atomic, {nullptr, 0, nullptr, kLoad, Order, S, site});
+    RESIDE_ANNOUNCE(atomic, nullptr, {nullptr, 0, nullptr, kLoad, Order, S, site});
   }
 }
 

@@ -87,6 +87,11 @@ struct CpuAtomic {
   Site site;
 };
 
+struct CpuRange {
+  usize first;
+  usize bytes;
+};
+
 struct CpuServices {
   CpuThread* (*current)();
   CpuMet (*meet)(CpuThread& self, CpuMeeting kind);
@@ -99,6 +104,7 @@ struct CpuServices {
   // Null, except in a check. The program calls them before each access.
   void (*access)(const void* at, usize bytes, bool writes, CpuCaller caller);
   void (*atomic)(CpuAtomic atomic, CpuCaller caller);
+  CpuRange unwatched[4];  ///< The running node's stacks, and what stands for its hardware.
 };
 
 }  // namespace reside::detail
