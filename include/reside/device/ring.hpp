@@ -10,7 +10,7 @@ namespace detail {
 /// A Copier lies in shared memory, and makes one copy after another. One thread opens and closes
 /// it. A whole warp calls `start`, after a `fence` that follows other accesses to either memory.
 /// `landed(n % 2)` acquires copy n, and is true for n = -1.
-template <u32 Slots, u32 SlotBytes, class Copier>
+template <u32 Slots, u32 SlotBytes, class Copier, u32 BytesInFlight = 65536>
 class RingOf {
   static_assert(Slots >= 1 && SlotBytes >= 16 && SlotBytes % 16 == 0,
                 "a ring has at least one slot, of a multiple of 16 bytes");
@@ -18,12 +18,12 @@ class RingOf {
   // A node's loads and polls queue behind its copies. So a tile travels in pieces, and only as many
   // are on their way as it takes to keep the memory busy.
   static constexpr u32 kMostPieceBytes = 12288;
-  static constexpr u32 kBytesInFlight = 65536;
+  static_assert(BytesInFlight >= kMostPieceBytes, "a ring has at least 12 KiB in flight");
   static constexpr u32 kPieces = (SlotBytes + kMostPieceBytes - 1) / kMostPieceBytes;
   static constexpr u32 kPieceBytes = (SlotBytes + 128 * kPieces - 1) / (128 * kPieces) * 128;
   static constexpr u32 kCopiers = Slots * kPieces;
   static constexpr u32 kInFlight =
-      kBytesInFlight / kPieceBytes < kCopiers ? kBytesInFlight / kPieceBytes : kCopiers;
+      BytesInFlight / kPieceBytes < kCopiers ? BytesInFlight / kPieceBytes : kCopiers;
 
  public:
   /// It lies in shared memory, and takes at most Slots * (SlotBytes + 512) bytes.
@@ -211,7 +211,8 @@ class RingOf {
 /// or could see before it. In a relaxed ring it is none, and the tile holds what the node's last
 /// warp could see. Nothing may write to a tile's source until it is taken.
 /// Deadline: a fetch with no free slot, and a take with no tile, are faults at once.
-template <unsigned Slots, unsigned SlotBytes>
-using Ring = detail::RingOf<Slots, SlotBytes, detail::arch::Copier>;
+/// A fetch waits while BytesInFlight are on their way, since the node's loads queue behind them.
+template <unsigned Slots, unsigned SlotBytes, unsigned BytesInFlight = 65536>
+using Ring = detail::RingOf<Slots, SlotBytes, detail::arch::Copier, BytesInFlight>;
 
 }  // namespace reside

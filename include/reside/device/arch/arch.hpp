@@ -46,7 +46,8 @@ namespace reside::detail {
 /// - Scope::system has only loads and stores, since PCIe would not make an update atomic. Relaxed
 ///   ones may also have 1 or 2 bytes.
 /// - `arch::load_pair` and `arch::store_pair` move two relaxed words, aligned to 16 bytes, in one
-///   access. Each is atomic, but not the pair.
+///   access. Each is atomic, but not the pair. `arch::load_quad` is the same for four words of 4
+///   bytes.
 using arch::atomic;
 
 /// `fence<kAcquire, Scope>(needed)` completes the kBeginAcquire accesses before it.

@@ -53,6 +53,12 @@ void load_pair(const u64* at, u64& first, u64& second, Site site = Site()) {
   second = atomic<kLoad, Order, S>(at + 1, 0, 0, site);
 }
 
+RESIDE_DEVICE Array<u32, 4> load_quad(const u32* at) {
+  Array<u32, 4> words;
+  for (u32 i = 0; i < 4; ++i) words[i] = atomic<kLoad, kRelaxed, Scope::device>(at + i);
+  return words;
+}
+
 constexpr bool kHostCopiesSeeDeviceScope = true;
 
 }  // namespace reside::detail::arch

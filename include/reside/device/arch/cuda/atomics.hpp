@@ -134,6 +134,15 @@ RESIDE_DEVICE void load_pair(const u64* at, u64& first, u64& second) {
                : "memory");
 }
 
+RESIDE_DEVICE Array<u32, 4> load_quad(const u32* at) {
+  Array<u32, 4> words;
+  asm volatile("ld.relaxed.gpu.global.v4.b32 {%0, %1, %2, %3}, [%4];"
+               : "=r"(words[0]), "=r"(words[1]), "=r"(words[2]), "=r"(words[3])
+               : "l"(ptx_address<Scope::device>(at))
+               : "memory");
+  return words;
+}
+
 /// A write to device memory is complete once it is in L2, also for the host's copies.
 constexpr bool kHostCopiesSeeDeviceScope = true;
 

@@ -71,6 +71,12 @@ RESIDE_DEVICE void load_pair(const u64* at, u64& first, u64& second) {
   second = atomic<kLoad, Order, S>(at + 1);
 }
 
+RESIDE_DEVICE Array<u32, 4> load_quad(const u32* at) {
+  Array<u32, 4> words;
+  for (u32 i = 0; i < 4; ++i) words[i] = atomic<kLoad, kRelaxed, Scope::device>(at + i);
+  return words;
+}
+
 /// The host's copies don't pass through L2.
 constexpr bool kHostCopiesSeeDeviceScope = false;
 
