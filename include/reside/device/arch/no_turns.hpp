@@ -8,7 +8,7 @@ namespace reside::detail::arch {
 constexpr bool kLanesTakeTurns = false;
 
 template <class IfApart>
-RESIDE_DEVICE void begin_collective(u32 tag, Site site, IfApart if_apart);
+RESIDE_DEVICE void begin_collective(u32 /*tag*/, Site /*site*/, IfApart /*if_apart*/) {}
 template <class T>
 RESIDE_DEVICE const T* values_of_lanes(T value);
 template <class T, class Change>
