@@ -9,8 +9,13 @@
 #include <reside/device/library.hpp>
 #include <reside/device/tasks.hpp>
 
-// Reside's own unit, which defines RESIDE_CLUSTER, adds this only where a program needs it.
-// Editors and linters always get it.
+namespace std {      // NOLINT(bugprone-std-namespace-modification)
+using reside::swap;  // NOLINT(misc-unused-using-decls)
+}
+
+// Reside's own unit, which defines RESIDE_CLUSTER, adds these only where a program needs them.
+// Editors and linters always get them.
 #ifndef RESIDE_CLUSTER
 #include <reside/device/math.hpp>
+#include <reside/device/random.hpp>
 #endif

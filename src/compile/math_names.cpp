@@ -4,6 +4,8 @@
 
 #include <algorithm>
 
+#include "compile/cuda_names.hpp"
+#include "compile/identifiers.hpp"
 #include "support/text.hpp"
 
 namespace reside::detail {
@@ -30,15 +32,6 @@ const MathNames& math_names() {
 
 bool is_defined(const std::string& name) {
   return math_names().basic.contains(name) || math_names().further.contains(name);
-}
-
-template <class Visit>
-void for_each_identifier(std::string_view text, const Visit& visit) {
-  for (auto at = text.begin(); at != text.end();) {
-    const auto end = std::find_if_not(at, text.end(), in_identifier);
-    if (end != at) visit(std::string(at, end));
-    at = std::find_if(end, text.end(), in_identifier);
-  }
 }
 
 /// It may drop code after a // in a string, which only costs a second compile.
@@ -78,6 +71,7 @@ MathUse::MathUse(const Program::Files& files) {
     for_each_identifier(code, [&](const std::string& word) {
       const std::string name = without_prefix(word, "__builtin_");
       if (is_defined(name)) functions_.insert(name);
+      random_ = random_ || word == "Random";
       // The compilers' basic builtins are exact, and need no header.
       if (name != word &&
           (math_names().further.contains(name) || math_names().refused.contains(name)))
@@ -92,9 +86,10 @@ bool MathUse::widen_for(std::string_view log) {
   for_each_identifier(log, [&](const std::string& word) {
     const std::string name = without_prefix(word, "mesh_rt_");
     missed = missed || (is_defined(name) && !functions_.contains(name)) ||
-             (word == "fast" && !needs_further());
+             (word == "fast" && !needs_further()) || (word == "Random" && !random_);
   });
   if (missed) {
+    random_ = true;
     functions_.insert(math_names().basic.begin(), math_names().basic.end());
     functions_.insert(math_names().further.begin(), math_names().further.end());
   }
@@ -108,7 +103,8 @@ bool MathUse::needs_further() const {
 }
 
 std::string MathUse::inclusion() const {
-  return needs_further() ? "#include <reside/device/math.hpp>\n" : "";
+  return std::string(needs_further() ? "#include <reside/device/math.hpp>\n" : "") +
+         (random_ ? "#include <reside/device/random.hpp>\n" : "");
 }
 
 std::string MathUse::exports_to_c() const {
@@ -139,10 +135,10 @@ std::string refused_math_note(std::string_view log) {
     if (refused.empty()) continue;
     return fmt::format(
         "\nPrograms have no function {}, since its bits differ from device to device. Write it "
-        "with the functions that docs/reference/math.md lists, or see reside::fast there.",
-        refused);
+        "with the functions that docs/reference/math.md lists, or see reside::fast there.{}",
+        refused, cuda_names_note(log));
   }
-  return "";
+  return cuda_names_note(log);
 }
 
 }  // namespace reside::detail

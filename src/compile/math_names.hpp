@@ -1,4 +1,5 @@
-// Which functions of <cmath> a program names, so that it doesn't pay to compile the others.
+// Which functions of <cmath> a program names, and whether it names Random, which calls some. It
+// then doesn't pay to compile the others.
 #pragma once
 
 #include <reside/compile.hpp>
@@ -28,9 +29,10 @@ class MathUse {
   std::set<std::string> functions_;
   std::set<std::string> builtins_;
   bool fast_ = false;
+  bool random_ = false;
 };
 
-/// A line to add to a log that complains of a refused function, or nothing.
+/// Lines to add to a log that complains of a refused function or of CUDA's names, or nothing.
 std::string refused_math_note(std::string_view log);
 
 }  // namespace reside::detail

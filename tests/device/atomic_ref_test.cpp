@@ -30,7 +30,7 @@ TEST_P(Atomics, NoUpdateIsLost) {
 
 TEST_P(Atomics, ASpinLetsOthersRunAndSeesWhatTheyPublished) {
   const auto total = device().allocate<std::uint64_t>(1);
-  load().submit("relay", device().allocate<unsigned>(1), total).wait();
+  load().submit("relay", device().allocate<unsigned>(1), total, true).wait();
   std::uint64_t expected = 0;
   for (unsigned turn = 0; turn < nodes() * kWarps; ++turn) expected = expected * 3 + turn;
   EXPECT_EQ(total.download(), std::vector{expected});
@@ -47,12 +47,24 @@ TEST_P(Atomics, AnEndlessSpinMeetsItsDeadline) {
             HasSubstr("atomics.cpp:" + std::to_string(marked_line("atomics.cpp", "spins")))));
 }
 
-TEST_P(Atomics, AFloatIsSentToScatterSum) {
+TEST_P(Atomics, AFloatIsSentToScatterAdd) {
   const reside::Program program = inline_program(R"(
 RESIDE_TASK(add)(reside::Node&, reside::Span<float> x) { reside::AtomicRef(x[0]).fetch_add(1); })");
-  EXPECT_THAT(message_of([&] { device().load(program); }), HasSubstr("Use reside::ScatterSum"));
+  EXPECT_THAT(message_of([&] { device().load(program); }), HasSubstr("Use reside::scatter_add"));
 }
 
 DEVICE_SUITE(Atomics);
+
+TEST(AtomicOrder, PublishesUnlessItIsRelaxed) {
+  for (const bool orders : {true, false}) {
+    const reside::CheckReport report =
+        reside::check(test_program("atomics", 2, 1), [&](reside::Trial& trial) {
+          trial.run("relay", trial.device().allocate<unsigned>(1),
+                    trial.device().allocate<std::uint64_t>(1), orders);
+        });
+    EXPECT_EQ(report.finding && report.finding->kind == reside::Finding::Kind::race, !orders);
+    EXPECT_EQ(report.passed(), orders);
+  }
+}
 
 }  // namespace

@@ -2,6 +2,7 @@
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
 
+#include <reside/device/random.hpp>
 #include <reside/kernel.cuh>
 
 #include "programs/barrier_stress.hpp"
@@ -89,6 +90,37 @@ __global__ void begin_and_sync(reside::GridHandle handle) {
   grid.sync();
 }
 
+constexpr unsigned kItems = 100'000;
+__device__ reside::AtomicSum<float> atomic_sum;
+__device__ unsigned long long answers[6];
+
+__global__ void algorithms(reside::GridHandle handle) {
+  reside::KernelGrid grid(handle);
+  unsigned long long normals = 0;
+  for (const unsigned i : grid.range(1000U)) {
+    reside::Random random(7, i);
+    normals += reside::bit_cast<unsigned>(random.normal());
+    normals += reside::bit_cast<unsigned long long>(random.normal<double>());
+  }
+  reside::AtomicRef(answers[0]).fetch_add(normals);
+  const reside::Span<unsigned> items(words, kItems);
+  for (const unsigned i : grid.range(kItems)) {
+    items[i] = 1;
+    atomic_sum.add(i % 3 == 0 ? 0x1p60F : i % 3 == 1 ? 1 : -0x1p60F);
+  }
+  const unsigned total = reside::exclusive_sum(grid, items, items);
+  const auto kept =
+      reside::compact(grid, items, items, [](unsigned i) { return reside::popcount(i) == 1; });
+  const unsigned votes = grid.node().warp().ballot(grid.thread() % 2 == 0);
+  if (!grid.leader()) return;
+  atomic_sum.add(-0x1p60F);
+  answers[1] = total;
+  answers[2] = kept;
+  answers[3] = items[16];
+  answers[4] = static_cast<unsigned>(atomic_sum.value());
+  answers[5] = votes;
+}
+
 class OwnKernel : public testing::Test {
  protected:
   void SetUp() override {
@@ -163,6 +195,16 @@ TEST_F(OwnKernel, FaultNamesTheMissingBlockAndLeavesTheLauncherUsable) {
     launcher.launch(skip_barrier, {blocks, 64}, blocks);
     EXPECT_NO_THROW(launcher.wait());
   }
+}
+
+TEST_F(OwnKernel, HasTheAlgorithmsOfAProgram) {
+  constexpr unsigned long long kNormalsOnTheCpu = 504497679072789379;
+  reside::Launcher launcher;
+  launcher.launch(algorithms, {20, {16, 6}});
+  launcher.wait();
+  unsigned long long found[6];
+  ASSERT_EQ(cudaMemcpyFromSymbol(found, answers, sizeof(found)), cudaSuccess);
+  EXPECT_THAT(found, testing::ElementsAre(kNormalsOnTheCpu, kItems, 17, 65536, 33333, 0x55555555));
 }
 
 TEST_F(OwnKernel, FaultStopsTheLaunchesBehindIt) {

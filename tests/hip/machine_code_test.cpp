@@ -227,6 +227,8 @@ TEST_P(AmdCode, PlantedMissingFencesAreCaught) {
   EXPECT_THAT(verdict("sound_handshake"), testing::Pair(0, 1));
   EXPECT_THAT(verdict("planted_no_release"), testing::Pair(1, 1));
   EXPECT_THAT(verdict("planted_no_acquire"), testing::Pair(0, 0));
+  EXPECT_THAT(verdict("atomic_ref"), testing::Pair(0, 1));
+  EXPECT_THAT(verdict("relaxed_atomic_ref"), testing::Pair(testing::Gt(0), 0));
 }
 
 TEST_P(AmdCode, ALaneThatFaultsEndsItsWaveWithoutWaitingForALoop) {

@@ -64,10 +64,11 @@ RESIDE_TASK(histogram)(Grid& grid, Span<const unsigned> keys, Span<uint64_t> bin
 
 /// The warps take turns from the last to the first, so each must let the others run. `total` is
 /// guarded by nothing but the turn.
-RESIDE_TASK(relay)(Grid& grid, Span<unsigned> turn, Span<uint64_t> total) {
+RESIDE_TASK(relay)(Grid& grid, Span<unsigned> turn, Span<uint64_t> total, bool orders) {
+  const auto ordering = orders ? reside::Ordering::acquire_release : relaxed;
   if (grid.thread() % 32 != 0) return;
   const unsigned own = (grid.threads() - grid.thread()) / 32 - 1;
-  while (AtomicRef(turn[0]).load() != own) {
+  while (AtomicRef(ordering, turn[0]).load() != own) {
   }
   total[0] = total[0] * 3 + own;
   AtomicRef(turn[0]).store(own + 1);

@@ -124,6 +124,10 @@ inline Fault recorded_fault(const Signals& signals, const FaultSetting& setting)
     case Cause::ring_empty:
       return make(Fault::Kind::usage, " took a tile from an empty ring", place, who,
                   " had taken every tile that it had fetched.");
+    case Cause::overlap:
+      return make(Fault::Kind::usage, " gave spans that overlap", place,
+                  "\n  The output must begin where the input does, with elements of the same size, "
+                  "or lie apart from it.");
     case Cause::block_shape:
     case Cause::none: break;
   }

@@ -17,8 +17,8 @@ template <class T, Scope S = Scope::device>
 class AtomicRef {
   using Value = detail::Operand<T>;
   static_assert(!detail::kFloat<Value>,
-                "an atomic sum of floats would vary from run to run. Use reside::ScatterSum, whose "
-                "result doesn't depend on the order");
+                "an atomic sum of floats would vary from run to run. Use reside::scatter_add or "
+                "reside::AtomicSum, whose results don't depend on the order");
   static_assert(detail::kFloat<Value> || (detail::kInteger<Value> && sizeof(T) >= 4),
                 "an AtomicRef takes a 32- or 64-bit integer");
   static_assert(S != Scope::system, "no update is atomic with the host: use the view");
@@ -27,7 +27,7 @@ class AtomicRef {
   RESIDE_DEVICE explicit AtomicRef(T& place, Site site = Site())
       : AtomicRef(Ordering::acquire_release, place, site) {}
   RESIDE_DEVICE AtomicRef(Ordering ordering, T& place, Site site = Site())
-      : place_(detail::arch::in_any_memory(&place)), ordering_(ordering), site_(site) {}
+      : place_(&place), ordering_(ordering), site_(site) {}
 
   RESIDE_DEVICE Value load() const { return access<detail::kLoad>(); }
   RESIDE_DEVICE void store(Value value) const { access<detail::kStore>(value); }
@@ -68,17 +68,17 @@ class AtomicRef {
     if constexpr (S == Scope::device) {
       // Only its own node can reach the memory on a chip.
       if (!arch::is_shared(place_, on_chip_bytes(node_resources())))
-        return access_within<Op, Scope::device>(a, b);
+        return access_within<Op, Scope::device>(arch::in_any_memory(place_), a, b);
     }
-    return access_within<Op, Scope::node>(a, b);
+    return access_within<Op, Scope::node>(place_, a, b);
   }
 
   template <detail::AtomicOp Op, Scope Within>
-  RESIDE_DEVICE Value access_within(Value a, Value b) const {
+  RESIDE_DEVICE Value access_within(T* place, Value a, Value b) const {
     using namespace detail;
     constexpr MemoryOrder kOrder = Op == kLoad ? kAcquire : Op == kStore ? kRelease : kAcqRel;
-    return ordering_ == relaxed ? atomic<Op, kRelaxed, Within>(place_, a, b)
-                                : atomic<Op, kOrder, Within>(place_, a, b);
+    return ordering_ == relaxed ? atomic<Op, kRelaxed, Within>(place, a, b)
+                                : atomic<Op, kOrder, Within>(place, a, b);
   }
 
   T* place_;

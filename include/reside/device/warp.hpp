@@ -27,6 +27,14 @@ class Warp : public detail::NamedCollectives<Warp> {
     detail::arch::sync_warp();
   }
 
+  /// Bit i is the vote of lane i.
+  RESIDE_DEVICE unsigned ballot(bool vote, Site site = Site()) const {
+    detail::gather_warp(detail::Collective::warp_vote, 0, site);
+    return detail::arch::ballot(vote);
+  }
+  RESIDE_DEVICE bool any(bool vote, Site site = Site()) const { return ballot(vote, site) != 0; }
+  RESIDE_DEVICE bool all(bool vote, Site site = Site()) const { return ballot(!vote, site) == 0; }
+
   /// Lane i combines with lane i xor 16, then 8, 4, 2, 1. `op` must be commutative.
   template <class T, class Op>
   RESIDE_DEVICE T reduce(T value, Op op, Site site = Site()) const {

@@ -102,6 +102,20 @@ CASE(sound_handshake, out = handshake<true, true>(grid, words))
 CASE(planted_no_release, out = handshake<false, true>(grid, words))
 CASE(planted_no_acquire, out = handshake<true, false>(grid, words))
 
+/// The same with a program's own atomics.
+template <class... How>
+RESIDE_DEVICE uint32_t across_flag(Grid& grid, uint32_t* words, How... how) {
+  const reside::AtomicRef flag(how..., *grid.scratch<uint32_t>(1).data());
+  return across(words, [&] {
+    flag.store(1);
+    while (flag.load() != 2) {
+    }
+  });
+}
+
+CASE(atomic_ref, out = across_flag(grid, words))
+CASE(relaxed_atomic_ref, out = across_flag(grid, words, reside::relaxed))
+
 CASE(guarded, const reside::Guard guard(grid.node(), *grid.scratch<reside::SpinMutex<>>(1).data());
      write_data(words, 1))
 
@@ -122,7 +136,8 @@ RESIDE_TASK(inspected)(Grid& grid, reside::Span<uint32_t> words) {
             atomic_tree_barrier, flag_tree_barrier, event, grid_sum, relaxed_sum, channel,
             relaxed_channel, mutex, spin_mutex, backoff_mutex, ticket_mutex, queue_mutex,
             spin_writer, backoff_reader, host_handover, sound_handshake, planted_no_release,
-            planted_no_acquire, guarded, faults_in_loop, product_and_sum, quotient);
+            planted_no_acquire, atomic_ref, relaxed_atomic_ref, guarded, faults_in_loop,
+            product_and_sum, quotient);
 }
 
 /// The rest need only compile, which takes a while.
@@ -152,6 +167,14 @@ RESIDE_TASK(compiled)(Grid& grid, reside::Span<float> x, reside::Span<uint64_t> 
   value += reside::Half(ring.take<float>()[0]) + reside::Bf16(value);
   reside::Channel<double> channel(grid, memory, 1);
   channel.send(0, value);
+
+  reside::Random random(memory[0], grid.thread());
+  value += random.normal() + random.normal<double>() + random.uniform();
+  value += reside::popcount(node.warp().ballot(value > 0)) + reside::leading_zeros(memory[1]);
+  reside::AtomicRef(memory[2]).fetch_max(reside::multiply_high(memory[0], memory[1]));
+  reside::scatter_add(grid, x, memory, x, grid.scratch<reside::AtomicSum<float>>(x.size()));
+  value += reside::inclusive_sum(grid, x, x);
+  value += reside::compact(grid, x, x, [](float one) { return one > 0; });
 
   reside::ExactSum<double, 1> sum(grid);
   sum.add({channel.receive(0, 0)});

@@ -32,6 +32,7 @@ enum class Cause : u32 {
   ring_empty,
   split_wave,    ///< detail: a thread of the wave that was in another branch
   wave_at_lock,  ///< detail: a thread of the wave that came to a lock at the same time
+  overlap,
 };
 
 enum class Activity : u32 {
@@ -72,7 +73,8 @@ enum class Collective : u32 {
   sum_terms,
   warp_sum_groups,
   warp_sum_into,
-  ring_fetch
+  ring_fetch,
+  warp_vote
 };
 
 /// What a thread is doing. Nodes that wait in the same collective have the same `step`.

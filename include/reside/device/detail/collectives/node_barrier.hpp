@@ -53,6 +53,7 @@ RESIDE_DEVICE constexpr bool needs_node_barrier(Collective kind) {
     case Collective::warp_broadcast:
     case Collective::warp_sum_groups:
     case Collective::warp_sum_into:
+    case Collective::warp_vote:
     case Collective::sum_terms:
     case Collective::ring_fetch: return false;
     default: return true;
