@@ -1,9 +1,9 @@
 add_executable(reside-bench cached_load_row.cpp main.cpp problem.cpp synchronisation_rows.cpp task_rows.cpp)
-target_sources(reside-bench PRIVATE cg_rows.cpp math_rows.cpp step_rows.cpp tight_loop_row.cpp)
+target_sources(reside-bench PRIVATE bfs_row.cpp cg_rows.cpp math_rows.cpp step_rows.cpp tight_loop_row.cpp)
 target_link_libraries(reside-bench PRIVATE reside::sparse chain heat)
 if(RESIDE_HAVE_NVCC)
   find_package(CUDAToolkit REQUIRED)
-  target_sources(reside-bench PRIVATE cg_fused_peer.cu cg_library_peer.cu chain_peer.cu stencil_peer.cu)
+  target_sources(reside-bench PRIVATE bfs_peer.cu cg_fused_peer.cu cg_library_peer.cu chain_peer.cu stencil_peer.cu)
   target_link_libraries(reside-bench PRIVATE CUDA::cublas CUDA::cusparse)
   target_sources(reside-bench PRIVATE launch_peer.cu math_peer.cu peers.cu probe_peers.cu tight_loop_peer.cu)
 else()
@@ -15,6 +15,7 @@ target_link_libraries(reside-bench PRIVATE reside CLI11::CLI11 fmt::fmt-header-o
 target_sources(reside-bench PRIVATE probe_rows.cpp)
 target_link_libraries(reside-bench PRIVATE reside::probe)
 add_dependencies(reside-bench reside_cli)
+reside_embed_program(reside-bench ../examples/bfs)
 reside_embed(reside-bench bench::program_files "${CMAKE_CURRENT_SOURCE_DIR}/program"
   math.cpp math_work.hpp probe_loops.cpp probe_loops.hpp
   program.toml program.cpp sides.hpp small_tasks.cpp small_work.hpp tight_loop.cpp tight_loop.hpp workloads.hpp)

@@ -1,4 +1,4 @@
-// The CUDA graphs that the three workloads are compared with, built with nvcc. Each function tries
+// The CUDA graphs that the workloads are compared with, built with nvcc. Each function tries
 // its variants, returns the fastest, and throws reside::Error.
 #pragma once
 
@@ -35,5 +35,9 @@ GraphRun<float> chain_graph(const void* weights, unsigned layers, const std::vec
 
 /// program/tight_loop.hpp, with a thread for each two numbers.
 GraphRun<unsigned> tight_loop_graph(const std::vector<float>& points, unsigned limit);
+
+/// The distances in a graph of compressed sparse rows.
+GraphRun<unsigned> bfs_graph(const std::vector<unsigned>& starts,
+                             const std::vector<unsigned>& targets, unsigned source);
 
 }  // namespace bench

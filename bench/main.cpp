@@ -51,6 +51,7 @@ int run(int argc, char** argv, bool as_json, Json& json) {
   std::ranges::copy(bench::step_rows(), std::back_inserter(rows));
   std::ranges::copy(bench::math_rows(), std::back_inserter(rows));
   rows.push_back(bench::tight_loop_row());
+  rows.push_back(bench::bfs_row());
   std::vector<std::string> known;
   std::ranges::transform(rows, std::back_inserter(known), &Row::name);
 

@@ -41,6 +41,11 @@ GraphRun<unsigned> tight_loop_graph(const std::vector<float>& /*points*/, unsign
   refuse();
 }
 
+GraphRun<unsigned> bfs_graph(const std::vector<unsigned>& /*starts*/,
+                             const std::vector<unsigned>& /*targets*/, unsigned /*source*/) {
+  refuse();
+}
+
 template <class T>
 GraphRun<T> cuda_math(unsigned /*function*/, unsigned /*steps*/, const std::vector<T>& /*x*/,
                       const std::vector<T>& /*y*/) {

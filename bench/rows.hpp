@@ -38,6 +38,7 @@ std::vector<Row> synchronisation_rows();
 std::vector<Row> task_rows();
 Row cached_load_row();
 Row tight_loop_row();
+Row bfs_row();
 std::vector<Row> probe_rows();
 /// `data` is the folder with spd/. It is read when a row runs.
 std::vector<Row> cg_rows(const std::string& data);

@@ -25,6 +25,15 @@ add_executable(example-embedded embedded/main.cpp)
 target_link_libraries(example-embedded PRIVATE reside::reside)
 reside_embed_program(example-embedded normalize)
 
+foreach(name bfs option)
+  add_executable(example-${name} ${name}/main.cpp)
+  target_link_libraries(example-${name} PRIVATE reside::reside fmt::fmt-header-only)
+  reside_embed_program(example-${name} ${name})
+endforeach()
+if(RESIDE_TESTS AND NOT RESIDE_THREAD_SANITIZER)
+  cmake_language(DEFER DIRECTORY "${PROJECT_SOURCE_DIR}" CALL add_dependencies reside-tests example-bfs example-option)
+endif()
+
 add_executable(example-check normalize/check.cpp)
 target_link_libraries(example-check PRIVATE reside::reside)
 

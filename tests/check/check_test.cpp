@@ -135,6 +135,8 @@ TEST_P(Check, PassesEveryExample) {
       {"sensors", {"0:7", "2", "1", "0:8", "9"}},
       {"heat", {"on_chip:[1*300,2*1700],100,3", "streamed:[1*30,2*60],[0*90],10,3"}},
       {"chain", {"run:[0.5*1000,-0.25*3608],[1*20,-2*28],5"}},
+      {"bfs", {"search:[0,2,3,4,4,5],[1,2,3,3,0],0,[0*5]"}},
+      {"option", {"price:100,105,0.03,0.25,1.5,500,1,[0,0]"}},
       // The solver. Node 0 has the diagonal matrix (2 4), as one slice, and the other eleven have
       // nothing.
       {"program",
