@@ -48,6 +48,24 @@ bool is_clang(Words command) {
       command, [](const std::string& word) { return word.find("clang") != std::string::npos; });
 }
 
+#ifdef __x86_64__
+/// The widest vectors that this processor has. Asking it from inside the process also gets the
+/// right answer under a tool that emulates fewer instructions.
+Words vector_options(bool clang) {
+  if (!__builtin_cpu_supports("avx2") || !__builtin_cpu_supports("fma") ||
+      !__builtin_cpu_supports("bmi") || !__builtin_cpu_supports("bmi2")) {
+    return {};
+  }
+  const bool v4 = __builtin_cpu_supports("avx512f") && __builtin_cpu_supports("avx512bw") &&
+                  __builtin_cpu_supports("avx512cd") && __builtin_cpu_supports("avx512dq") &&
+                  __builtin_cpu_supports("avx512vl");
+  const Words level{v4 ? "-march=x86-64-v4" : "-march=x86-64-v3"};
+  // GCC 12's vectoriser fuses a multiplication and an addition in spite of -ffp-contract=off, so
+  // it is kept to widths for which it knows no such instruction.
+  return clang ? level : level + Words{"-mno-fma", "-mno-avx512vl", "-mprefer-vector-width=256"};
+}
+#endif
+
 /// For both C and C++.
 Words common_options(const Flavor& flavor, bool clang) {
   Words options{flavor.debug                      ? "-O0"
@@ -66,8 +84,12 @@ Words common_options(const Flavor& flavor, bool clang) {
                 // The program has a printf of its own.
                 "-fno-builtin-printf", "-U_FORTIFY_SOURCE"};
   const auto add = [&](const Words& more) { options = options + more; };
+  // Tools must see each lane's own accesses, and ftz has no vector instructions.
+  const bool lane_by_lane = flavor.debug || flavor.sanitize || flavor.check || flavor.ftz;
+  if (lane_by_lane) add({"-DRESIDE_LANE_BY_LANE"});
 #ifdef __x86_64__
   if (__builtin_cpu_supports("fma")) add({"-DRESIDE_X86_FMA"});
+  if (!lane_by_lane) add(vector_options(clang));
 #endif
   if (flavor.debug || flavor.sanitize) add({"-g"});
   if (flavor.ftz) {
@@ -88,7 +110,7 @@ Words common_options(const Flavor& flavor, bool clang) {
          "-fno-builtin-memset", "-fno-builtin-memcpy", "-fno-builtin-memmove"});
   }
 #ifdef RESIDE_THREAD_SANITIZER
-  add({"-fsanitize=thread", "-g"});
+  add({"-fsanitize=thread", "-g", "-DRESIDE_LANE_BY_LANE"});
 #endif
   return options;
 }

@@ -4,4 +4,4 @@ add_library(reside::sparse ALIAS reside_sparse)
 target_include_directories(reside_sparse PRIVATE ..)
 target_link_libraries(reside_sparse PUBLIC reside PRIVATE fmt::fmt-header-only)
 reside_embed(reside_sparse reside::sparse::program_files "${CMAKE_CURRENT_SOURCE_DIR}/program"
-  program.toml program.cpp product.hpp protocol.hpp)
+  program.toml program.cpp product.hpp protocol.hpp share.hpp)

@@ -34,8 +34,12 @@ unsigned nodes_for(const DeviceInfo& device, const Slicing& slicing,
   const std::size_t groups = (slicing.slices.size() - 1) / slicing.group;
   const unsigned most =
       std::min(device.multiprocessors, slicing.slots != 0 ? kClusterNodes : kMostNodes);
-  const unsigned nodes =
-      asked.value_or(groups <= kMostGroupsAlone ? 1 : std::min(most, divide_up(groups, 4)));
+  // A core's share must outweigh its meetings with the others in each iteration.
+  constexpr unsigned kLeastLinesForACore = 2048;
+  const unsigned busy = device.id == "cpu" ? slicing.slices.back().first_line / kLeastLinesForACore
+                        : groups <= kMostGroupsAlone ? 1
+                                                     : divide_up(groups, 4);
+  const unsigned nodes = asked.value_or(std::clamp(busy, 1U, most));
   if (nodes == 0 || nodes > kMostNodes)
     detail::refuse("the nodes must be from 1 to {}, not {}", kMostNodes, nodes);
   return nodes;

@@ -1,6 +1,7 @@
 // A grid sum in parts, for terms that the caller deals out, and for work during its trip.
 #pragma once
 
+#include <reside/device/detail/sum/whole_window.hpp>
 #include <reside/device/grid.hpp>
 
 namespace reside {
@@ -43,6 +44,7 @@ class ExactSum {
 
   RESIDE_DEVICE void send(Site site = Site()) {
     expect(0, site);
+    whole_.deposit();
     flight_ = grid_.send_windows(ordering_, window_, site);
     grid_.arrived_ = true;
   }
@@ -57,6 +59,8 @@ class ExactSum {
   }
 
  private:
+  friend RESIDE_DEVICE detail::WholeWindow& whole_window(ExactSum& sum) { return sum.whole_; }
+
   RESIDE_DEVICE void expect(unsigned steps, Site site) const {
     if (grid_.steps_ != steps_ + steps) detail::fail(detail::Cause::interrupted_sum, site);
   }
@@ -68,6 +72,7 @@ class ExactSum {
   unsigned steps_;  ///< The grid's collectives before this one.
   Site site_;
   bool received_ = false;
+  detail::WholeWindow whole_;
 };
 
 }  // namespace reside

@@ -1,12 +1,9 @@
 // One node's part in a matrix-vector product, and in the four sums that travel with it.
 #pragma once
 
-#include <reside/program.hpp>
+#include "share.hpp"
 
-#include "protocol.hpp"
-
-// These fix the order of additions, so they depend on the matrix alone.
-RESIDE_CONSTANT(unsigned, depth, 5);
+// These fix the order of additions, so they depend on the matrix alone, as `depth` does.
 RESIDE_CONSTANT(unsigned, group, 1);  // Slices whose terms a lane adds up before its warp does.
 RESIDE_CONSTANT(unsigned, slots, 0);  // Room for every slice's sums if they are few, in eights.
 
@@ -14,48 +11,12 @@ RESIDE_CONSTANT(unsigned, slots, 0);  // Room for every slice's sums if they are
 RESIDE_CONSTANT(unsigned, widest, 32);
 RESIDE_CONSTANT(bool, long_rows, true);
 RESIDE_CONSTANT(bool, streams, true);   // Whether a warp may have more groups than one.
-RESIDE_CONSTANT(bool, huge, false);     // Whether the matrix would only push the vectors out of L2.
 RESIDE_CONSTANT(unsigned, listens, 2);  // Ghosts that a thread awaits at once; 0 on a single node.
 
 namespace reside::sparse {
 
 using Sums = Array<double, kSums>;
-
-/// A lane's entries for one pass.
-struct Entries {
-  double times(const double* vector) const {
-    double sums[2] = {values[0] * vector[columns[0]], values[1] * vector[columns[1]]};
-    RESIDE_UNROLL
-    for (unsigned k = 2; k < depth; ++k)
-      sums[k % 2] = fma(values[k], vector[columns[k]], sums[k % 2]);
-    return sums[0] + sums[1];
-  }
-
-  unsigned columns[depth];
-  double values[depth];
-};
-
-/// A node's rows. The host has checked the indices, so the inner loops don't.
-struct Share {
-  Entries entries(unsigned line, unsigned lane) const {
-    const size_t first = size_t{line} * 32 + lane;
-    Entries own;
-    RESIDE_UNROLL
-    for (unsigned k = 0; k < depth; ++k) {
-      const auto load = [&](const auto* at) { return huge ? load_once(at) : *at; };
-      own.columns[k] = load(columns.data() + first + size_t{32} * k);
-      own.values[k] = load(values.data() + first + size_t{32} * k);
-    }
-    return own;
-  }
-
-  unsigned rows;
-  unsigned length;  ///< Of a vector: the rows, and then the other nodes' that they refer to.
-  Span<const Slice> slices;
-  Span<const Ghost> ghosts;
-  Span<const unsigned> columns;
-  Span<const double> values;
-};
+using Terms = Array<Lanes<double>, kSums>;
 
 using Halo = Channel<double>;
 
@@ -63,24 +24,25 @@ class Product {
  public:
   Product(Grid& grid, Halo& halo, const Share& share) : grid_(grid), halo_(halo), share_(share) {
     assert(streams || groups() <= node().warps());
-    if (!streams && warp().index() < groups()) hold(warp().index());
+    if (!streams && warp().index() < groups())
+      whole_warp(warp(), [&](WholeWarp lanes) { hold(lanes, warp().index()); });
     if (listener() < awaited()) inlets_ = inlets(listener());
   }
 
-  /// s = Av, for the ghosts too. Returns the grid's sums of `terms(row, s[row])`. Behind its last
-  /// ghost, s has room for `slots` Sums, which start as zeros. Bits of a term below 2^-100 times
-  /// `scale` may be lost.
-  template <class Terms>
-  Sums operator()(const double* v, double* s, double scale, Terms terms) {
+  /// s = Av, for the ghosts too. Returns the grid's sums of `terms(lanes, row, s[row])`. Behind its
+  /// last ghost, s has room for `slots` Sums, which start as zeros. Bits of a term below 2^-100
+  /// times `scale` may be lost.
+  template <class TermsOf>
+  Sums operator()(const double* v, double* s, double scale, TermsOf terms) {
     node().sync();
     if constexpr (slots == 0) {
       ExactSum<double, kSums> sums(relaxed, grid_);
-      each_group([&](unsigned /*index*/) {
+      each_group([&](WholeWarp lanes, unsigned /*index*/) {
         // Terms that are only rounding noise would send the exact sum down its slow path.
-        Sums own = multiply_held(v, s, terms);
+        Terms own = multiply_held(lanes, v, s, terms);
         RESIDE_UNROLL
-        for (double& term : own.items) term = (term + 0x1p-48 * scale) - 0x1p-48 * scale;
-        sums.add(own);
+        for (Lanes<double>& term : own.items) term = (term + 0x1p-48 * scale) - 0x1p-48 * scale;
+        lanes.add_to(sums, own);
       });
       sums.send();
       receive_ghosts(s);
@@ -91,11 +53,11 @@ class Product {
       // A few slices' sums travel like ghosts, and every warp adds them in the same order.
       double* const partial = s + share_.length;
       const unsigned item = warp().lane() / 8;
-      each_group([&](unsigned index) {
-        const double sum = warp().sum_spread(multiply_held(v, s, terms));
-        if (warp().lane() % 8 != 0) return;
-        if (listens == 0) partial[kSums * index + item] = sum;
-        if (listens != 0) halo_.send(sum_outlet_, sum);
+      each_group([&](WholeWarp lanes, unsigned index) {
+        const Lanes<double> sums = lanes.sum_spread(multiply_held(lanes, v, s, terms));
+        const Lanes<bool> firsts = lanes.lane() % 8 == 0;
+        if (listens == 0) lanes.store(partial, kSums * index + lanes.lane() / 8, sums, firsts);
+        if (listens != 0) send(lanes, firsts, sum_outlets_, sums);
       });
       receive_ghosts(s);
       if (listens != 0) halo_.next();
@@ -112,6 +74,11 @@ class Product {
   static constexpr unsigned kListens = listens > 0 ? listens : 1;
   using Inlets = Array<Halo::Inlet, kListens>;
 
+  struct Outlets {
+    Lanes<unsigned> elements;
+    Lanes<Halo::Outlet> checked;
+  };
+
   Node& node() const { return grid_.node(); }
   Warp warp() const { return node().warp(); }
   unsigned groups() const { return static_cast<unsigned>(share_.slices.size()) / group; }
@@ -119,62 +86,74 @@ class Product {
 
   template <class Visit>
   void each_group(Visit visit) {
-    if constexpr (streams) {
-      for (unsigned index = warp().index(); index < groups(); index += node().warps()) {
-        hold(index);
-        // The compiler would otherwise save registers by loading the group in several trips.
-        if (group > 1) warp().sync();
-        visit(index);
+    whole_warp(warp(), [&](WholeWarp lanes) {
+      if constexpr (streams) {
+        for (unsigned index = warp().index(); index < groups(); index += node().warps()) {
+          hold(lanes, index);
+          // The compiler would otherwise save registers by loading the group in several trips.
+          if (group > 1) lanes.sync();
+          visit(lanes, index);
+        }
+      } else if (warp().index() < groups()) {
+        visit(lanes, warp().index());
       }
-    } else if (warp().index() < groups()) {
-      visit(warp().index());
-    }
+    });
   }
 
-  void hold(unsigned index) {
-    const unsigned lane = warp().lane();
+  void hold(WholeWarp lanes, unsigned index) {
     RESIDE_UNROLL
     for (unsigned k = 0; k < group; ++k) {
-      const Slice slice = share_.slices.data()[index * group + k];
-      const bool heads = (slice.heads >> lane & 1) != 0;
-      held_[k] = {share_.entries(slice.first_line, lane),
-                  slice,
-                  slice.first_row + (heads ? lane >> slice.shift : 0),
-                  heads,
-                  (slice.wanted >> lane & 1) != 0,
-                  {}};
+      Held& held = held_[k];
+      held.slice = share_.slices.data()[index * group + k];
+      held.heads = lanes.mask(held.slice.heads);
+      if (kEarly) held.entries = share_.entries(lanes, held.slice.first_line);
+      held.rows = held.slice.first_row + select(held.heads, lanes.lane() >> held.slice.shift, 0);
+      held.wanted = lanes.mask(held.slice.wanted);
     }
     RESIDE_UNROLL
     for (Held& held : held_)
-      if (listens != 0) held.outlet = halo_.outlet(kSums * slots + held.row);
-    if (slots != 0 && listens != 0) sum_outlet_ = halo_.outlet(kSums * index + lane / 8);
+      if (listens != 0) held.outlets = outlets(lanes, kSums * slots + held.rows);
+    if (slots != 0 && listens != 0) sum_outlets_ = outlets(lanes, kSums * index + lanes.lane() / 8);
+  }
+
+  Outlets outlets(WholeWarp lanes, const Lanes<unsigned>& elements) const {
+    if (!kEarly) return {elements, {}};
+    return {elements, lanes.map([&](unsigned element) { return halo_.outlet(element); }, elements)};
+  }
+
+  void send(WholeWarp lanes, Lanes<bool> senders, const Outlets& to, const Lanes<double>& values) {
+    const auto send_one = [&](unsigned element, Halo::Outlet checked, double value) {
+      halo_.send(kEarly ? checked : halo_.outlet(element), value);
+    };
+    lanes.each(senders, send_one, to.elements, to.checked, values);
   }
 
   /// All loads come before the first store, so that they overlap.
-  template <class Terms>
-  Sums multiply_held(const double* v, double* s, Terms terms) {
-    double products[group];
-    Sums total;
+  template <class TermsOf>
+  Terms multiply_held(WholeWarp lanes, const double* v, double* s, TermsOf terms) {
+    Lanes<double> products[group];
+    Terms total;
     RESIDE_UNROLL
     for (unsigned k = 0; k < group; ++k) {
       const Held& held = held_[k];
-      double sum = held.entries.times(v);
+      Lanes<double> sum =
+          kEarly ? held.entries.times(lanes, v) : share_.times(lanes, held.slice.first_line, v);
       RESIDE_NO_UNROLL
       for (unsigned pass = 1; long_rows && pass < held.slice.passes; ++pass)
-        sum += share_.entries(held.slice.first_line + pass * depth, warp().lane()).times(v);
-      if (widest > 1) sum = warp().template sum_groups<widest>(sum, 1U << held.slice.shift);
+        sum += share_.times(lanes, held.slice.first_line + pass * depth, v);
+      if (widest > 1) sum = lanes.sum_groups<widest>(sum, 1U << held.slice.shift);
       products[k] = sum;
-      const Sums own = terms(held.row, sum);
+      const Terms own = terms(lanes, held.rows, sum);
       RESIDE_UNROLL
       for (unsigned i = 0; i < kSums; ++i) {
-        const double term = held.heads ? own[i] : 0;
+        const Lanes<double> term = select(held.heads, own[i], 0);
         total[i] = k == 0 ? term : total[i] + term;
       }
     }
     RESIDE_UNROLL
     for (unsigned k = 0; k < group; ++k) {
-      if (listens != 0 && held_[k].wanted) halo_.send(held_[k].outlet, products[k]);
-      if (held_[k].heads) s[held_[k].row] = products[k];
+      if (listens != 0) send(lanes, held_[k].wanted, held_[k].outlets, products[k]);
+      lanes.store(s, held_[k].rows, products[k], held_[k].heads);
     }
     return total;
   }
@@ -213,16 +192,16 @@ class Product {
   Grid& grid_;
   Halo& halo_;
   Share share_;
-  /// A lane's part of a group of slices. Unless it streams, it stays in registers.
+  /// A group of slices. Unless it streams, it stays in registers.
   struct Held {
     Entries entries;
     Slice slice;
-    unsigned row;
-    bool heads;
-    bool wanted;
-    Halo::Outlet outlet;
+    Lanes<unsigned> rows;
+    Lanes<bool> heads;
+    Lanes<bool> wanted;
+    Outlets outlets;
   } held_[group] = {};
-  Halo::Outlet sum_outlet_{};
+  Outlets sum_outlets_{};
   Inlets inlets_{};
 };
 

@@ -9,8 +9,11 @@
 
 namespace sparse = reside::sparse;
 using reside::Array;
+using reside::Lanes;
 using reside::Span;
+using reside::WholeWarp;
 using sparse::Sums;
+using sparse::Terms;
 
 RESIDE_CONSTANT(unsigned, kept, 0);    // How many of the five vectors are in shared memory.
 RESIDE_CONSTANT(unsigned, batch, 1);   // Rows whose loads go out together.
@@ -80,25 +83,28 @@ RESIDE_TASK(solve)(reside::Grid& grid, Span<const unsigned> parts, Span<const un
   for (const unsigned i : node.range(sparse::kSums * slots)) s[n + i] = 0;
 
   const auto update = [&](unsigned end, double alpha, double beta) {
-    unsigned first = 0;
-    RESIDE_NO_UNROLL
-    do {
-      Array<double, 3> next[batch];
-      RESIDE_UNROLL
-      for (unsigned k = 0, i = first + node.thread(); k < batch; ++k, i += node.threads()) {
-        const auto at = [&](const double* from) { return i < n ? from[i] : 0; };
-        const double left = fma(-alpha, at(s), at(r));
-        next[k] = {fma(beta, at(p), at(d) * left), left, fma(alpha, at(p), at(x))};
-      }
-      RESIDE_UNROLL
-      for (unsigned k = 0, i = first + node.thread(); k < batch; ++k, i += node.threads()) {
-        if (i >= end) continue;
-        p[i] = next[k][0];
-        r[i] = next[k][1];
-        x[i] = next[k][2];
-      }
-      first += batch * node.threads();
-    } while (batches && first < end);
+    reside::whole_warp(node.warp(), [&](WholeWarp lanes) {
+      unsigned first = 0;
+      RESIDE_NO_UNROLL
+      do {
+        Array<Lanes<double>, 3> next[batch];
+        Lanes<unsigned> i = first + lanes.thread();
+        RESIDE_UNROLL
+        for (unsigned k = 0; k < batch; ++k, i += node.threads()) {
+          const auto at = [&](const double* from) { return lanes.load(from, i, i < n); };
+          const Lanes<double> left = fma(-alpha, at(s), at(r));
+          next[k] = {fma(beta, at(p), at(d) * left), left, fma(alpha, at(p), at(x))};
+        }
+        i = first + lanes.thread();
+        RESIDE_UNROLL
+        for (unsigned k = 0; k < batch; ++k, i += node.threads()) {
+          lanes.store(p, i, next[k][0], i < end);
+          lanes.store(r, i, next[k][1], i < end);
+          lanes.store(x, i, next[k][2], i < end);
+        }
+        first += batch * node.threads();
+      } while (batches && first < end);
+    });
   };
 
   uint64_t iterations = 0;
@@ -131,9 +137,11 @@ RESIDE_TASK(solve)(reside::Grid& grid, Span<const unsigned> parts, Span<const un
     const double goal = fmax(tolerance, kSmallestGoal) * fmax(tolerance, kSmallestGoal) * bb;
     double rz = 0;
     for (bool recompute = true;; recompute = !recompute) {
-      const Sums sums = multiply(p, s, rz, [&](unsigned i, double ap) {
-        const double z = d[i] * r[i];
-        return Sums{p[i] * ap, z * ap, ap * (d[i] * ap), r[i] * (recompute ? z : r[i])};
+      const Sums sums = multiply(p, s, rz, [&](WholeWarp lanes, auto i, Lanes<double> ap) {
+        const Lanes<double> di = lanes.load(d, i);
+        const Lanes<double> ri = lanes.load(r, i);
+        const Lanes<double> z = di * ri;
+        return Terms{lanes.load(p, i) * ap, z * ap, ap * (di * ap), ri * (recompute ? z : ri)};
       });
       rz = recompute ? sums[3] : rz;
       const double inverse = 1 / sums[0];
@@ -156,8 +164,9 @@ RESIDE_TASK(solve)(reside::Grid& grid, Span<const unsigned> parts, Span<const un
       report(sqrt(sums[3] / bb));
     }
 
-    const auto misfit = [&](unsigned i, double ax) {
-      return Sums{0, 0, 0, (b[i] - ax) * (b[i] - ax)};
+    const auto misfit = [&](WholeWarp lanes, auto i, Lanes<double> ax) {
+      const Lanes<double> left = lanes.load(b, i) - ax;
+      return Terms{0, 0, 0, left * left};
     };
     residual = sqrt(multiply(x, s, 0, misfit)[3] / bb);
     if (residual <= tolerance) break;

@@ -56,9 +56,8 @@ RESIDE_COLD void spill(double value, u32 lane) {
 
 /// Moves each window digit's excess up into the next, to leave room for adding up all warps.
 /// The highest digit keeps its excess, for which `Window::add` leaves room.
-RESIDE_DEVICE i64 carry_once(i64 digit, u32 lane) {
+RESIDE_DEVICE i64 carry_once(i64 digit, i32 from_below, u32 lane) {
   const u32 word = lane % kSumWords;
-  const i32 from_below = shuffle(carried_part(digit), lane - 1);
   if (word == kWindowDigits) return digit;
   return (word == kWindowDigits - 1 ? digit : kept_part(digit)) + (word == 0 ? 0 : from_below);
 }
@@ -72,6 +71,23 @@ RESIDE_DEVICE T own_item(Array<T, N> values, u32 lane) {
   for (u32 i = 1; i < N; ++i) own = lane / kSumWords == i ? values[i] : own;
   return own;
 }
+
+/// How many bits above a window's start a mantissa may begin.
+constexpr u32 kRoom = kWindowDigits * kDigitBits - kCountBits - kMantissaBits;
+
+/// How a number fits the window that starts at digit `first`.
+struct Fit {
+  RESIDE_DEVICE Fit(const Unpacked& number, u32 first) {
+    const bool zero = number.mantissa == 0;
+    const i32 above = static_cast<i32>(number.position - first * kDigitBits);
+    const i32 spare = static_cast<i32>(arch::trailing_zeros(number.mantissa | u64{1} << 63));
+    spills = (!zero) & (!number.finite | (above > static_cast<i32>(kRoom)) | (above + spare < 0));
+    status = (spills ? kSpilled : 0) | ((zero & number.negative) ? kMinusZero : kNotMinusZero);
+  }
+
+  bool spills;
+  i64 status;
+};
 
 /// One lane's word of N sums.
 template <u32 N>
@@ -104,14 +120,7 @@ class Window {
  private:
   RESIDE_DEVICE void add_own(double own) {
     const Unpacked number(own);
-    constexpr u32 kRoom = kWindowDigits * kDigitBits - kCountBits - kMantissaBits;
-    const bool zero = number.mantissa == 0;
-    const i32 above = static_cast<i32>(number.position - first_ * kDigitBits);
-    const i32 spare = static_cast<i32>(arch::trailing_zeros(number.mantissa | u64{1} << 63));
-    const bool spills =
-        (!zero) & (!number.finite | (above > static_cast<i32>(kRoom)) | (above + spare < 0));
-    const i64 status =
-        (spills ? kSpilled : 0) | ((zero & number.negative) ? kMinusZero : kNotMinusZero);
+    const auto [spills, status] = Fit(number, first_);
     const i64 digit = number.digit(first_ + lane_ % kSumWords) & (spills ? 0 : -1);
     word_ = lane_ % kSumWords == kWindowDigits ? word_ | status : word_ + digit;
     if (RESIDE_UNLIKELY(spills & (lane_ < N * kSumWords))) spill(own, lane_);
@@ -125,13 +134,17 @@ class Window {
 /// Adding up a node's windows takes two 32-bit atomics a word: shared memory has no 64-bit one.
 constexpr u32 kHalfBits = 26;
 
-/// Callers: every lane of every warp, before a node barrier.
-RESIDE_DEVICE void deposit_window(SumLocal& local, i64 word, u32 lane) {
-  word = carry_once(word, lane);
+RESIDE_DEVICE void deposit_word(SumLocal& local, i64 word, i32 from_below, u32 lane) {
+  word = carry_once(word, from_below, lane);
   auto& halves = local.halves;
   atomic<kAdd, kRelaxed, Scope::node>(&halves[0][lane],
                                       static_cast<u32>(word) & ((1U << kHalfBits) - 1));
   atomic<kAdd, kRelaxed, Scope::node>(&halves[1][lane], static_cast<u32>(word >> kHalfBits));
+}
+
+/// Callers: every lane of every warp, before a node barrier.
+RESIDE_DEVICE void deposit_window(SumLocal& local, i64 word, u32 lane) {
+  deposit_word(local, word, shuffle(carried_part(word), lane - 1), lane);
 }
 
 /// Callers: every lane of warp 0, after that barrier.

@@ -1,0 +1,181 @@
+"""Times Reside beside peers that need Python, and verifies both. A ratio above 1 is better for us.
+
+Exit status: 0 success, 1 a wrong result, 2 bad usage or a named row that can't run here.
+"""
+
+import argparse
+import json
+import os
+import statistics
+import sys
+import time
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+import reside
+
+RUNS = 9
+
+
+class WrongResultError(Exception):
+    pass
+
+
+@dataclass
+class Figures:
+    ours: float
+    peer: float
+    details: list[str]
+
+
+@dataclass
+class Row:
+    unit: str  # Of a time, so less is better.
+    peer: str
+    measure: Callable[[], Figures]  # Imports its own peer, and is skipped if that fails.
+
+
+def milliseconds(
+    sides: Mapping[str, Callable[[], Any]], is_right: Callable[[Any], bool]
+) -> dict[str, float]:
+    """Each side's median after a warm-up. They take turns, so that all meet the same load."""
+    times: dict[str, list[float]] = {name: [] for name in sides}
+    for _ in range(RUNS + 1):
+        for name, run in sides.items():
+            time.sleep(0.2)  # Until the idle threads of the side before have stopped spinning.
+            start = time.perf_counter()
+            result = run()
+            times[name].append(1e3 * (time.perf_counter() - start))
+            if not is_right(result):
+                raise WrongResultError(f"the result of {name} is wrong")
+    return {name: statistics.median(each[1:]) for name, each in times.items()}
+
+
+@contextmanager
+def two_cores() -> Iterator[int]:
+    """Keeps every thread of the process on the same two cores, or on one if it has no more."""
+
+    def confine(cores: set[int]) -> None:
+        for thread in Path("/proc/self/task").iterdir():
+            with suppress(ProcessLookupError):
+                os.sched_setaffinity(int(thread.name), cores)
+
+    usual = os.sched_getaffinity(0)
+    confine(set(sorted(usual)[:2]))
+    try:
+        yield min(len(usual), 2)
+    finally:
+        confine(usual)
+
+
+def cpu_cg_poisson_256() -> Figures:
+    """From a SciPy matrix to a NumPy x, so that our checks and set-up count."""
+    import scipy.sparse
+    import scipy.sparse.linalg
+    from threadpoolctl import ThreadpoolController
+
+    rtol = 1e-8
+    line = scipy.sparse.diags_array([-1.0, 2.0, -1.0], offsets=[-1, 0, 1], shape=(256, 256))
+    matrix = scipy.sparse.kronsum(line, line, format="csr")
+    b = np.random.default_rng(1).standard_normal(matrix.shape[0])
+    pools = ThreadpoolController()
+
+    def peer(stored: Any, threads: int) -> Any:
+        inverse = 1 / stored.diagonal()
+        jacobi = scipy.sparse.linalg.LinearOperator(stored.shape, inverse.__mul__, dtype=float)
+        with pools.limit(limits=threads):
+            return scipy.sparse.linalg.cg(stored, b, rtol=rtol, M=jacobi)
+
+    def is_right(result: Any) -> bool:
+        x, info = result
+        return bool(info == 0 and np.linalg.norm(b - matrix @ x) <= 1.01 * rtol * np.linalg.norm(b))
+
+    with two_cores() as cores:
+        solver = reside.Solver(matrix, device="cpu")
+        ours = {
+            "reside.cg": lambda: reside.cg(matrix, b, rtol=rtol, device="cpu"),
+            "Solver.solve": lambda: solver.solve(b, rtol=rtol),
+        }
+        peers = {
+            f"SciPy, {form.upper()}, BLAS on {threads}": partial(
+                peer, matrix.asformat(form), threads
+            )
+            for form in ("csr", "dia")
+            for threads in range(1, cores + 1)
+        }
+        times = milliseconds({**ours, **peers}, is_right)
+    details = [f"{cores} cores", *(f"{name}: {each:.1f} ms" for name, each in times.items())]
+    return Figures(times["reside.cg"], min(times[name] for name in peers), details)
+
+
+ROWS = {
+    "cpu_cg_poisson_256": Row("ms", "SciPy's cg with Jacobi", cpu_cg_poisson_256),
+}
+
+
+def measure(chosen: list[str], report: dict[str, Any]) -> int:
+    """Fills in the report, and returns the exit status."""
+    for name in chosen or ROWS:
+        row = ROWS[name]
+        try:
+            figures = row.measure()
+        except ImportError as error:
+            reason = f"it needs the Python package {error.name}"
+            if chosen:
+                report["error"] = f"cannot run the row {name}: {reason}"
+                return 2
+            print(f"skipped {name}: {reason}", file=sys.stderr)
+            report["skipped"].append({"name": name, "reason": reason})
+            continue
+        except WrongResultError as error:
+            report["error"] = f"in the row {name}, {error}"
+            return 1
+        report["rows"].append(
+            {
+                "name": name,
+                "ours": figures.ours,
+                "peer": figures.peer,
+                "unit": row.unit,
+                "ratio": figures.peer / figures.ours,
+                "peer_name": row.peer,
+                "details": figures.details,
+            }
+        )
+    return 0
+
+
+def show(report: dict[str, Any]) -> None:
+    print(f"{report['device']}\n{'row':28}{'ours':>9}{'peer':>10}{'ratio':>11}")
+    for row in report["rows"]:
+        line = "{name:28}{ours:9.3f}{peer:10.3f} {unit}{ratio:8.2f}  {peer_name}".format(**row)
+        print(line, *row["details"], sep="\n  ")
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("rows", nargs="*", metavar="ROW", help=f"default: {', '.join(ROWS)}")
+    parser.add_argument("--json", action="store_true", help="print one JSON object")
+    arguments = parser.parse_args()
+    if unknown := set(arguments.rows) - set(ROWS):
+        parser.error(f"there is no row {min(unknown)}. The rows are {', '.join(ROWS)}")
+    report: dict[str, Any] = {"device": "", "rows": [], "skipped": []}
+    status = measure(arguments.rows, report)
+    # Not sooner, since the CPU device counts its cores when it is first opened.
+    report["device"] = reside.Device("auto").name
+    if status != 0:
+        print("error:", report["error"], file=sys.stderr)
+    if arguments.json:
+        print(json.dumps(report, indent=2))
+    else:
+        show(report)
+    return status
+
+
+if __name__ == "__main__":
+    sys.exit(main())
