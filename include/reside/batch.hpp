@@ -2,23 +2,52 @@
 #pragma once
 
 #include <array>
+#include <ranges>
 #include <reside/buffer.hpp>
 #include <reside/ticket.hpp>
 
 namespace reside {
 
-/// A number or a buffer, for the length of one call.
+class Argument;
+
+namespace detail {
+
+/// Lists of arguments and views of other memory are trivially copyable too.
+template <class T>
+concept StructArgument =
+    (std::is_class_v<T> || std::is_union_v<T>) && !std::is_same_v<T, Argument> &&
+    std::is_trivially_copyable_v<T> && !std::is_convertible_v<T, Value> && !std::ranges::view<T> &&
+    !std::is_convertible_v<const T&, std::span<const Argument>>;
+
+}  // namespace detail
+
+/// A number, an enum, a struct or a buffer, for the length of one call.
 class Argument {
  public:
+  // NOLINTBEGIN(google-explicit-constructor)
   template <class T>
     requires std::is_convertible_v<T, Value>
-  Argument(T value) : value_(value) {}                     // NOLINT(google-explicit-constructor)
-  Argument(const RawBuffer& buffer) : buffer_(&buffer) {}  // NOLINT(google-explicit-constructor)
+  Argument(T value) : value_(value) {}
+
+  template <class T>
+    requires std::is_enum_v<T>
+  Argument(T value) : value_(static_cast<std::underlying_type_t<T>>(value)) {}
+
+  template <detail::StructArgument T>
+  Argument(const T& value) : Argument(*type_of<T>().layout, std::addressof(value)) {}
+
+  Argument(const RawBuffer& buffer) : buffer_(&buffer) {}
+  // NOLINTEND(google-explicit-constructor)
+
+  /// A struct whose type is known only at run time.
+  Argument(const StructLayout& layout, const void* bytes) : layout_(&layout), bytes_(bytes) {}
 
  private:
   friend struct detail::Internals;
   Value value_;
   const RawBuffer* buffer_ = nullptr;
+  const StructLayout* layout_ = nullptr;
+  const void* bytes_ = nullptr;
 };
 
 template <class T>
@@ -43,7 +72,7 @@ struct TaskOptions {
   bool concurrent = false;
 };
 
-/// Tasks to submit together, as often as needed. It keeps their buffers alive.
+/// Tasks to submit together, as often as needed. It keeps their buffers and structs.
 class Batch {
  public:
   Batch();

@@ -38,10 +38,14 @@ struct Manifest {
 
 /// The tasks and constants of a compiled program.
 struct Interface {
+  struct Parameter : Type {
+    std::string name;  ///< Empty if the source gives it none, or a macro hides it.
+  };
+
   struct Task {
     std::string name;  ///< Empty for the init task.
     bool grid = false;
-    std::vector<Type> parameters;
+    std::vector<Parameter> parameters;  ///< After the Node& or Grid&.
     Type result;
     unsigned index = 0;
   };
@@ -64,6 +68,10 @@ struct Interface {
 
 /// Such as "scale(Grid&, Span<f32>, f32) -> u32".
 std::string to_string(const Interface::Task& task);
+
+/// Paths of libnvrtc.so to try first, with colons between them, unless RESIDE_NVRTC is set. Call it
+/// before any compile.
+void prefer_nvrtc(std::string paths);
 
 /// How to compile a program for finding its bugs. docs/guides/debugging.md describes each.
 struct Debugging {

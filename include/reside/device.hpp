@@ -23,12 +23,27 @@ struct DeviceList {
   std::vector<std::string> notes;   ///< Why a kind of device is missing, or what it lacks.
 };
 
+struct BorrowOptions {
+  /// Kept until the buffer, its copies and its slices are gone and their tasks have ended. Any
+  /// thread may then drop it, perhaps inside a call of Reside, so that must not use Reside.
+  std::shared_ptr<void> owner{};
+
+  /// A task must then take it as const.
+  bool read_only = false;
+
+  /// The caller's word that the memory is the GPU's own. It saves asking the driver, and a slower
+  /// fence at the end of each task.
+  bool in_device_memory = false;
+};
+
 /// A cheap handle that can be copied. Meshes and buffers may outlive it.
 class Device {
  public:
   /// "cpu", "cuda[:N]", "hip[:N]", or "auto": the first GPU that can run programs, or else the CPU.
   static Device open(std::string_view id = "auto");
   static DeviceList list();
+
+  bool operator==(const Device&) const = default;
 
   const DeviceInfo& info() const;
 
@@ -41,19 +56,11 @@ class Device {
     return load(Program::open(folder), constants, deadline);
   }
 
-  /// Elements whose bytes are zero.
-  RawBuffer allocate(Type element, std::size_t count) const;
+  /// Elements whose bytes are zero, in C order. A shape is a count, or such as `{rows, columns}`.
+  RawBuffer allocate(Type element, const Shape& shape) const;
   template <class T>
-  Buffer<T> allocate(std::size_t count) const {
-    return Buffer<T>(allocate(type_of<T>(), count));
-  }
-
-  /// A buffer over memory that the device can reach, which the caller keeps for as long as tasks
-  /// use it.
-  RawBuffer borrow(Type element, void* address, std::size_t count) const;
-  template <class T>
-  Buffer<T> borrow(T* address, std::size_t count) const {
-    return Buffer<T>(borrow(type_of<T>(), address, count));
+  Buffer<T> allocate(const Shape& shape) const {
+    return Buffer<T>(allocate(type_of<T>(), shape));
   }
 
   template <std::ranges::contiguous_range Values>
@@ -62,6 +69,24 @@ class Device {
     buffer.upload(values);
     return buffer;
   }
+
+  /// A buffer over memory that the device can reach, which the caller or the options' owner keeps
+  /// for as long as tasks use it.
+  RawBuffer borrow(Type element, void* address, const Shape& shape,
+                   BorrowOptions options = {}) const;
+  template <class T>
+  Buffer<T> borrow(T* address, const Shape& shape, BorrowOptions options = {}) const {
+    return Buffer<T>(borrow(type_of<T>(), address, shape, std::move(options)));
+  }
+
+  /// The same with any strides. `address` is that of the element whose indices are all 0.
+  RawBuffer borrow_strided(Type element, void* address, std::span<const Axis> axes,
+                           BorrowOptions options = {}) const;
+
+  /// Whether a stream of this device has work that has not ended, and a wait until it has none.
+  /// Both throw Error for a stream that is capturing a graph.
+  bool is_busy(Stream stream) const;
+  void wait(Stream stream) const;
 
  private:
   friend struct detail::Internals;

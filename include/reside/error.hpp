@@ -14,6 +14,19 @@ class Error : public std::runtime_error {
   using std::runtime_error::runtime_error;
 };
 
+/// An array or a struct doesn't fit its parameter.
+class ArgumentError : public Error {
+ public:
+  ArgumentError(const std::string& message, bool wrong_type)
+      : Error(message), wrong_type_(wrong_type) {}
+
+  /// Whether its type is wrong, and not its shape, its strides or its memory.
+  bool wrong_type() const { return wrong_type_; }
+
+ private:
+  bool wrong_type_;
+};
+
 /// A program did not compile. The message carries the compiler's log.
 class CompileError : public Error {
  public:

@@ -3,6 +3,7 @@
 
 #include <reside/batch.hpp>
 #include <reside/compile.hpp>
+#include <reside/interruptible_waits.hpp>
 
 namespace reside {
 namespace detail {
@@ -11,9 +12,9 @@ class MeshVersions;
 
 constexpr Seconds kDefaultDeadline{10};
 
-/// The host's side of the view, valid while its mesh exists and keeps its view_bytes. get and set
-/// are atomic, may be used while tasks run, and throw Error for an offset that is out of range or
-/// misaligned.
+/// The host's side of the view. It keeps its bytes alive, and they are the mesh's until an upgrade
+/// changes view_bytes. get and set are atomic, may be used while tasks run, and throw Error for an
+/// offset that is out of range or misaligned.
 class MeshView {
  public:
   template <class T>
@@ -33,9 +34,11 @@ class MeshView {
 
  private:
   friend class Mesh;
-  explicit MeshView(std::span<std::byte> bytes) : bytes_(bytes) {}
+  MeshView(std::span<std::byte> bytes, std::shared_ptr<void> owner)
+      : bytes_(bytes), owner_(std::move(owner)) {}
 
   std::span<std::byte> bytes_;
+  std::shared_ptr<void> owner_;
 };
 
 /// Since the mesh was loaded, reset or upgraded.
@@ -112,6 +115,9 @@ class Mesh {
   /// Waits until every task and launch so far has ended. Throws Fault if the mesh has faulted.
   void drain();
 
+  /// The same, but it throws only a fault that no call has thrown yet.
+  void finish();
+
   /// Ticket::cancel for every task so far.
   void cancel();
 
@@ -145,6 +151,9 @@ class Mesh {
   /// The counters that the manifest names.
   std::map<std::string, std::uint64_t> counters() const;
   MeshActivity activity() const;
+
+  /// MeshActivity::launches alone, which needs no copy from the device.
+  std::uint64_t launches() const;
 
   /// The timeline so far, as JSON in the Chrome trace format. It needs Debugging::trace.
   std::string trace() const;

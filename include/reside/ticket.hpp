@@ -13,7 +13,6 @@ using Seconds = std::chrono::duration<double>;
 
 namespace detail {
 class Engine;
-struct Internals;
 
 /// Where a ticket's end stays once its slot is reused. Its mesh's mutex guards all but `holders`.
 struct Outcome {
@@ -56,6 +55,8 @@ class OutcomeHold {
 /// or as Cancelled. Any thread may wait, any number of times, also after the mesh is gone.
 class Ticket {
  public:
+  enum class Status { pending, done, cancelled, faulted };
+
   Ticket(const Ticket&) = default;
   Ticket(Ticket&&) noexcept = default;
   ~Ticket() = default;
@@ -77,6 +78,9 @@ class Ticket {
   /// Whether the task has ended within `timeout`. Throws as wait does.
   bool wait_for(Seconds timeout) const;
 
+  /// Waits for up to `timeout`, and leaves a Fault or Cancelled for `wait` to throw.
+  Status status(Seconds timeout = Seconds::zero()) const;
+
   /// Unless the task has started by the time this returns, which takes a millisecond, it is skipped
   /// when its turn comes. The same holds for tasks that name it in TaskOptions::after.
   void cancel() const;
@@ -84,7 +88,6 @@ class Ticket {
  private:
   friend class detail::Engine;
   friend class Stream;
-  friend struct detail::Internals;
   Ticket(std::shared_ptr<detail::Engine> engine, detail::Outcome& outcome, std::uint64_t number)
       : engine_(std::move(engine)), outcome_(&outcome), number_(number) {}
 

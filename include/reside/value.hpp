@@ -1,24 +1,16 @@
-// Numbers and types, as the host passes them to a program and gets them back.
+// Numbers, as the host passes them to a program and gets them back.
 #pragma once
 
 #include <cstdint>
 #include <map>
 #include <optional>
-#include <reside/detail/abi/declaration.hpp>
+#include <reside/type.hpp>
 #include <string>
 #include <string_view>
 #include <type_traits>
 #include <variant>
 
 namespace reside {
-
-template <class T>
-constexpr Type type_of() {
-  return {detail::kScalar<T>, Form::value, sizeof(T)};
-}
-
-/// Such as "u32" or "Span<const f64>".
-std::string to_string(Type type);
 
 /// A constant, an argument or a result: a bool, an integer, a float, or nothing.
 class Value {

@@ -8,8 +8,10 @@ namespace reside::python {
 /// Raises TypeError or ValueError for what doesn't fit the task.
 class Arguments {
  public:
+  /// It takes from `named` the parameters that `given` has not reached. What then remains must be
+  /// among `options`, so one word can be both a parameter and an option.
   Arguments(const Device& device, const Interface::Task& task, const nb::args& given,
-            Hold hold = Hold::array);
+            const nb::kwargs& named, std::initializer_list<std::string_view> options, Hold hold);
   Arguments(const Arguments&) = delete;
   Arguments& operator=(const Arguments&) = delete;
 
@@ -29,9 +31,10 @@ class Arguments {
   }
 
  private:
-  void add_span(const Device& device, Type parameter, nb::handle given, Hold hold);
+  void add_array(const Device& device, const Type& parameter, nb::handle given, Hold hold);
 
   std::vector<RawBuffer> buffers_;  ///< `values_` point into it, so it never grows.
+  std::vector<std::vector<std::byte>> structs_;
   std::vector<Argument> values_;
   std::vector<Stream> streams_;
   bool has_host_array_ = false;

@@ -1,19 +1,15 @@
 #include "arrays.hpp"
 
 #include <fmt/format.h>
-#include <fmt/ranges.h>
 #include <nanobind/stl/optional.h>
 #include <nanobind/stl/tuple.h>
 
+#include <array>
 #include <charconv>
-
-#include "runtime/host_backoff.hpp"
-#include "runtime/internals.hpp"
 
 namespace reside::python {
 namespace {
 
-using detail::Backend;
 using Tensor = nb::dlpack::dltensor;
 
 // DLPack 1's layouts, as far as we use them. nanobind declares only the tensor itself.
@@ -45,15 +41,11 @@ struct Lent {
   Tensor tensor{};
   bool writable = false;
   std::optional<Stream> stream{};
+  std::optional<Type> structs{};  ///< If the last axis has the bytes of each.
 };
 
-nb::dlpack::device place_of(const Device& device) {
-  const std::string& id = device.info().id;
-  if (id == "cpu") return {nb::device::cpu::value, 0};
-  nb::dlpack::device place{id.starts_with("hip") ? nb::device::rocm::value
-                                                 : nb::device::cuda::value};
-  std::from_chars(id.data() + id.find(':') + 1, id.data() + id.size(), place.device_id);
-  return place;
+bool is_complex(const Tensor& tensor) {
+  return nb::dlpack::dtype_code{tensor.dtype.code} == nb::dlpack::dtype_code::Complex;
 }
 
 bool in_host_memory(nb::dlpack::device place) {
@@ -86,6 +78,8 @@ std::optional<Lent> lend_directly(nb::handle capsule, nb::handle array, nb::dlpa
     PyErr_Clear();
     return std::nullopt;
   }
+  // Only __dlpack__ notices a tensor that is to be read as its conjugate.
+  if (is_complex(tensor)) return std::nullopt;
   return Lent{nb::borrow(array), tensor, true, Stream(stream)};
 }
 
@@ -99,9 +93,10 @@ Lent lend_by_capsule(nb::handle exporter, nb::handle array, nb::dlpack::device p
     throw Misfit{PyExc_ValueError,
                  fmt::format("can't be shared: {}", nb::str(error.value()).c_str())};
   }
-  const auto [capsule, stream, is_mutable] =
-      nb::cast<std::tuple<nb::capsule, std::optional<std::uintptr_t>, std::optional<bool>>>(answer);
-  Lent lent{capsule};
+  const auto [capsule, stream, is_mutable, structs] =
+      nb::cast<std::tuple<nb::capsule, std::optional<std::uintptr_t>, std::optional<bool>,
+                          std::optional<Type>>>(answer);
+  Lent lent{.owner = capsule, .structs = structs};
   // NOLINTNEXTLINE(performance-no-int-to-ptr): Python has a stream's handle as an integer.
   if (stream) lent.stream = Stream(reinterpret_cast<void*>(*stream));
   const auto* managed = static_cast<const ManagedTensor*>(capsule.data());
@@ -129,49 +124,44 @@ Lent lend(nb::handle array, nb::dlpack::device place) {
   return lend_by_capsule(nb::object(route[1]), array, place);
 }
 
-/// Throws Misfit unless the elements lie in C order with no gaps.
-std::size_t count_elements(const Tensor& tensor) {
-  const std::span<const std::int64_t> shape(tensor.shape, tensor.ndim);
-  std::int64_t count = 1;
-  bool dense = true;
-  for (std::size_t axis = shape.size(); axis-- > 0; count *= shape[axis])
-    dense = dense && (!tensor.strides || shape[axis] == 1 || tensor.strides[axis] == count);
-  if (dense || count == 0) return count;
-  throw Misfit{PyExc_ValueError,
-               fmt::format("is not contiguous in C order: it has the shape ({}) and the strides "
-                           "({}). Pass a contiguous copy",
-                           fmt::join(shape, ", "),
-                           fmt::join(std::span(tensor.strides, shape.size()), ", "))};
-}
+template <class Real>
+struct Complex {
+  Real real, imaginary;
+};
 
-Type element_of(const Tensor& tensor, Type parameter) {
+Type element_of(const Tensor& tensor, const Type& parameter) {
   const Type own{scalar_of(tensor.dtype), Form::value, tensor.dtype.bits / 8U};
-  if (own.scalar == Scalar::other) {
-    throw Misfit{PyExc_TypeError,
-                 fmt::format("is an array of {}, which no task takes", numpy_name(tensor.dtype))};
+  if (own.scalar != Scalar::other) return own;
+  if (is_complex(tensor) && parameter.scalar == Scalar::other && tensor.dtype.lanes == 1) {
+    if (own.bytes == sizeof(Complex<float>)) return type_of<Complex<float>>();
+    if (own.bytes == sizeof(Complex<double>)) return type_of<Complex<double>>();
   }
-  if (parameter.scalar != Scalar::other) return own;
-  const std::int64_t row = tensor.ndim == 0 ? 0 : tensor.shape[tensor.ndim - 1] * own.bytes;
-  if (row != parameter.bytes) {
-    throw Misfit{PyExc_ValueError, fmt::format("has rows of {} bytes, and each must be one struct "
-                                               "of {}",
-                                               row, parameter.bytes)};
-  }
-  return {Scalar::other, Form::value, parameter.bytes};
+  throw Misfit{PyExc_TypeError,
+               fmt::format("is an array of {}, which no task takes{}", numpy_name(tensor.dtype),
+                           is_complex(tensor) ? " but as structs of two floats" : "")};
 }
 
-/// Only the driver knows whether host memory is pinned, and asking it takes time.
-bool reaches(Backend& backend, nb::dlpack::device from, nb::dlpack::device place, void* address,
-             std::size_t bytes) {
-  if (in_host_memory(from)) return in_host_memory(place);
-  if (place.device_type == from.device_type) return place.device_id == from.device_id;
-  if (!in_host_memory(place) && place.device_type != nb::device::cuda_managed::value) return false;
-  try {
-    without_gil([&] { backend.require_reachable(address, bytes); });
-    return true;
-  } catch (const Error&) {
-    return false;
+/// NumPy's most, and one for the bytes of a struct.
+using AxisRoom = std::array<Axis, 65>;
+
+std::span<const Axis> axes_in(const Tensor& tensor, AxisRoom& room) {
+  if (tensor.ndim < 0 || std::cmp_greater(tensor.ndim, room.size()))
+    throw Misfit{PyExc_ValueError, fmt::format("has {} axes, which is too many", tensor.ndim)};
+  const std::ptrdiff_t bytes = tensor.dtype.bits / 8;
+  std::size_t dense = 1;
+  for (std::size_t axis = tensor.ndim; axis-- > 0; dense *= room[axis].extent) {
+    const std::size_t stride = tensor.strides != nullptr ? tensor.strides[axis] : dense;
+    room[axis] = {static_cast<std::size_t>(tensor.shape[axis]),
+                  static_cast<std::ptrdiff_t>(stride * bytes)};
   }
+  return std::span(room).first(tensor.ndim);
+}
+
+[[noreturn]] void refuse_place(nb::dlpack::device place, const Device& device) {
+  throw Misfit{
+      PyExc_ValueError,
+      fmt::format("is on {}, and must be on {}. Move it there{}", place_name(place),
+                  device.info().id, in_host_memory(place) ? ", such as with device.upload" : "")};
 }
 
 }  // namespace
@@ -183,59 +173,71 @@ void load_array_routes() {
   requires_grad = PyUnicode_InternFromString("requires_grad");
 }
 
-Array borrow_array(const Device& device, nb::handle array, Type parameter, Hold hold) {
-  Backend& backend = detail::Internals::backend(device);
+nb::dlpack::device place_of(const Device& device) {
+  const std::string& id = device.info().id;
+  if (id == "cpu") return {nb::device::cpu::value, 0};
+  nb::dlpack::device place{id.starts_with("hip") ? nb::device::rocm::value
+                                                 : nb::device::cuda::value};
+  std::from_chars(id.data() + id.find(':') + 1, id.data() + id.size(), place.device_id);
+  return place;
+}
+
+Array borrow_array(const Device& device, nb::handle array, const Type& parameter, Hold hold) {
   const nb::dlpack::device place = place_of(device);
   Lent lent = lend(array, place);
   const Tensor& tensor = lent.tensor;
-  const Type element = element_of(tensor, parameter);
-  const std::size_t bytes = count_elements(tensor) * (tensor.dtype.bits / 8U);
+  const Type element = lent.structs ? *lent.structs : element_of(tensor, parameter);
+  AxisRoom room;
+  const std::span<const Axis> axes =
+      axes_in(tensor, room).first(tensor.ndim - (lent.structs ? 1 : 0));
+  const bool empty = std::ranges::count(axes, 0, &Axis::extent) != 0;
   void* address = static_cast<std::byte*>(tensor.data) + tensor.byte_offset;
-  if (!reaches(backend, place, tensor.device, address, bytes)) {
-    throw Misfit{PyExc_ValueError,
-                 fmt::format("is on {}, and must be on {}. Move it there{}",
-                             place_name(tensor.device), device.info().id,
-                             in_host_memory(tensor.device) ? ", such as with device.upload" : "")};
-  }
-  // A struct's alignment is unknown, and at most this.
-  const unsigned alignment = std::min(1U << std::countr_zero(element.bytes), 16U);
-  if (bytes != 0 && tensor.data == nullptr) throw Misfit{PyExc_ValueError, "has no memory"};
-  if (bytes != 0 && reinterpret_cast<std::uintptr_t>(address) % alignment != 0) {
-    throw Misfit{PyExc_ValueError,
-                 fmt::format("is misaligned: its address must be a multiple of {}", alignment)};
-  }
+
   const bool host_array = in_host_memory(tensor.device);
-  const bool on_host = host_array || tensor.device.device_type != place.device_type;
+  const bool on_cpu = in_host_memory(place);
+  const bool at_home = on_cpu ? host_array
+                              : tensor.device.device_type == place.device_type &&
+                                    tensor.device.device_id == place.device_id;
+  const bool managed = tensor.device.device_type == nb::device::cuda_managed::value;
+  if (!at_home && (on_cpu || !(host_array || managed))) refuse_place(tensor.device, device);
+  if (!empty && tensor.data == nullptr) throw Misfit{PyExc_ValueError, "has no memory"};
+  if (!empty && element.scalar != Scalar::other &&
+      (reinterpret_cast<std::uintptr_t>(address) & (element.bytes - 1)) != 0) {
+    throw Misfit{PyExc_ValueError,
+                 fmt::format("is misaligned: its address must be a multiple of {}", element.bytes)};
+  }
   nb::object data_pointer;
-  if (hold == Hold::storage && bytes != 0) {
+  if (hold == Hold::storage && !empty) {
     if (const nb::object holder = storage_holder(array); !holder.is_none()) {
       lent.owner = holder;
       data_pointer = holder.attr("data_ptr");
     }
   }
-  auto storage = std::make_shared<detail::Storage>(backend, address, bytes, on_host,
-                                                   std::make_shared<Loan>(std::move(lent.owner)));
-  return {detail::Internals::buffer_over(std::move(storage), element, bytes / element.bytes),
-          lent.writable, lent.stream, host_array, std::move(data_pointer)};
+  auto borrow = [&, loan = std::make_shared<Loan>(std::move(lent.owner))]() mutable {
+    return device.borrow_strided(element, address, axes,
+                                 {std::move(loan), !lent.writable, at_home && !on_cpu});
+  };
+  // Only the driver knows whether host memory is pinned, and asking it takes time.
+  const auto borrow_if_reachable = [&] {
+    try {
+      const NoGil released;
+      return borrow();
+    } catch (const Error&) {
+      refuse_place(tensor.device, device);
+    }
+  };
+  return {at_home ? borrow() : borrow_if_reachable(), lent.stream, host_array,
+          std::move(data_pointer), address};
 }
 
 void require_unmoved(const Array& array) {
   if (!array.data_pointer.is_valid() ||
       nb::cast<std::uintptr_t>(array.data_pointer()) ==
-          reinterpret_cast<std::uintptr_t>(array.buffer.address()))
+          reinterpret_cast<std::uintptr_t>(array.borrowed_address))
     return;
   throw nb::value_error(
       "the buffer borrows a tensor that has been resized since, which freed its memory. Borrow it "
       "again");
-}
-
-void await_stream(const Device& device, Stream stream) {
-  wait_interruptibly([&](Seconds slice) {
-    for (const detail::HostBackoff backoff; backoff.elapsed() < slice; backoff.pause()) {
-      if (!detail::Internals::backend(device).is_busy(stream)) return true;
-    }
-    return false;
-  });
 }
 
 }  // namespace reside::python

@@ -12,6 +12,7 @@ namespace reside::python {
 
 using namespace nb::literals;
 
+void bind_buffers(nb::module_& module);
 void bind_devices(nb::module_& module);
 void bind_programs(nb::module_& module);
 void bind_meshes(nb::module_& module);

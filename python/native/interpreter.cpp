@@ -14,13 +14,25 @@ std::atomic<Returned*> returned_loans = nullptr;
 
 }  // namespace
 
-NoGil::~NoGil() {
+void NoGil::take_gil() const {
   try {
     PyEval_RestoreThread(state_);
   } catch (...) {
     // Before 3.14, an exiting interpreter ends a daemon thread by unwinding it, without the GIL.
     for (;;) pause();
   }
+}
+
+std::exception_ptr NoGil::look_for_signals() const {
+  take_gil();
+  std::exception_ptr raised;
+  if (PyErr_CheckSignals() != 0) raised = std::make_exception_ptr(nb::python_error());
+  PyEval_SaveThread();
+  return raised;
+}
+
+NoGil::~NoGil() {
+  take_gil();
   if (returned_loans.load(std::memory_order_relaxed) == nullptr) return;
   for (Returned* rest = returned_loans.exchange(nullptr); rest != nullptr;) {
     const std::unique_ptr<Returned> loan(std::exchange(rest, rest->next));

@@ -3,7 +3,7 @@
 
 #include <nanobind/nanobind.h>
 
-#include <reside/ticket.hpp>
+#include <reside/interruptible_waits.hpp>
 
 namespace reside::python {
 
@@ -17,13 +17,41 @@ class NoGil {
   NoGil(const NoGil&) = delete;
   NoGil& operator=(const NoGil&) = delete;
 
+ protected:
+  /// Takes the GIL for a moment, and returns what a signal's handler raised.
+  std::exception_ptr look_for_signals() const;
+
  private:
+  void take_gil() const;
+
   PyThreadState* state_;
 };
 
 template <class Call>
 auto without_gil(const Call& call) {
   const NoGil released;
+  return call();
+}
+
+/// The same for a call that may wait for tasks, which Ctrl-C then ends.
+class Waiting : NoGil {
+ public:
+  /// `kept` gets a copy of what ends a wait, for a call that drops it.
+  explicit Waiting(std::exception_ptr* kept = nullptr)
+      : waits_([this, kept] {
+          const std::exception_ptr raised = look_for_signals();
+          if (!raised) return;
+          if (kept != nullptr) *kept = raised;
+          std::rethrow_exception(raised);
+        }) {}
+
+ private:
+  InterruptibleWaits waits_;
+};
+
+template <class Call>
+auto while_waiting(const Call& call) {
+  const Waiting waiting;
   return call();
 }
 
@@ -43,19 +71,5 @@ class Loan {
 void handle_signals();
 
 bool is_finalizing();
-
-/// The longest wait between two looks for a signal.
-constexpr Seconds kSignalSlice{0.05};
-
-/// Calls `done_within(slice)` without the GIL until it is true, handling signals in between.
-/// Returns false once the timeout has passed.
-template <class Done>
-bool wait_interruptibly(const Done& done_within, Seconds timeout = Seconds::max()) {
-  for (const auto start = std::chrono::steady_clock::now();; handle_signals()) {
-    const Seconds left = timeout - (std::chrono::steady_clock::now() - start);
-    if (without_gil([&] { return done_within(std::min(left, kSignalSlice)); })) return true;
-    if (left <= kSignalSlice) return false;
-  }
-}
 
 }  // namespace reside::python

@@ -3,7 +3,6 @@
 #include <reside/sparse_matrix.hpp>
 
 #include "bindings.hpp"
-#include "compile/nvrtc.hpp"
 
 namespace reside::python {
 namespace {
@@ -26,6 +25,9 @@ void translate(const std::exception_ptr& thrown, void* /*payload*/) {
   } catch (const Fault& fault) {
     const nb::object raised = from_fault(fault);
     PyErr_SetObject(raised.type().ptr(), raised.ptr());
+  } catch (const ArgumentError& error) {
+    PyErr_SetObject(error.wrong_type() ? PyExc_TypeError : PyExc_ValueError,
+                    message_of(error).ptr());
   } catch (const CompileError& error) {
     set("CompileError", error);
   } catch (const Cancelled& error) {
@@ -67,8 +69,9 @@ NB_MODULE(_native, module) {
   nb::set_leak_warnings(false);  // A daemon thread's mesh outlasts the interpreter.
   nb::register_exception_translator(translate);
   module.attr("version") = RESIDE_VERSION;
-  module.def("prefer_nvrtc", reside::detail::prefer_nvrtc);
-  load_array_routes();
+  module.def("prefer_nvrtc", reside::prefer_nvrtc);
+  module.def("load_array_routes", load_array_routes);
+  bind_buffers(module);
   bind_devices(module);
   bind_programs(module);
   bind_meshes(module);

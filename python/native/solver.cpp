@@ -31,7 +31,7 @@ class OpenSolver {
   /// Replaces b by x, and returns SciPy's `info`. `start` may be empty.
   std::int64_t solve(const Vector<double>& b, const Vector<const double>& start, double rtol,
                      double atol, std::uint64_t max_iterations, bool float32) {
-    if (born_ != detail::fork_depth()) throw Error("a solver can't be used after a fork");
+    if (process_.is_ancestor()) throw Error("a solver can't be used after a fork");
     const NoGil released;
     const std::scoped_lock lock(mutex_);
     if (!solver_) {
@@ -56,7 +56,7 @@ class OpenSolver {
  private:
   Device device_;
   sparse::Matrix matrix_;
-  const unsigned born_ = detail::fork_depth();
+  const detail::OwningProcess process_;
   std::mutex mutex_;
   std::unique_ptr<sparse::Solver> solver_;
 };

@@ -14,18 +14,13 @@ struct OpenTrial {
     return *trial;
   }
 
-  nb::object run(std::string_view task, const nb::args& given) {
+  nb::object run(std::string_view task, const nb::args& given, const nb::kwargs& named) {
     Trial& current = get();
     const Interface interface = current.mesh().interface();
-    for (const nb::handle argument : given) {
-      if (!nb::isinstance<Array>(argument) && nb::hasattr(argument, "__dlpack__")) {
-        throw nb::type_error(
-            "each trial needs fresh arrays on its own device. Make them with trial.device.upload");
-      }
-    }
-    const Arguments arguments(current.device(), interface.task(task), given);
+    const Arguments arguments(current.device(), interface.task(task), given, named, {},
+                              Hold::buffers_only);
     try {
-      return from_value(without_gil([&] { return current.run(task, arguments.values()); }));
+      return from_value(while_waiting([&] { return current.run(task, arguments.values()); }));
     } catch (const std::exception&) {
       throw;
     } catch (...) {

@@ -53,6 +53,23 @@ std::optional<Value> to_value(nb::handle number) {
   return std::nullopt;
 }
 
+Value number_for(const Type& parameter, nb::handle given) {
+  const std::optional<Value> value = to_value(given);
+  if (value && value->to_bits(parameter.scalar)) return *value;
+  if (!value && !PyLong_Check(given.ptr())) {
+    throw Misfit{PyExc_TypeError, fmt::format("is of the type {}, and must be a number",
+                                              nb::inst_name(given).c_str())};
+  }
+  const bool is_float = value && std::holds_alternative<double>(value->variant());
+  const bool is_bool = value && std::holds_alternative<bool>(value->variant());
+  const bool takes_integers = parameter.scalar >= Scalar::i8 && parameter.scalar <= Scalar::u64;
+  const bool wrong_kind =
+      is_bool || parameter.scalar == Scalar::boolean || (is_float && takes_integers);
+  throw Misfit{
+      wrong_kind ? PyExc_TypeError : PyExc_ValueError,
+      fmt::format("is {}, which doesn't fit {}", nb::repr(given).c_str(), to_string(parameter))};
+}
+
 nb::object from_value(const Value& value) {
   return std::visit(
       []<class T>(T held) -> nb::object {
@@ -87,6 +104,14 @@ Scalar scalar_of(nb::dlpack::dtype dtype) {
       return element.scalar;
   }
   return Scalar::other;
+}
+
+nb::dlpack::dtype dtype_of(Scalar scalar) {
+  for (const Element& element : kElements) {
+    if (element.scalar == scalar)
+      return {static_cast<std::uint8_t>(element.code), static_cast<std::uint8_t>(element.bits), 1};
+  }
+  throw nb::buffer_error("DLPack has no structs");
 }
 
 Scalar scalar_named(std::string_view numpy_name) {

@@ -5,8 +5,9 @@ mesh.normalize(tensor).wait()
 """
 
 from . import _native, _nvrtc
+from ._buffer import Buffer
 from ._check import CheckReport, Finding, Trial, check
-from ._device import Buffer, Device, devices
+from ._device import Device, devices
 from ._errors import Cancelled, CompileError, Error, Fault
 from ._mesh import Mesh, load
 from ._native import Ticket
@@ -36,5 +37,6 @@ __all__ = [
     "probe",
 ]
 
+_native.load_array_routes()
 if _library := _nvrtc.find_in_wheels():
     _native.prefer_nvrtc(_library)

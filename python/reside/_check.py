@@ -18,9 +18,9 @@ class Trial:
         self.device = Device(handle.device_id())
         self.number = handle.number()
 
-    def run(self, task: str, /, *arguments: Any) -> Any:
+    def run(self, task: str, /, *arguments: Any, **named: Any) -> Any:
         """Runs a task, compares what it did with the first trial, and returns its result."""
-        return self._handle.run(task, *arguments)
+        return self._handle.run(task, *arguments, **named)
 
 
 @dataclass(frozen=True)

@@ -1,50 +1,13 @@
-"""Devices, and arrays on them that need no framework."""
+"""Devices, and making buffers on them."""
 
-import math
 from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike, DTypeLike, NDArray
+from numpy.typing import ArrayLike, DTypeLike
 
 from . import _native
-
-
-def _bytes_of(array: NDArray[Any]) -> NDArray[np.uint8]:
-    return array.reshape(-1).view(np.uint8)
-
-
-class Buffer(_native.Buffer):
-    """An array on a device, from Device.allocate, upload or borrow.
-
-    A copy waits for the tasks that were given the buffer, and raises their Fault.
-    """
-
-    def __init__(self, array: _native.Array, shape: tuple[int, ...], dtype: DTypeLike) -> None:
-        super().__init__(array)
-        self._shape = shape
-        self._dtype = dtype
-
-    @property
-    def shape(self) -> tuple[int, ...]:
-        return self._shape
-
-    @property
-    def dtype(self) -> np.dtype[Any]:
-        return np.dtype(self._dtype)
-
-    def download(self) -> NDArray[Any]:
-        """A copy on the host."""
-        values = np.empty(self.shape, self.dtype)
-        self._read(_bytes_of(values))
-        return values
-
-    def upload(self, values: ArrayLike) -> None:
-        """Overwrites it, as `array[...] = values` would."""
-        whole = np.broadcast_to(np.asarray(values, self.dtype), self.shape)
-        self._write(_bytes_of(np.ascontiguousarray(whole)))
-
-    def __repr__(self) -> str:
-        return f"<reside.Buffer of {self._dtype}, shape {self.shape}>"
+from ._buffer import Buffer
+from ._structs import element_type
 
 
 class Device:
@@ -61,13 +24,8 @@ class Device:
     def allocate(self, shape: int | tuple[int, ...], dtype: DTypeLike) -> Buffer:
         """Zeros. A structured dtype makes a buffer of structs."""
         element = np.dtype(dtype)
-        if not element.isnative or element.hasobject:
-            raise TypeError(f"no task takes an array of {element}")
-        shape = np.broadcast_shapes(shape)
-        name = "struct" if element.names else element.name
-        return Buffer(
-            self._handle.allocate(name, element.itemsize, math.prod(shape)), shape, element
-        )
+        array = self._handle.allocate(element_type(element), np.broadcast_shapes(shape))
+        return Buffer(array, element)
 
     def upload(self, values: ArrayLike, dtype: DTypeLike | None = None) -> Buffer:
         """A copy of `numpy.asarray(values, dtype)`."""
@@ -82,7 +40,8 @@ class Device:
         A task that takes it has no order with that stream, and its call does not wait for it.
         """
         borrowed = self._handle.borrow(array)
-        return Buffer(borrowed, tuple(array.shape), borrowed._dtype_name)
+        name = borrowed._dtype_name
+        return Buffer(borrowed, array.dtype if name == "structs" else name)
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, Device) and other.id == self.id

@@ -26,6 +26,7 @@ class _Task(Protocol):
         after: Ticket | Iterable[Ticket] | None = None,
         deadline: float | None = None,
         concurrent: bool = False,
+        **named: Any,
     ) -> Ticket: ...
 
 
@@ -57,30 +58,20 @@ class Mesh:
         tasks = ", ".join(vars(self).get("_tasks", ())) or "none"
         raise AttributeError(f"the mesh has no task or member {name!r}. Its tasks are: {tasks}")
 
-    def submit(
-        self,
-        task: str,
-        /,
-        *arguments: Any,
-        node: int | None = None,
-        after: Ticket | Iterable[Ticket] | None = None,
-        deadline: float | None = None,
-        concurrent: bool = False,
-    ) -> Ticket:
-        """Queues a task by name. It runs on `node`, once the tickets of `after` have ended.
+    def submit(self, task: str, /, *arguments: Any, **keywords: Any) -> Ticket:
+        """Queues a task by name. A keyword is one of its parameters, or else an option.
 
-        Tasks that share memory run in the order of the calls, unless both are `concurrent`.
+        It runs on `node`, once the tickets of `after` have ended, within `deadline` seconds. Tasks
+        that share memory run in the order of the calls, unless both are `concurrent`.
         """
-        return self._handle.submit(
-            task, *arguments, node=node, after=after, deadline=deadline, concurrent=concurrent
-        )
+        return self._handle.submit(task, *arguments, **keywords)
 
-    def launch(self, task: str, /, *arguments: Any, stream: int | None = None) -> None:
-        """Runs a grid task as one kernel on the arrays' current stream, or on the given handle.
+    def launch(self, task: str, /, *arguments: Any, **keywords: Any) -> None:
+        """Runs a grid task as one kernel on the arrays' current stream, or on the handle `stream`.
 
         A graph can capture it. It has no ticket, and keeps the mesh and the arrays alive.
         """
-        self._handle.launch(task, *arguments, stream=stream)
+        self._handle.launch(task, *arguments, **keywords)
 
     @property
     def device(self) -> Device:

@@ -1,5 +1,7 @@
 #include "check/snapshot.hpp"
 
+#include <fmt/ranges.h>
+
 #include <cstring>
 
 #include "runtime/internals.hpp"
@@ -25,11 +27,36 @@ Difference difference_at(std::string place, Type type, std::size_t offset,
   return difference;
 }
 
+/// Such as "7", or "(2, 1)" for several axes.
+std::string indices_of(std::size_t element, const std::vector<std::size_t>& shape) {
+  if (shape.size() <= 1) return std::to_string(element);
+  std::vector<std::size_t> indices(shape.size());
+  for (std::size_t axis = shape.size(); axis-- > 0; element /= shape[axis])
+    indices[axis] = element % shape[axis];
+  return fmt::format("({})", fmt::join(indices, ", "));
+}
+
+/// Copying a struct may or may not copy its padding, so that is not compared.
+void clear_padding(const Field& whole, std::span<char> bytes) {
+  if (whole.fields.empty()) return;
+  std::size_t end = 0;
+  for (std::size_t item = 0; item < std::max<std::size_t>(whole.items, 1); ++item) {
+    for (const Field& field : whole.fields) {
+      const std::size_t begin = item * field.bytes + field.offset;
+      std::ranges::fill(bytes.subspan(end, begin - end), 0);
+      clear_padding(field, bytes.subspan(begin, field.bytes));
+      end = begin + field.bytes;
+    }
+  }
+  std::ranges::fill(bytes.subspan(end), 0);
+}
+
 Difference buffer_difference(const Snapshot::Argument& expected, const std::string& actual) {
   const std::size_t at = first_mismatch(expected.bytes, actual);
   const std::size_t index = at / expected.element.bytes;
   const std::size_t start = index * expected.element.bytes;
-  const std::string place = fmt::format("element {} of argument {}", index, expected.position + 1);
+  const std::string place = fmt::format("element {} of argument {}",
+                                        indices_of(index, expected.shape), expected.position + 1);
   if (expected.element.scalar != Scalar::other)
     return difference_at(place, expected.element, start, expected.bytes, actual);
   const std::size_t word = (at - start) / kWord.bytes * kWord.bytes;
@@ -75,13 +102,21 @@ Snapshot::Snapshot(const Mesh& mesh, const Interface::Task* call, const Value& v
     if (buffer == nullptr) continue;
     std::string content(buffer->size() * buffer->element().bytes, '\0');
     buffer->read_bytes(std::as_writable_bytes(std::span(content)));
+    if (const StructLayout* layout = call->parameters[i].layout) {
+      for (std::size_t at = 0; at < content.size(); at += layout->bytes)
+        clear_padding(*layout, std::span(content).subspan(at, layout->bytes));
+    }
     new_bytes += content.size();
-    buffers.push_back({i, buffer->element(), std::move(content)});
+    std::vector<std::size_t> shape;
+    for (const Axis& axis : buffer->axes()) shape.push_back(axis.extent);
+    buffers.push_back({i, buffer->element(), std::move(shape), std::move(content)});
   }
 }
 
 bool same_call(const Snapshot& a, const Snapshot& b) {
-  const auto size = [](const Snapshot::Argument& buffer) { return buffer.bytes.size(); };
+  const auto size = [](const Snapshot::Argument& buffer) {
+    return std::pair(buffer.bytes.size(), buffer.shape);
+  };
   return a.task == b.task && std::ranges::equal(a.buffers, b.buffers, {}, size, size);
 }
 

@@ -9,7 +9,8 @@ struct Snapshot {
   struct Argument {
     std::size_t position;
     Type element;
-    std::string bytes;
+    std::vector<std::size_t> shape;
+    std::string bytes;  ///< Its elements, in C order.
   };
 
   /// Shares the view with `previous` where that is unchanged.
@@ -25,7 +26,7 @@ struct Snapshot {
   std::size_t new_bytes = 0;  ///< What keeping it costs.
 };
 
-/// Whether both are of the same task, with buffers of the same sizes.
+/// Whether both are of the same task, with buffers of the same shapes.
 bool same_call(const Snapshot& a, const Snapshot& b);
 
 std::optional<Finding::Difference> first_difference(const Snapshot& expected,

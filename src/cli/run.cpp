@@ -1,10 +1,10 @@
 // `reside run` and `reside check`.
 #include <unistd.h>
 
-#include <cstring>
 #include <iostream>
 
 #include "cli/commands.hpp"
+#include "cli/list_argument.hpp"
 #include "cli/task_request.hpp"
 #include "support/output_file.hpp"
 #include "support/text.hpp"
@@ -13,45 +13,6 @@ namespace reside::cli {
 namespace {
 
 using detail::refuse;
-
-RawBuffer upload_list(const Device& device, const std::vector<Value>& values, Type element) {
-  std::vector<std::byte> bytes(values.size() * element.bytes);
-  for (std::size_t i = 0; i < values.size(); ++i) {
-    const auto bits = values[i].to_bits(element.scalar);
-    if (!bits) refuse("a {} can't hold the element {}", to_string(element), to_string(values[i]));
-    std::memcpy(&bytes[i * element.bytes], &*bits, element.bytes);
-  }
-  RawBuffer buffer = device.allocate(element, values.size());
-  buffer.write_bytes(bytes);
-  return buffer;
-}
-
-std::vector<Value> download_list(const RawBuffer& buffer) {
-  const Type element = buffer.element();
-  std::vector<std::byte> bytes(buffer.size() * element.bytes);
-  buffer.read_bytes(bytes);
-  std::vector<Value> values;
-  for (std::size_t at = 0; at < bytes.size(); at += element.bytes) {
-    std::uint64_t bits = 0;
-    std::memcpy(&bits, &bytes[at], element.bytes);
-    values.push_back(Value::from_bits(element.scalar, bits));
-  }
-  return values;
-}
-
-void report_buffer(std::size_t position, const RawBuffer& buffer, Json& task,
-                   const Output& output) {
-  constexpr std::size_t kShown = 16;
-  std::vector<std::string> shown;
-  Json& all = task["buffers"].emplace_back(Json::array());
-  for (const Value& value : download_list(buffer)) {
-    all.push_back(to_json(value));
-    if (shown.size() <= kShown)
-      shown.push_back(shown.size() < kShown ? to_string(value)
-                                            : fmt::format("and {} more", buffer.size() - kShown));
-  }
-  output.say(fmt::format("  argument {} = [{}]", position + 1, fmt::join(shown, ", ")));
-}
 
 const Interface::Task& find_task(const Interface& interface, const TaskRequest& request) {
   const bool known = std::ranges::count(interface.tasks, request.name, &Interface::Task::name) != 0;
@@ -62,17 +23,18 @@ using Runner = std::function<Value(std::string_view, std::span<const Argument>)>
 
 void run_task(const Device& device, const Interface::Task& task, const TaskRequest& request,
               const Runner& runner, Output& output) {
-  std::map<std::size_t, RawBuffer> buffers;
+  std::map<std::size_t, ListArgument> lists;
   std::vector<Argument> arguments;
   for (const TaskRequest::Item& item : request.arguments) {
     const std::size_t i = arguments.size();
     if (const auto* list = std::get_if<std::vector<Value>>(&item)) {
-      if (i >= task.parameters.size() || task.parameters[i].form == Form::value) {
-        refuse("argument {} is a list, but the task {} takes no span there", i + 1,
+      if (i >= task.parameters.size() ||
+          (task.parameters[i].form == Form::value && task.parameters[i].layout == nullptr)) {
+        refuse("argument {} is a list, but the task {} takes no span or struct there", i + 1,
                to_string(task));
       }
-      arguments.emplace_back(
-          buffers.emplace(i, upload_list(device, *list, task.parameters[i])).first->second);
+      arguments.push_back(lists.try_emplace(i, device, task.parameters[i], *list, request.shapes[i])
+                              .first->second.argument());
     } else {
       arguments.emplace_back(std::get<Value>(item));
     }
@@ -83,7 +45,12 @@ void run_task(const Device& device, const Interface::Task& task, const TaskReque
                          task.result.scalar == Scalar::none ? "done" : "= " + to_string(result)));
   Json& entry = output.json["tasks"].emplace_back(
       Json{{"ticket", ticket}, {"task", request.label}, {"result", to_json(result)}});
-  for (const auto& [position, buffer] : buffers) report_buffer(position, buffer, entry, output);
+  for (const auto& [position, list] : lists) {
+    if (!list.is_buffer()) continue;
+    auto [all, start] = list.download();
+    entry["buffers"].push_back(std::move(all));
+    output.say(fmt::format("  argument {} = {}", position + 1, start));
+  }
 }
 
 /// The files that `run` and `check` write.

@@ -11,39 +11,74 @@ using detail::refuse;
 using detail::trimmed;
 
 constexpr std::size_t kMaxListElements = 1 << 24;
+constexpr std::size_t kMaxListDepth = 8;
 
-std::vector<Value> parse_list(std::string_view text) {
-  std::vector<Value> values;
-  if (trimmed(text).empty()) return values;
-  for (const std::string_view item : detail::split(text, ',')) {
-    const std::size_t star = item.find('*');
-    const std::size_t count =
-        star == std::string_view::npos ? 1 : Value::parse(item.substr(star + 1)).as<std::size_t>();
-    if (count > kMaxListElements - values.size())
-      refuse("a list has at most {} elements", kMaxListElements);
-    values.insert(values.end(), count, Value::parse(item.substr(0, star)));
-  }
-  return values;
+using Extents = std::vector<std::size_t>;
+
+/// Removes the text before the first of `ends`.
+std::string_view take_before(std::string_view& text, std::string_view ends) {
+  const std::string_view taken = text.substr(0, text.find_first_of(ends));
+  text.remove_prefix(taken.size());
+  return taken;
 }
 
-std::vector<TaskRequest::Item> parse_arguments(std::string_view text) {
-  std::vector<TaskRequest::Item> arguments;
-  while (true) {
-    text = trimmed(text);
-    const std::size_t close = text.starts_with('[') ? text.find(']') : 0;
-    if (close == std::string_view::npos) refuse("a [ has no ]");
-    const std::size_t comma = text.find(',', close);
-    const std::string_view item = trimmed(text.substr(0, comma));
-    if (arguments.size() == detail::kArgumentWords)
-      refuse("a task has at most {} arguments", detail::kArgumentWords);
-    if (close != 0 && close + 1 == item.size()) {
-      arguments.emplace_back(parse_list(item.substr(1, close - 1)));
+bool take_if_next(std::string_view& text, char letter) {
+  text = trimmed(text);
+  if (!text.starts_with(letter)) return false;
+  text.remove_prefix(1);
+  return true;
+}
+
+/// Makes `count` in all of the values from `first` on.
+void repeat(std::vector<Value>& values, std::size_t first, std::size_t count) {
+  const std::size_t each = values.size() - first;
+  if (count > (kMaxListElements - first) / each)
+    refuse("a list has at most {} elements", kMaxListElements);
+  values.resize(first + count * each);
+  for (std::size_t at = first + each; at < values.size(); ++at) values[at] = values[at - each];
+}
+
+/// Removes a list, whose [ is gone already, and adds its numbers to `values`.
+Extents take_list(std::string_view& text, std::vector<Value>& values, std::size_t depth = 1) {
+  if (depth > kMaxListDepth) refuse("lists nest at most {} deep", kMaxListDepth);
+  if (take_if_next(text, ']')) return {0};
+  std::size_t length = 0;
+  std::optional<Extents> inner;
+  do {
+    const std::size_t first = values.size();
+    Extents extents;
+    if (take_if_next(text, '[')) {
+      extents = take_list(text, values, depth + 1);
+      if (values.size() == first) refuse("only a whole argument can be an empty list");
     } else {
-      arguments.emplace_back(Value::parse(item));
+      values.push_back(Value::parse(take_before(text, "*,]")));
     }
-    if (comma == std::string_view::npos) return arguments;
-    text.remove_prefix(comma + 1);
-  }
+    if (inner && *inner != extents) refuse("the items of a list must all have the same shape");
+    inner = std::move(extents);
+    const std::size_t count =
+        take_if_next(text, '*') ? Value::parse(take_before(text, ",]")).as<std::size_t>() : 1;
+    repeat(values, first, count);
+    length += count;
+  } while (take_if_next(text, ','));
+  if (!take_if_next(text, ']')) refuse("a [ has no ]");
+  inner->insert(inner->begin(), length);
+  return *inner;
+}
+
+void parse_arguments(std::string_view text, TaskRequest& request) {
+  do {
+    if (request.arguments.size() == detail::kArgumentWords)
+      refuse("a task has at most {} arguments", detail::kArgumentWords);
+    if (take_if_next(text, '[')) {
+      std::vector<Value> values;
+      request.shapes.push_back(take_list(text, values));
+      request.arguments.emplace_back(std::move(values));
+    } else {
+      request.shapes.emplace_back();
+      request.arguments.emplace_back(Value::parse(trimmed(take_before(text, ","))));
+    }
+  } while (take_if_next(text, ','));
+  if (!text.empty()) refuse("a comma must come before {}", text);
 }
 
 void make_op(TaskRequest& request) {
@@ -51,6 +86,8 @@ void make_op(TaskRequest& request) {
   request.arguments.resize(1, Value(0));
   request.arguments.insert(request.arguments.begin(),
                            Value(Value::parse(request.label).as<std::uint32_t>()));
+  request.shapes.resize(1);
+  request.shapes.emplace(request.shapes.begin());
   request.name = "task";
 }
 
@@ -62,7 +99,7 @@ TaskRequest parse_task_request(std::string_view text) {
   TaskRequest request{name, name, {}};
   try {
     if (colon != std::string_view::npos && !trimmed(text.substr(colon + 1)).empty())
-      request.arguments = parse_arguments(text.substr(colon + 1));
+      parse_arguments(text.substr(colon + 1), request);
     if (name.find_first_of("0123456789") == 0) make_op(request);
   } catch (const Error& error) {
     refuse("--task {}: {}", text, error.what());

@@ -3,36 +3,11 @@
 #include <algorithm>
 #include <vector>
 
+#include "compile/tokens.hpp"
 #include "support/text.hpp"
 
 namespace reside::detail {
 namespace {
-
-/// The length of the word, comment, quoted text or single character with which `text` begins.
-std::size_t token_length(std::string_view text) {
-  const auto through = [&](std::string_view end) {
-    return std::min(text.find(end, 2), text.size() - end.size()) + end.size();
-  };
-  if (text.starts_with("//")) return through("\n");
-  if (text.starts_with("/*")) return through("*/");
-  if (text[0] != '"' && text[0] != '\'')
-    return std::max<std::size_t>(1, std::ranges::find_if_not(text, in_identifier) - text.begin());
-  std::size_t at = 1;
-  while (at < text.size() && text[at] != text[0] && text[at] != '\n')
-    at += text[at] == '\\' ? 2 : 1;
-  return std::min(at + 1, text.size());
-}
-
-std::vector<std::string_view> tokens_of(std::string_view text) {
-  std::vector<std::string_view> tokens;
-  while (!text.empty()) {
-    const std::string_view token = text.substr(0, token_length(text));
-    const bool comment = token.starts_with("//") || token.starts_with("/*");
-    if (!comment && !trimmed(token).empty() && token != "\\") tokens.push_back(token);
-    text.remove_prefix(token.size());
-  }
-  return tokens;
-}
 
 /// Whether the parenthesis at `open` begins an operand, and not a condition or a parameter list.
 bool begins_operand(const std::vector<std::string_view>& tokens, std::size_t open) {

@@ -2,7 +2,9 @@
 
 #include <algorithm>
 #include <cstring>
+#include <utility>
 
+#include "compile/source_names.hpp"
 #include "support/text.hpp"
 
 namespace reside {
@@ -17,12 +19,28 @@ Interface::Constant constant_from(const Declaration& declared) {
   return {declared.name, declared.type, value, value};
 }
 
-Interface::Task task_from(const Declaration& declared) {
-  return {declared.name,
-          declared.what == Declared::grid_task,
-          {declared.parameters, declared.parameters + std::min(declared.arity, kArgumentWords)},
-          declared.type,
-          declared.index};
+/// A Declaration, and the image from there on.
+struct Located : Declaration {
+  std::string_view rest;
+};
+
+Interface::Task task_from(const Located& declared) {
+  if (declared.records_offset + declared.records * sizeof(TypeRecord) > declared.rest.size())
+    refuse("the compiled program's record of the task \"{}\" is incomplete", declared.name);
+  std::vector<TypeRecord> records(declared.records);
+  declared.rest.copy(reinterpret_cast<char*>(records.data()), records.size() * sizeof(TypeRecord),
+                     declared.records_offset);
+  Interface::Task task{
+      declared.name, declared.what == Declared::grid_task, {}, declared.type, declared.index};
+  for (std::span<const TypeRecord> rest = records; !rest.empty();) {
+    const TypeRecord whole = rest.front();
+    Field field = take_field(rest);
+    Type& type = task.parameters.emplace_back(Interface::Parameter{whole.type, ""});
+    if (!whole.is_number) type.scalar = Scalar::other;
+    if (type.scalar == Scalar::other)
+      type.layout = StructLayout::describe(std::move(field), whole.alignment).layout;
+  }
+  return task;
 }
 
 std::string constant_list(const Interface& interface) {
@@ -36,9 +54,9 @@ std::string constant_list(const Interface& interface) {
 }
 
 /// By name, because an image may hold a record twice.
-std::map<std::string, Declaration> declarations(std::string_view image,
-                                                std::initializer_list<Declared> kinds) {
-  std::map<std::string, Declaration> found;
+std::map<std::string, Located> declarations(std::string_view image,
+                                            std::initializer_list<Declared> kinds) {
+  std::map<std::string, Located> found;
   const Declaration blank;
   const std::string_view mark(reinterpret_cast<const char*>(blank.mark), sizeof(blank.mark));
   for (std::size_t at = image.find(mark);
@@ -46,7 +64,8 @@ std::map<std::string, Declaration> declarations(std::string_view image,
        at = image.find(mark, at + 1)) {
     Declaration declared;
     std::memcpy(&declared, &image[at], sizeof(declared));
-    if (std::ranges::count(kinds, declared.what) != 0) found[declared.name] = declared;
+    if (std::ranges::count(kinds, declared.what) != 0)
+      found[declared.name] = {declared, image.substr(at)};
   }
   return found;
 }
@@ -61,7 +80,7 @@ Interface read_interface(std::string_view image) {
        declarations(image, {Declared::node_task, Declared::grid_task})) {
     if (!name.empty()) {
       interface.tasks.push_back(task_from(declared));
-    } else if (declared.arity == 0) {
+    } else if (declared.records == 0) {
       interface.init = task_from(declared);
     } else {
       throw CompileError(
@@ -69,6 +88,25 @@ Interface read_interface(std::string_view image) {
     }
   }
   return interface;
+}
+
+void add_names(Interface& interface, const Program::Files& files) {
+  const SourceNames names(files);
+  std::vector<std::string> tasks;
+  for (const Interface::Task& task : interface.tasks) tasks.push_back(task.name);
+  for (Interface::Task& task : interface.tasks) {
+    std::vector<Field> fields;
+    for (const Type& parameter : task.parameters)
+      fields.push_back(parameter.layout != nullptr ? Field(*parameter.layout) : Field{});
+    names.name(task.name, tasks, fields);
+    for (std::size_t i = 0; Interface::Parameter& parameter : task.parameters) {
+      Field& field = fields[i++];
+      parameter.name = std::exchange(field.name, "");
+      if (parameter.layout != nullptr)
+        parameter.layout =
+            StructLayout::describe(std::move(field), parameter.layout->alignment()).layout;
+    }
+  }
 }
 
 std::vector<std::string> unlisted_tasks(std::string_view image) {
@@ -111,7 +149,7 @@ const Interface::Task& Interface::task(std::string_view name) const {
 std::string to_string(const Interface::Task& task) {
   std::string text =
       fmt::format("{}({}&", task.name.empty() ? "init" : task.name, task.grid ? "Grid" : "Node");
-  for (const Type parameter : task.parameters) text += ", " + to_string(parameter);
+  for (const Type& parameter : task.parameters) text += ", " + to_string(parameter);
   return text + (task.result.scalar == Scalar::none ? ")" : ") -> " + to_string(task.result));
 }
 

@@ -8,6 +8,9 @@ namespace reside::detail {
 /// Each constant has its default as its value.
 Interface read_interface(std::string_view image);
 
+/// Adds the names of parameters and fields, which only the program's text has.
+void add_names(Interface& interface, const Program::Files& files);
+
 /// The tasks that the program defines, but that the image's table lacks.
 std::vector<std::string> unlisted_tasks(std::string_view image);
 

@@ -2,7 +2,9 @@
 
 #include "compile/build.hpp"
 #include "compile/includes.hpp"
+#include "compile/interface.hpp"
 #include "compile/manifest.hpp"
+#include "compile/nvrtc.hpp"
 #include "support/files.hpp"
 #include "support/fork.hpp"
 #include "support/text.hpp"
@@ -100,7 +102,11 @@ Program Program::from_files(const std::string& name, const Files& files) {
 
 Interface Program::build(std::string_view target, const Constants& constants) const {
   const detail::ForkGuard guard;
-  return detail::build(*this, {std::string(target)}, constants).interface;
+  Interface interface = detail::build(*this, {std::string(target)}, constants).interface;
+  detail::add_names(interface, files_);
+  return interface;
 }
+
+void prefer_nvrtc(std::string paths) { detail::prefer_nvrtc(std::move(paths)); }
 
 }  // namespace reside

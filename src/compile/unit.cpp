@@ -153,10 +153,11 @@ using namespace reside_fallback;
 using ResideTasks = reside::detail::TaskTable<
 {entries}>;
 RESIDE_EXPORTED const ResideTasks::Declarations reside_tasks = ResideTasks::describe("{names}");
-RESIDE_KERNEL({threads}, {crowding}) void reside_kernel(const reside::detail::Launch reside_launch) {{
+RESIDE_KERNEL({threads}, {crowding}) void reside_kernel(const reside::detail::{argument} reside_launch) {{
   if (reside::detail::arch::is_thread()) reside::detail::serve<ResideTasks>(reside_launch);
 }}
 {closing})unit",
+      fmt::arg("argument", target.name == "cpu" ? "Launch" : "LaunchWith<ResideTasks::kExtra>"),
       fmt::arg("warps", manifest.warps), fmt::arg("settings", setting_list),
       fmt::arg("opening", opening), fmt::arg("closing", closing),
       fmt::arg("fallbacks", fmt::join(fallbacks, "\n")),

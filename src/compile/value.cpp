@@ -1,4 +1,3 @@
-#include <array>
 #include <bit>
 #include <charconv>
 #include <cmath>
@@ -61,16 +60,6 @@ std::optional<T> read_all(std::string_view text, Format format) {
 }
 
 }  // namespace
-
-std::string to_string(Type type) {
-  constexpr std::array kNames{"void", "bool", "i8",  "u8",  "i16", "u16", "i32",
-                              "u32",  "i64",  "u64", "f32", "f64", "f16", "bf16"};
-  std::string element = type.scalar == Scalar::other
-                            ? fmt::format("{}-byte struct", type.bytes)
-                            : kNames.at(static_cast<std::size_t>(type.scalar));
-  if (type.form == Form::value) return element;
-  return fmt::format("Span<{}{}>", type.form == Form::const_span ? "const " : "", element);
-}
 
 std::string to_string(const Value& value) {
   return std::visit(

@@ -1,6 +1,5 @@
 // Choosing a device, and making meshes and buffers on it.
 #include <array>
-#include <limits>
 
 #include "compile/compiler.hpp"
 #include "runtime/internals.hpp"
@@ -70,12 +69,6 @@ Backend& find_backend(const std::string& id) {
          kind->name, gpus.size() - 1);
 }
 
-std::size_t buffer_bytes(Type element, std::size_t count) {
-  if (element.bytes == 0 || count > std::numeric_limits<std::size_t>::max() / element.bytes)
-    refuse("a buffer can't have {} elements of {} bytes", count, element.bytes);
-  return count * element.bytes;
-}
-
 }  // namespace
 
 Device Device::open(std::string_view id) {
@@ -111,26 +104,46 @@ Mesh detail::Internals::load(const Device& device, const Program& program,
   return Mesh(std::make_unique<MeshVersions>(*device.backend_, program, constants, deadline, mode));
 }
 
-RawBuffer Device::allocate(Type element, std::size_t count) const {
-  element.form = Form::value;
-  const std::size_t bytes = buffer_bytes(element, count);
+RawBuffer Device::allocate(Type element, const Shape& shape) const {
+  const std::vector<Axis> axes = detail::contiguous_axes(shape, element.bytes);
+  const detail::Geometry geometry(axes, element.bytes);
   detail::DeviceScheduler& scheduler = detail::DeviceScheduler::of(*backend_);
   scheduler.reap();
   const detail::RoomRequest room(scheduler);
-  const std::shared_ptr<void> memory = detail::allocate_checked(*backend_, bytes, "the buffer");
-  return {std::make_shared<detail::Storage>(*backend_, memory.get(), bytes, false, memory), element,
-          count};
+  const std::shared_ptr<void> memory =
+      detail::allocate_checked(*backend_, geometry.footprint, "the buffer");
+  return {
+      std::make_shared<detail::Storage>(*backend_, memory.get(), axes, geometry,
+                                        BorrowOptions{.owner = memory, .in_device_memory = true}),
+      element};
 }
 
-RawBuffer Device::borrow(Type element, void* address, std::size_t count) const {
+RawBuffer Device::borrow(Type element, void* address, const Shape& shape,
+                         BorrowOptions options) const {
+  return borrow_strided(element, address, detail::contiguous_axes(shape, element.bytes),
+                        std::move(options));
+}
+
+RawBuffer Device::borrow_strided(Type element, void* address, std::span<const Axis> axes,
+                                 BorrowOptions options) const {
   element.form = Form::value;
-  const std::size_t bytes = buffer_bytes(element, count);
-  if (element.scalar != Scalar::other &&
+  const detail::Geometry geometry(axes, element.bytes);
+  if (element.scalar != Scalar::other && geometry.count != 0 &&
       reinterpret_cast<std::uintptr_t>(address) % element.bytes != 0)
     refuse("the address {} is misaligned for a buffer of {}", address, to_string(element));
-  backend_->require_reachable(address, bytes);
-  return {std::make_shared<detail::Storage>(*backend_, address, bytes, true, nullptr), element,
-          count};
+  if (address == nullptr && geometry.count != 0) refuse("a buffer can't borrow the null address");
+  if (!options.in_device_memory) {
+    backend_->require_reachable(static_cast<std::byte*>(address) + geometry.lowest,
+                                geometry.footprint);
+  }
+  return {std::make_shared<detail::Storage>(*backend_, address, axes, geometry, std::move(options)),
+          element};
+}
+
+bool Device::is_busy(Stream stream) const { return backend_->is_busy(stream); }
+
+void Device::wait(Stream stream) const {
+  for (const detail::HostBackoff backoff; is_busy(stream);) backoff.pause_interruptibly();
 }
 
 }  // namespace reside

@@ -9,14 +9,14 @@ DeviceScheduler& DeviceScheduler::of(Backend& backend) {
   static constinit std::atomic<DeviceScheduler*> newest = nullptr;
   for (DeviceScheduler* first = newest;;) {
     for (DeviceScheduler* each = first; each != nullptr; each = each->older_) {
-      if (&each->backend_ == &backend && each->fork_depth_ == fork_depth()) return *each;
+      if (&each->backend_ == &backend && !each->process_.is_ancestor()) return *each;
     }
     std::unique_ptr<DeviceScheduler> made(new DeviceScheduler(backend, first));
     if (!newest.compare_exchange_strong(first, made.get())) continue;
     // After the driver's own handlers, so that it runs before them.
     std::atexit([] {
       for (DeviceScheduler* each = newest; each != nullptr; each = each->older_) {
-        if (each->fork_depth_ == fork_depth()) each->interrupt_all();
+        if (!each->process_.is_ancestor()) each->interrupt_all();
       }
     });
     return *made.release();

@@ -68,7 +68,7 @@ class DeviceScheduler {
 
   Backend& backend_;
   DeviceScheduler* older_;
-  unsigned fork_depth_ = fork_depth();  ///< A forked child has none of its parent's meshes.
+  OwningProcess process_;  ///< A forked child has none of its parent's meshes.
   std::atomic<unsigned> room_requests_ = 0;
 
   std::mutex mutex_;

@@ -22,7 +22,8 @@ Engine::Engine(Backend& backend, const Program& program, Interface interface,
       mode_(mode),
       settings_(std::move(settings)),
       loaded_(std::move(loaded)),
-      queue_(loaded_->host(), mode.init_ticket, loaded_->nodes()) {}
+      queue_(loaded_->host(), mode.init_ticket, loaded_->nodes(),
+             ArgumentNeeds(interface_).buffers) {}
 
 void Engine::require_own_process() const {
   if (inherited()) refuse_inherited_mesh();
@@ -156,16 +157,27 @@ bool Engine::await_room(Seconds timeout) {
          await(queued.first_ticket, timeout);
 }
 
-Value Engine::result(u64 ticket, const Outcome& outcome) {
+Ticket::Status Engine::status(u64 ticket, const Outcome& outcome, u64& bits) {
   const std::optional<TaskQueue::Ending> ending = queue_.ending(ticket);
   // Stamps come round again, so a retired ticket's is not to be trusted.
   const bool plain =
       ending && !ending->skipped && queue_.oldest_ticket() <= ticket && !state_.halted();
   if (outcome.has_buffers || loaded_->kernel().prints_late) settle();
-  if (plain) return Value::from_bits(outcome.type, ending->bits);
-
+  if (plain) {
+    bits = ending->bits;
+    return Ticket::Status::done;
+  }
   const Lock lock(mutex_);
-  if (outcome.state == State::done) return Value::from_bits(outcome.type, outcome.bits);
+  bits = outcome.bits;
+  return outcome.state == State::done      ? Ticket::Status::done
+         : outcome.state == State::faulted ? Ticket::Status::faulted
+                                           : Ticket::Status::cancelled;
+}
+
+Value Engine::result(u64 ticket, const Outcome& outcome) {
+  if (u64 bits = 0; status(ticket, outcome, bits) == Ticket::Status::done)
+    return Value::from_bits(outcome.type, bits);
+  const Lock lock(mutex_);
   if (outcome.state == State::faulted && fault_) fault_->raise();
   const bool asked = outcome.cancel_asked || stop_reason_ == nullptr;
   throw Cancelled(fmt::format("ticket {} was cancelled{}", ticket, asked ? "" : stop_reason_));
@@ -208,14 +220,11 @@ Engine::Backlog Engine::backlog() {
   return {queue_.oldest_ticket(), queue_.next_ticket(), lone_.count()};
 }
 
-bool Engine::drain(Backlog& backlog, Seconds timeout) {
-  const HostBackoff backoff;
-  for (; backlog.first_ticket < backlog.end_ticket; ++backlog.first_ticket) {
-    if (!await(backlog.first_ticket, backoff.left_of(timeout))) return false;
-  }
-  if (!await_lone(backlog.lone_launch, backoff.left_of(timeout))) return false;
+void Engine::drain(Backlog backlog) {
+  for (u64 ticket = backlog.first_ticket; ticket < backlog.end_ticket; ++ticket)
+    await(ticket, Seconds::max());
+  await_lone(backlog.lone_launch, Seconds::max());
   settle();
-  return true;
 }
 
 }  // namespace reside::detail

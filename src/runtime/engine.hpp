@@ -62,7 +62,7 @@ class Engine : public std::enable_shared_from_this<Engine> {
   u64 all_launches() const { return launch_ + lone_.count(); }
 
   /// Whether this process is a forked child of the one that loaded it.
-  bool inherited() const { return fork_depth_ != fork_depth(); }
+  bool inherited() const { return process_.is_ancestor(); }
 
   // Submitting.
 
@@ -101,7 +101,8 @@ class Engine : public std::enable_shared_from_this<Engine> {
   /// For after launch_lone. Where the calling thread is the stream, it waits for the launch.
   void finish_lone(const LoneLaunch& launch);
 
-  // Waiting. Each returns whether the work has ended in time, in whatever way.
+  // Waiting. Each returns whether the work has ended in time, in whatever way, and throws what
+  // the check of an InterruptibleWaits does.
 
   struct Backlog {
     u64 first_ticket;
@@ -109,16 +110,16 @@ class Engine : public std::enable_shared_from_this<Engine> {
     u64 lone_launch;
   };
 
-  /// The work so far.
+  /// The work so far, and a wait for such work.
   Backlog backlog();
+  void drain(Backlog backlog);
 
-  /// Removes from the backlog what has ended.
-  bool drain(Backlog& backlog, Seconds timeout = Seconds::max());
   bool await(u64 ticket, Seconds timeout);
   bool await_room(Seconds timeout);
   bool await_use(const MeshUse& use, Seconds timeout);
 
-  /// For a ticket that has ended. Throws its Fault, or Cancelled.
+  /// For a ticket that has ended. The second throws its Fault, or Cancelled.
+  Ticket::Status status(u64 ticket, const Outcome& outcome, u64& bits);
   Value result(u64 ticket, const Outcome& outcome);
 
   /// Lets go of the buffers of what has ended, and lets what it printed appear.
@@ -219,7 +220,7 @@ class Engine : public std::enable_shared_from_this<Engine> {
     if (holds()) return true;
     for (const HostBackoff backoff; !holds();) {
       const bool expired = timeout != Seconds::max() && backoff.elapsed() >= timeout;
-      if (expired || backoff.pause() || loaded_->faulted()) ask_for_failure();
+      if (expired || backoff.pause_interruptibly() || loaded_->faulted()) ask_for_failure();
       if (expired) return holds();
     }
     return true;
@@ -263,7 +264,7 @@ class Engine : public std::enable_shared_from_this<Engine> {
   const Interface::Task no_init_{"", false, {}, {}, kNoTask};
   const MeshMode mode_;
   const std::shared_ptr<MeshSettings> settings_;
-  const unsigned fork_depth_ = fork_depth();
+  const OwningProcess process_;
   std::unique_ptr<LoadedKernel> loaded_;
   MeshState state_;
   std::atomic<bool> slow_ = false;

@@ -11,7 +11,11 @@ std::shared_ptr<LoneLaunch> Engine::make_lone_launch(const Request& request) con
   if (!request.task->grid)
     refuse("only a grid task can be launched, and {} is a node task. Submit it.",
            to_string(*request.task));
-  auto launch = std::make_shared<LoneLaunch>(LoneLaunch{0, request.call, {}});
+  auto launch = std::make_shared<LoneLaunch>(LoneLaunch{0, request.call, {}, {}});
+  if (const std::span<const u64> extra = request.extra_words(); !extra.empty()) {
+    launch->extra.resize(kExtraWords);
+    std::ranges::copy(extra, launch->extra.begin());
+  }
   launch->call.deadline_ns = settings_->deadline_ns;
   launch->call.route = kLoneTicket + request.task->index;
   for (const Argument& argument : request.arguments) {
@@ -38,7 +42,7 @@ Engine::Obstacle Engine::launch_lone(Stream stream, const Request& request,
   lone_.add_to_stream(launch);
   try {
     if (!in_order) loaded_->kernel().precede(stream);
-    loaded_->launch_lone(stream, launch->call, launch->number);
+    loaded_->launch_lone(stream, launch->call, launch->extra, launch->number);
     loaded_->kernel().follow(stream);
   } catch (const Error& error) {
     fail_to_launch(launch->call.route, error);
@@ -61,7 +65,7 @@ Engine::Obstacle Engine::capture_lone(Stream stream, const Request& request,
   throw_if_halted();
   close_launch();
   lone_.add_to_graph(launch);
-  loaded_->launch_lone(stream, launch->call, 0);
+  loaded_->launch_lone(stream, launch->call, launch->extra, 0);
   // So that a copy from one of the buffers asks this mesh for its fault.
   const std::scoped_lock regions(region_lock());
   for (const Request::Buffer& buffer : request.buffers()) buffer.region->use_by(*this);

@@ -2,7 +2,7 @@
 #pragma once
 
 #include <algorithm>
-#include <reside/mesh.hpp>
+#include <reside/interruptible_waits.hpp>
 #include <thread>
 
 namespace reside::detail {
@@ -20,10 +20,17 @@ class HostBackoff {
   }
 
   /// Returns whether it is time to ask why the wait is so long: about once a millisecond.
-  bool pause() const {
+  bool pause() const { return pause(false); }
+
+  /// For a wait that holds no lock, and that an exception may end.
+  bool pause_interruptibly() const { return pause(true); }
+
+ private:
+  bool pause(bool interruptible) const {
     constexpr Seconds kLong(1e-3);
     const Seconds waited = elapsed();
     if (waited < Seconds(20e-6)) return false;
+    if (interruptible) InterruptibleWaits::poll();
     if (waited < Seconds(8e-3)) {
       std::this_thread::yield();
     } else {
@@ -34,7 +41,6 @@ class HostBackoff {
     return true;
   }
 
- private:
   Clock::time_point start_ = Clock::now();
   mutable Seconds asked_{};
 };

@@ -26,28 +26,16 @@ struct Internals {
   /// The mesh's present version.
   static std::shared_ptr<Engine> engine(const Mesh& mesh);
 
-  /// Returns nothing, and queues nothing, if Mesh::submit would block for longer than `timeout`.
-  /// Another try with the same `wait` keeps its place in line.
-  static std::optional<Ticket> submit_within(Mesh& mesh, const TaskOptions& options,
-                                             std::string_view task,
-                                             std::span<const Argument> arguments, Seconds timeout,
-                                             MemoryWait& wait);
-
-  /// What Mesh::drain does after its wait.
-  static void finish_drain(Mesh& mesh);
-
-  /// The version that runs the ticket's task.
-  static Engine& engine(const Ticket& ticket) { return *ticket.engine_; }
-
-  static RawBuffer buffer_over(std::shared_ptr<Storage> storage, Type element, std::size_t size) {
-    return {std::move(storage), element, size};
-  }
-
   /// Also those with no name.
   static std::array<u64, kCounters> counters(const Mesh& mesh);
 
-  /// Null for a number.
+  /// Null for a number or a struct. Its axes() and footprint() say where its elements lie.
   static const RawBuffer* buffer(const Argument& argument) { return argument.buffer_; }
+
+  /// Null unless it is a struct.
+  static const StructLayout* layout(const Argument& argument) { return argument.layout_; }
+  static const void* struct_bytes(const Argument& argument) { return argument.bytes_; }
+
   static const Value& value(const Argument& argument) { return argument.value_; }
   static const std::shared_ptr<Storage>& storage(const RawBuffer& buffer) {
     return buffer.storage_;

@@ -16,13 +16,13 @@ std::shared_ptr<void> allocate_checked(Backend& backend, std::size_t bytes,
   return backend.allocate(bytes, Placement::device);
 }
 
-LoadedKernel::LoadedKernel(Backend& backend, const std::string& image, const Program& program,
+LoadedKernel::LoadedKernel(Backend& backend, const Built& built, const Program& program,
                            unsigned nodes, const MeshMode& mode, std::shared_ptr<void> view)
     : backend_(backend),
       nodes_(nodes),
       // A CPU needs time to run each of a large mesh's threads to its exit.
       grace_(2 + nodes * program.manifest().warps * kLanes / 1e5),
-      kernel_(backend.load(image, program.manifest().warps, mode.hooks)) {
+      kernel_(backend.load(built.image, program.manifest().warps, mode.hooks)) {
   const Manifest& manifest = program.manifest();
   const std::string& device = backend.info().id;
   if (manifest.shared_bytes > kernel_->max_shared_bytes) {
@@ -46,7 +46,9 @@ LoadedKernel::LoadedKernel(Backend& backend, const std::string& image, const Pro
   const unsigned multiprocessors = backend.info().multiprocessors;
   const unsigned crowding = (nodes + multiprocessors - 1) / multiprocessors;
   share_ = static_cast<double>(crowding) * multiprocessors / kernel_->max_nodes(on_chip);
-  host_ = backend.allocate(sizeof(HostQueue), Placement::mapped);
+  const bool has_extra = ArgumentNeeds(built.interface).extra_words;
+  host_ = backend.allocate(has_extra ? sizeof(HostQueue) : offsetof(HostQueue, extra),
+                           Placement::mapped);
   device_ = backend.allocate(sizeof(DeviceQueue), Placement::device);
   view_ = view ? std::move(view) : backend.allocate(manifest.view_bytes, Placement::mapped);
   scratch_ = allocate_checked(backend, manifest.scratch_bytes, "scratch_bytes");
@@ -111,7 +113,7 @@ bool LoadedKernel::running() const noexcept {
 }
 
 void LoadedKernel::launch(u64 number, u64 first_ticket, u64 posts, unsigned one_task_nodes) {
-  Launch launch = common_;
+  LaunchWith<kExtraWords> launch{common_, {}};
   launch.number = number;
   launch.first_ticket = first_ticket;
   launch.posts = posts;
@@ -119,8 +121,11 @@ void LoadedKernel::launch(u64 number, u64 first_ticket, u64 posts, unsigned one_
   kernel_->launch(nodes_, launch);
 }
 
-void LoadedKernel::launch_lone(Stream stream, const Call& call, u64 number) {
-  Launch launch = common_;
+void LoadedKernel::launch_lone(Stream stream, const Call& call, std::span<const u64> extra,
+                               u64 number) {
+  LaunchWith<kExtraWords> launch{common_, {}};
+  std::ranges::copy(extra, launch.extra);
+  launch.lone_extra = extra.data();
   launch.lone_number = number;
   if (number == 0) captured_ = true;
   launch.lone_call = call;

@@ -9,7 +9,7 @@ namespace reside::detail {
 class LoadedKernel {
  public:
   /// Throws an Error that gives the limit if the mesh doesn't fit the device. `view` may be null.
-  LoadedKernel(Backend& backend, const std::string& image, const Program& program, unsigned nodes,
+  LoadedKernel(Backend& backend, const Built& built, const Program& program, unsigned nodes,
                const MeshMode& mode, std::shared_ptr<void> view);
 
   unsigned nodes() const { return nodes_; }
@@ -41,7 +41,9 @@ class LoadedKernel {
 
   /// `one_task_nodes` is as in Launch.
   void launch(u64 number, u64 first_ticket, u64 posts, unsigned one_task_nodes);
-  void launch_lone(Stream stream, const Call& call, u64 number);
+
+  /// `extra` must last until the launch has ended.
+  void launch_lone(Stream stream, const Call& call, std::span<const u64> extra, u64 number);
 
   /// Whether any node has begun that lone launch.
   bool lone_has_started(u64 number) const;

@@ -10,6 +10,7 @@ namespace reside::detail {
 struct LoneLaunch {
   u64 number;  ///< As in Launch.
   Call call;
+  std::vector<u64> extra;  ///< None, or kExtraWords.
   std::vector<std::shared_ptr<Storage>> buffers;
 };
 

@@ -42,7 +42,7 @@ bool MemoryWait::is_over(const Request& request, const Engine& engine) {
 bool MemoryWait::is_reserved_earlier(const Region& region, Usage usage) const {
   return std::ranges::any_of(region.reservations, [&](const Reservation& other) {
     return (number_ == 0 || other.number < number_) && conflict(usage, other.usage) &&
-           other.fork_depth == fork_depth();
+           !other.process.is_ancestor();
   });
 }
 
@@ -73,7 +73,7 @@ bool MemoryWait::look_closely(const Request& request, const Engine& engine) {
   number_ = ++waits_begun;
   for (const Request::Buffer& buffer : request.buffers()) {
     reserved_.push_back(buffer.region);
-    buffer.region->reservations.push_back({number_, buffer.usage, fork_depth()});
+    buffer.region->reservations.push_back({number_, buffer.usage});
   }
   return false;
 }
@@ -106,7 +106,7 @@ bool MemoryWait::wait(const Request& request, const std::optional<Stream>& strea
     }
     for_each_region([&](Region& region, Usage /*usage*/) { forget_ended(region, use); });
   }
-  for (;; backoff.pause()) {
+  for (;; backoff.pause_interruptibly()) {
     bool behind = false;
     for_each_region([&](const Region& region, Usage usage) {
       behind = behind || is_reserved_earlier(region, usage);
@@ -116,24 +116,21 @@ bool MemoryWait::wait(const Request& request, const std::optional<Stream>& strea
   }
 }
 
-CopyWait::CopyWait(const Storage& storage) : region_(storage.region()) {
-  if (region_ == nullptr) return;
-  const std::scoped_lock lock(region_lock());
-  region_->with_overlaps(
-      [&](const Region& each) { uses_.insert(uses_.end(), each.uses.begin(), each.uses.end()); });
-}
-
-bool CopyWait::wait(Seconds timeout) const {
-  if (region_ == nullptr) return true;
-  const HostBackoff backoff;
-  for (const MeshUse& use : uses_) {
-    const std::shared_ptr<Engine> engine = use.engine.lock();
-    if (engine && !engine->await_use(use, backoff.left_of(timeout))) return false;
+void await_users(const Storage& storage) {
+  Region* region = storage.region();
+  if (region == nullptr) return;
+  std::vector<MeshUse> uses;
+  std::unique_lock lock(region_lock());
+  region->with_overlaps(
+      [&](const Region& each) { uses.insert(uses.end(), each.uses.begin(), each.uses.end()); });
+  lock.unlock();
+  for (const MeshUse& use : uses) {
+    if (const std::shared_ptr<Engine> engine = use.engine.lock())
+      engine->await_use(use, Seconds::max());
   }
-  const std::scoped_lock lock(region_lock());
-  region_->drop_forgotten_damages();
-  if (!region_->damages.empty()) region_->damages.front().fault->raise();
-  return true;
+  lock.lock();
+  region->drop_forgotten_damages();
+  if (!region->damages.empty()) region->damages.front().fault->raise();
 }
 
 }  // namespace reside::detail

@@ -37,17 +37,8 @@ class MemoryWait {
   std::vector<MeshUse> awaited_;
 };
 
-/// For a copy: it waits for all that had been given any of the memory when it was constructed.
-class CopyWait {
- public:
-  explicit CopyWait(const Storage& storage);
-
-  /// Returns false at the timeout. Throws the fault of one of those tasks.
-  bool wait(Seconds timeout) const;
-
- private:
-  Region* region_;
-  std::vector<MeshUse> uses_;
-};
+/// For a copy: it waits for all that has been given any of the memory so far, and throws the fault
+/// of one of those tasks.
+void await_users(const Storage& storage);
 
 }  // namespace reside::detail

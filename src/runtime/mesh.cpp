@@ -12,6 +12,25 @@ using detail::Outcome;
 using detail::refuse;
 using detail::Request;
 
+/// Returns nothing, and queues nothing, after a wait of `timeout`.
+std::optional<Ticket> submit_within(detail::MeshVersions& versions, Request& request,
+                                    Seconds timeout) {
+  for (detail::MemoryWait wait;; versions.await_change()) {
+    std::shared_ptr<Engine> engine = versions.engine();
+    engine->check(request);
+    Outcome* outcome = nullptr;
+    std::uint64_t number = 0;
+    std::span<Request> requests(&request, 1);
+    const Dispatched end = dispatch(versions.scheduler(), *engine, requests, timeout, wait,
+                                    [&](Outcome& made, std::uint64_t ticket) {
+                                      outcome = &made;
+                                      number = ticket;
+                                    });
+    if (outcome != nullptr) return Engine::ticket(std::move(engine), *outcome, number);
+    if (end == Dispatched::timed_out) return std::nullopt;
+  }
+}
+
 }  // namespace
 
 Value Ticket::wait() const {
@@ -25,14 +44,21 @@ bool Ticket::wait_for(Seconds timeout) const {
   return true;
 }
 
+Ticket::Status Ticket::status(Seconds timeout) const {
+  detail::u64 bits = 0;
+  return engine_->await(number_, timeout) ? engine_->status(number_, *outcome_, bits)
+                                          : Status::pending;
+}
+
 void Ticket::cancel() const { engine_->cancel(number_, number_ + 1); }
 void Stream::wait(const Ticket& ticket) const { ticket.engine_->precede(*this, ticket.number_); }
 
-/// `arguments` point into `buffers`, which therefore never grows.
+/// `arguments` point into `structs`, and into `buffers`, which therefore never grows.
 struct Batch::Entry {
   TaskOptions options;
   std::string task;
   std::vector<RawBuffer> buffers;
+  std::vector<std::vector<std::byte>> structs;
   std::vector<Argument> arguments;
 };
 
@@ -49,12 +75,18 @@ Batch::~Batch() = default;
 void Batch::add(const TaskOptions& options, std::string_view task,
                 std::span<const Argument> arguments) {
   if (!tasks_) tasks_ = std::make_unique<Tasks>();
-  Entry& entry = tasks_->entries.emplace_back(Entry{options, std::string(task), {}, {}});
+  Entry& entry = tasks_->entries.emplace_back(Entry{options, std::string(task), {}, {}, {}});
   entry.buffers.reserve(arguments.size());
   for (const Argument& argument : arguments) {
-    const RawBuffer* buffer = detail::Internals::buffer(argument);
-    entry.arguments.push_back(buffer == nullptr ? argument
-                                                : Argument(entry.buffers.emplace_back(*buffer)));
+    if (const RawBuffer* buffer = detail::Internals::buffer(argument)) {
+      entry.arguments.emplace_back(entry.buffers.emplace_back(*buffer));
+    } else if (const StructLayout* layout = detail::Internals::layout(argument)) {
+      const auto* bytes = static_cast<const std::byte*>(detail::Internals::struct_bytes(argument));
+      entry.arguments.emplace_back(*layout,
+                                   entry.structs.emplace_back(bytes, bytes + layout->bytes).data());
+    } else {
+      entry.arguments.push_back(argument);
+    }
   }
   tasks_->requests.emplace_back(entry.options, entry.task, entry.arguments);
   tickets_.reserve(tasks_->requests.capacity());
@@ -76,37 +108,16 @@ Mesh::~Mesh() {
   }
 }
 
-std::optional<Ticket> detail::Internals::submit_within(Mesh& mesh, const TaskOptions& options,
-                                                       std::string_view task,
-                                                       std::span<const Argument> arguments,
-                                                       Seconds timeout, MemoryWait& wait) {
-  for (Request request(options, task, arguments);; mesh.versions_->await_change()) {
-    std::shared_ptr<Engine> engine = mesh.versions_->engine();
-    engine->check(request);
-    Outcome* outcome = nullptr;
-    std::uint64_t number = 0;
-    std::span<Request> requests(&request, 1);
-    const Dispatched end = dispatch(mesh.versions_->scheduler(), *engine, requests, timeout, wait,
-                                    [&](Outcome& made, std::uint64_t ticket) {
-                                      outcome = &made;
-                                      number = ticket;
-                                    });
-    if (outcome != nullptr) return Engine::ticket(std::move(engine), *outcome, number);
-    if (end == Dispatched::timed_out) return std::nullopt;
-  }
-}
-
 Ticket Mesh::submit(const TaskOptions& options, std::string_view task,
                     std::span<const Argument> arguments) {
-  detail::MemoryWait wait;
-  return detail::Internals::submit_within(*this, options, task, arguments, Seconds::max(), wait)
-      .value();
+  Request request(options, task, arguments);
+  return submit_within(*versions_, request, Seconds::max()).value();
 }
 
 std::optional<Ticket> Mesh::try_submit(const TaskOptions& options, std::string_view task,
                                        std::span<const Argument> arguments) {
-  detail::MemoryWait wait;
-  return detail::Internals::submit_within(*this, options, task, arguments, Seconds::zero(), wait);
+  Request request(options, task, arguments);
+  return submit_within(*versions_, request, Seconds::zero());
 }
 
 void Mesh::submit(Batch& batch) {
@@ -136,14 +147,14 @@ void Mesh::launch(Stream stream, std::string_view task, std::span<const Argument
   }
 }
 
-void Mesh::drain() {
+void Mesh::drain() { versions_->drain(); }
+
+void Mesh::finish() {
   const std::shared_ptr<Engine> engine = versions_->engine();
-  Engine::Backlog backlog = engine->backlog();
-  engine->drain(backlog);
-  versions_->finish_drain();
+  engine->drain(engine->backlog());
+  engine->throw_unseen_fault();
 }
 
-void detail::Internals::finish_drain(Mesh& mesh) { mesh.versions_->finish_drain(); }
 void Mesh::close() { versions_->close(); }
 void Mesh::cancel() { versions_->engine()->cancel(0, ~std::uint64_t{0}); }
 void Mesh::reset() { versions_->reset(); }
@@ -166,7 +177,13 @@ void Mesh::set_deadline(Seconds deadline) {
 unsigned Mesh::nodes() const { return versions_->engine()->loaded().nodes(); }
 Manifest Mesh::manifest() const { return versions_->engine()->manifest(); }
 Interface Mesh::interface() const { return versions_->engine()->interface(); }
-MeshView Mesh::view() const { return MeshView(versions_->engine()->loaded().view()); }
+std::uint64_t Mesh::launches() const { return versions_->engine()->launches(); }
+
+/// The engine owns the bytes, and knows when freeing them won't wait for a kernel.
+MeshView Mesh::view() const {
+  const std::shared_ptr<Engine> engine = versions_->engine();
+  return {engine->loaded().view(), engine};
+}
 
 std::shared_ptr<Engine> detail::Internals::engine(const Mesh& mesh) {
   return mesh.versions_->engine();

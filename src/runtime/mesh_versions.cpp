@@ -1,6 +1,7 @@
 #include "runtime/mesh_versions.hpp"
 
 #include "compile/compiler.hpp"
+#include "compile/interface.hpp"
 #include "compile/manifest.hpp"
 #include "support/address_notes.hpp"
 #include "support/text.hpp"
@@ -54,7 +55,10 @@ MeshVersions::~MeshVersions() {
     // Lone launches need neither the Mesh nor the caller.
     Engine::Backlog tickets = present_.engine->backlog();
     tickets.lone_launch = 0;
-    present_.engine->drain(tickets);
+    try {
+      present_.engine->drain(tickets);
+    } catch (...) {  // NOLINT(bugprone-empty-catch): the wait was interrupted.
+    }
   }
   close();
   present_.engine.reset();
@@ -74,7 +78,9 @@ std::unique_lock<std::mutex> MeshVersions::lock_for_change() {
   return lock;
 }
 
-void MeshVersions::finish_drain() {
+void MeshVersions::drain() {
+  const std::shared_ptr<Engine> present = engine();
+  present->drain(present->backlog());
   scheduler_.reap();
   engine()->throw_if_faulted();
   std::unique_lock lock(engine_mutex_);
@@ -87,6 +93,7 @@ void MeshVersions::finish_drain() {
 
 void MeshVersions::close() {
   if (inherited()) return;
+  const InterruptibleWaits not_under_the_lock(nullptr);
   const std::scoped_lock lock(change_mutex_);
   if (present_.engine->state().closed()) return;
   present_.engine->seal();
@@ -109,6 +116,7 @@ MeshVersions::Version MeshVersions::compile(const Program& program,
   Target target = target_for(backend_, manifest);
   target.check = mode_.hooks != nullptr;
   Built built = build(program, target, constants);
+  add_names(built.interface, program.files());
   if (program.debugging().sanitize && !address_notes::active()) {
     refuse(
         "a sanitized program needs AddressSanitizer in its process. Link the host with "
@@ -121,7 +129,7 @@ MeshVersions::Version MeshVersions::compile(const Program& program,
 MeshVersions::Running MeshVersions::load(const Version& version, const MeshMode& mode,
                                          std::shared_ptr<void> view) {
   const std::shared_ptr<Engine> engine = scheduler_.load([&] {
-    auto loaded = std::make_unique<LoadedKernel>(backend_, version.built.image, version.program,
+    auto loaded = std::make_unique<LoadedKernel>(backend_, version.built, version.program,
                                                  version.nodes, mode, std::move(view));
     return std::make_unique<Engine>(backend_, version.program, version.built.interface,
                                     std::move(loaded), mode, settings_);
@@ -148,11 +156,17 @@ void MeshVersions::run_init(Engine& engine) {
 }
 
 void MeshVersions::reset() {
+  const InterruptibleWaits not_under_the_lock(nullptr);
   const auto lock = lock_for_change();
   change_to(version_, true);
 }
 
 void MeshVersions::upgrade(const Program* program, Constants constants) {
+  if (InterruptibleWaits::active()) {
+    const std::shared_ptr<Engine> present = engine();
+    present->drain(present->backlog());
+  }
+  const InterruptibleWaits not_under_the_lock(nullptr);
   const auto lock = lock_for_change();
   if (program == nullptr) constants.insert(version_.constants.begin(), version_.constants.end());
   Version next = compile(program != nullptr ? *program : version_.program, constants);
@@ -171,8 +185,7 @@ void MeshVersions::change_to(const Version& version, bool cancels) {
   std::vector<std::byte> saved;
   try {
     if (cancels) old->stop(kReset);
-    Engine::Backlog backlog = old->backlog();
-    old->drain(backlog);
+    old->drain(old->backlog());
     old->park();
     if (old->is_runaway()) {
       refuse(

@@ -14,7 +14,7 @@ class MeshVersions {
   MeshVersions(const MeshVersions&) = delete;
   MeshVersions& operator=(const MeshVersions&) = delete;
 
-  bool inherited() const { return fork_depth_ != fork_depth(); }
+  bool inherited() const { return process_.is_ancestor(); }
 
   std::shared_ptr<Engine> engine() const {
     if (inherited()) refuse_inherited_mesh();
@@ -25,9 +25,9 @@ class MeshVersions {
   /// For a caller that found the engine sealed. Throws Error if the mesh is closed.
   void await_change() { static_cast<void>(lock_for_change()); }
 
-  /// What follows the wait in Mesh::drain. It throws the present version's fault, or else that a
-  /// graph has replayed an earlier one.
-  void finish_drain();
+  /// After its wait, it throws the present version's fault, or else that a graph has replayed an
+  /// earlier one.
+  void drain();
   void close();
 
   Backend& backend() const { return backend_; }
@@ -64,7 +64,7 @@ class MeshVersions {
   DeviceScheduler& scheduler_ = DeviceScheduler::of(backend_);
   const MeshMode mode_;
   const std::shared_ptr<MeshSettings> settings_ = std::make_shared<MeshSettings>();
-  const unsigned fork_depth_ = fork_depth();
+  const OwningProcess process_;
   const int exceptions_at_load_ = std::uncaught_exceptions();
   std::mutex change_mutex_;
   Version version_;

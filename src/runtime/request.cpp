@@ -1,19 +1,17 @@
 #include "runtime/request.hpp"
 
+#include <cstring>
+
+#include "runtime/array_fit.hpp"
 #include "runtime/internals.hpp"
 #include "support/text.hpp"
 
 namespace reside::detail {
 namespace {
 
-[[noreturn]] void mismatch(const Interface::Task& task, std::size_t index, const std::string& got) {
-  refuse("argument {} of the task {} must fit {}, and got {}", index + 1, to_string(task),
-         to_string(task.parameters[index]), got);
-}
-
 /// The commonest argument, which a signed and an unsigned parameter hold alike. Value::to_bits
 /// would take a fifth of a submit's time.
-inline std::optional<u64> small_integer(const Value& value, Type wanted) {
+inline std::optional<u64> small_integer(const Value& value, const Type& wanted) {
   const auto* natural = std::get_if<std::uint64_t>(&value.variant());
   const auto* whole = std::get_if<std::int64_t>(&value.variant());
   const u64 word = natural != nullptr ? *natural : whole != nullptr ? *whole : ~u64{0};
@@ -23,28 +21,11 @@ inline std::optional<u64> small_integer(const Value& value, Type wanted) {
 }
 
 u64 number_word(const Interface::Task& task, std::size_t index, const Value& value) {
-  const Type wanted = task.parameters[index];
+  const Type& wanted = task.parameters[index];
   if (const std::optional<u64> word = small_integer(value, wanted)) return *word;
   const auto bits = wanted.form == Form::value ? value.to_bits(wanted.scalar) : std::nullopt;
-  if (!bits) mismatch(task, index, to_string(value));
+  if (!bits) ParameterFit(task, index).mismatch(to_string(value));
   return *bits;
-}
-
-const Storage& storage_for(const Interface::Task& task, std::size_t index, const RawBuffer& buffer,
-                           const Backend& backend) {
-  const Type wanted = task.parameters[index];
-  const Type element = buffer.element();
-  const Storage* storage = Internals::storage(buffer).get();
-  if (storage == nullptr) mismatch(task, index, "a buffer that was moved from");
-  if (wanted.form == Form::value || element.scalar != wanted.scalar ||
-      element.bytes != wanted.bytes)
-    mismatch(task, index, "a buffer of " + to_string(element));
-  if (const Backend& home = storage->backend(); &home != &backend) {
-    mismatch(
-        task, index,
-        fmt::format("a buffer on {}, while the mesh is on {}", home.info().id, backend.info().id));
-  }
-  return *storage;
 }
 
 void check_pin(const Interface::Task& task, unsigned node, unsigned nodes) {
@@ -64,6 +45,20 @@ u64 deadline_in_ns(Seconds deadline) {
       .count();
 }
 
+ArgumentNeeds::ArgumentNeeds(const Interface& interface) {
+  for (const Interface::Task& task : interface.tasks) {
+    u32 arrays = 0;
+    u32 words = 0;
+    for (const Type& parameter : task.parameters) {
+      const bool is_array = parameter.form != Form::value;
+      arrays += is_array ? 1 : 0;
+      words += is_array ? std::max(2U, 1 + 2 * parameter.rank) : (parameter.bytes + 7) / 8;
+    }
+    buffers = std::max(buffers, arrays);
+    extra_words = extra_words || words > kCallArguments;
+  }
+}
+
 void Request::pack(const Interface::Task& for_task, const Backend& backend, unsigned nodes) {
   task = &for_task;
   if (arguments.size() != task->parameters.size()) {
@@ -74,31 +69,51 @@ void Request::pack(const Interface::Task& for_task, const Backend& backend, unsi
   call.deadline_ns = options->deadline ? deadline_in_ns(*options->deadline) : 0;
   call.header = u64{task->index} << 32 | (task->grid ? kGridCall : 0) |
                 (options->node ? kPinnedCall : 0) | (task->name.empty() ? kInitCall : 0);
-  words = kCallWords - kArgumentWords;
+  words = kCallWords - kCallArguments;
   buffer_count = 0;
   u64* next = call.arguments;
   const auto add = [&](u64 word) {
+    if (words == kCallWords) next = extra.data();
     *next++ = word;
-    call.header |= word >> 63 << words++;
+    if (words < kCallWords) call.header |= word >> 63 << words;
+    ++words;
   };
   for (std::size_t i = 0; i < arguments.size(); ++i) {
-    const RawBuffer* buffer = Internals::buffer(arguments[i]);
-    if (buffer == nullptr) {
+    const Type& wanted = task->parameters[i];
+    if (const RawBuffer* buffer = Internals::buffer(arguments[i])) {
+      const Axes axes = ParameterFit(*task, i).check(*buffer, backend);
+      const Storage& storage = *Internals::storage(*buffer);
+      has_buffers = true;
+      if (storage.region() != nullptr) {
+        const Usage usage =
+            (wanted.form == Form::span ? kWrites : 0) | (options->concurrent ? kConcurrent : 0);
+        all_buffers[buffer_count++] = {storage.region(), usage};
+      }
+      if (!storage.memory().in_device_memory) call.header |= kBorrowsCall;
+      add(reinterpret_cast<std::uintptr_t>(storage.address()));
+      u64 count = 1;
+      for (const Axis& axis : axes) {
+        count *= axis.extent;
+        if (wanted.rank == 0) continue;
+        add(axis.extent);
+        add(axis.byte_stride);
+      }
+      if (wanted.rank == 0) add(count);
+    } else if (const StructLayout* layout = Internals::layout(arguments[i])) {
+      if (wanted.form != Form::value) ParameterFit(*task, i).mismatch("a struct");
+      ParameterFit(*task, i).check(*layout);
+      const auto* bytes = static_cast<const std::byte*>(Internals::struct_bytes(arguments[i]));
+      for (std::size_t at = 0; at < wanted.bytes; at += sizeof(u64)) {
+        u64 word = 0;
+        std::memcpy(&word, bytes + at, std::min(sizeof(u64), wanted.bytes - at));
+        add(word);
+      }
+    } else {
       add(number_word(*task, i, Internals::value(arguments[i])));
-      continue;
     }
-    const Storage& storage = storage_for(*task, i, *buffer, backend);
-    has_buffers = true;
-    if (storage.region() != nullptr) {
-      const Usage usage = (task->parameters[i].form == Form::span ? kWrites : 0) |
-                          (options->concurrent ? kConcurrent : 0);
-      all_buffers[buffer_count++] = {storage.region(), usage};
-    }
-    if (storage.may_be_on_host()) call.header |= kBorrowsCall;
-    add(reinterpret_cast<std::uintptr_t>(storage.address()));
-    add(buffer->size());
   }
   if (words > kHeadWords) call.header |= kLongCall;
+  if (words > kCallWords) call.header |= kExtraCall;
 }
 
 }  // namespace reside::detail

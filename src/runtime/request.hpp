@@ -10,6 +10,14 @@ constexpr u32 kMaxBuffers = kArgumentWords / 2;
 /// Throws Error unless it is above 0.
 u64 deadline_in_ns(Seconds deadline);
 
+/// The most that any of a program's tasks takes.
+struct ArgumentNeeds {
+  explicit ArgumentNeeds(const Interface& interface);
+
+  u32 buffers = 0;
+  bool extra_words = false;
+};
+
 /// It refers to the caller's name, arguments and options.
 struct Request {
   struct Buffer {
@@ -27,6 +35,10 @@ struct Request {
   /// Those that have any bytes.
   std::span<const Buffer> buffers() const { return std::span(all_buffers).first(buffer_count); }
 
+  std::span<const u64> extra_words() const {
+    return std::span(extra).first(words > kCallWords ? words - kCallWords : 0);
+  }
+
   const TaskOptions* options;
   std::string_view name;
   std::span<const Argument> arguments;
@@ -35,11 +47,12 @@ struct Request {
   bool has_buffers = false;
   bool stream_is_busy = false;
   u32 buffer_count = 0;
-  std::array<Buffer, kMaxBuffers> all_buffers;
-  u32 words = 0;  ///< Of `call`, with its first three.
+  u32 words = 0;  ///< Of `call`, with its first three, and then of `extra`.
 
   /// With no lap bits and no route. Its deadline is 0 unless the options have one.
   Call call;
+  std::array<Buffer, kMaxBuffers> all_buffers;
+  std::array<u64, kExtraWords> extra;
 };
 
 }  // namespace reside::detail

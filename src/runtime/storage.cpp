@@ -75,15 +75,15 @@ void add_damage(Region& region, const std::shared_ptr<SharedFault>& fault) {
   region.with_overlaps([&](Region& each) { each.add_damage({region.range, fault}); });
 }
 
-Storage::Storage(Backend& backend, void* address, std::size_t bytes, bool may_be_on_host,
-                 std::shared_ptr<void> owner)
-    : backend_(backend),
-      address_(address),
-      may_be_on_host_(may_be_on_host),
-      owner_(std::move(owner)) {
-  if (bytes == 0) return;
-  const auto begin = reinterpret_cast<std::uintptr_t>(address_);
-  const AddressRange range{begin, begin + bytes};
+Storage::Storage(Backend& backend, void* address, Axes axes, const Geometry& geometry,
+                 BorrowOptions memory)
+    : backend_(backend), address_(address), geometry_(geometry), memory_(std::move(memory)) {
+  if (axes.size() > few_axes_.size()) many_axes_.resize(axes.size());
+  Axis* kept = many_axes_.empty() ? few_axes_.data() : many_axes_.data();
+  axes_ = {kept, std::ranges::copy(axes, kept).out};
+  if (geometry.count == 0) return;
+  const auto begin = reinterpret_cast<std::uintptr_t>(footprint().data());
+  const AddressRange range{begin, begin + geometry.footprint};
   const std::scoped_lock lock(region_lock());
   region_ = &region_table()[key_of(range)];
   if (region_->storages++ != 0) return;

@@ -1,7 +1,7 @@
 // The memory behind a buffer, and the record of which tasks use it.
 //
 // Buffers may share memory, as slices of one array do, so the record is kept by address. Each
-// distinct range of addresses is a Region, which knows the regions that overlap it. A submit then
+// distinct footprint is a Region, which knows the regions that overlap it. A submit then
 // looks only at its own buffers, however many other tasks are pending. All devices of a process
 // share one address space, so there is one table of regions, under one lock.
 #pragma once
@@ -10,6 +10,8 @@
 #include <set>
 
 #include "backend/backend.hpp"
+#include "runtime/strides.hpp"
+#include "support/fork.hpp"
 #include "support/spin_lock.hpp"
 
 namespace reside::detail {
@@ -82,7 +84,7 @@ struct Damage {
 struct Reservation {
   u64 number;
   Usage usage;
-  unsigned fork_depth;
+  OwningProcess process{};
 };
 
 /// `region_lock()` guards every region.
@@ -130,20 +132,25 @@ void add_damage(Region& region, const std::shared_ptr<SharedFault>& fault);
 /// It comes after every other lock.
 SpinLock& region_lock();
 
-/// What the copies of a buffer share.
+/// What the copies of a buffer share. A slice has its own, with the same `memory`.
 class Storage {
  public:
-  /// `owner` keeps the memory alive, unless the caller does. Memory that may be the host's takes a
-  /// slower fence at a task's end.
-  Storage(Backend& backend, void* address, std::size_t bytes, bool may_be_on_host,
-          std::shared_ptr<void> owner);
+  /// Memory that is not known to be the device's takes a slower fence at a task's end.
+  Storage(Backend& backend, void* address, Axes axes, const Geometry& geometry,
+          BorrowOptions memory);
   ~Storage();
   Storage(const Storage&) = delete;
   Storage& operator=(const Storage&) = delete;
 
   Backend& backend() const { return backend_; }
   void* address() const { return address_; }
-  bool may_be_on_host() const { return may_be_on_host_; }
+  Axes axes() const { return axes_; }
+  const Geometry& geometry() const { return geometry_; }
+  const BorrowOptions& memory() const { return memory_; }
+
+  std::span<std::byte> footprint() const {
+    return {static_cast<std::byte*>(address_) + geometry_.lowest, geometry_.footprint};
+  }
 
   /// Null if it has no bytes.
   Region* region() const { return region_; }
@@ -151,9 +158,12 @@ class Storage {
  private:
   Backend& backend_;
   void* address_;
-  bool may_be_on_host_;
   Region* region_ = nullptr;
-  std::shared_ptr<void> owner_;
+  Geometry geometry_;
+  BorrowOptions memory_;
+  Axes axes_;  ///< In one of the next two.
+  std::array<Axis, 5> few_axes_;
+  std::vector<Axis> many_axes_;
 };
 
 }  // namespace reside::detail

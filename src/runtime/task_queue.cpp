@@ -22,11 +22,12 @@ u64* words_of(Slot& slot) { return reinterpret_cast<u64*>(&slot); }
 
 }  // namespace
 
-TaskQueue::TaskQueue(HostQueue& shared, u64 first_ticket, unsigned nodes)
+TaskQueue::TaskQueue(HostQueue& shared, u64 first_ticket, unsigned nodes, u32 most_buffers)
     : shared_(shared),
       entries_(kQueueSlots),
-      held_(kQueueSlots),
-      links_(kQueueSlots),
+      most_buffers_(most_buffers),
+      held_(std::size_t{kQueueSlots} * most_buffers),
+      links_(held_.size()),
       named_(kQueueSlots),
       pinned_end_(nodes),
       next_(first_ticket),
@@ -43,8 +44,8 @@ TaskQueue::TaskQueue(HostQueue& shared, u64 first_ticket, unsigned nodes)
 /// Tickets retire in order, so a task can take over the hold of the one before, which saves two
 /// atomic updates.
 u32 TaskQueue::hold_buffers(u64 ticket, std::span<const Argument> arguments) {
-  Held& held = held_[ticket % kQueueSlots];
-  Held& before = held_[(ticket - 1) % kQueueSlots];
+  std::shared_ptr<Storage>* held = &held_[row(ticket)];
+  std::shared_ptr<Storage>* before = &held_[row(ticket - 1)];
   u32 count = 0;
   for (const Argument& argument : arguments) {
     const RawBuffer* buffer = Internals::buffer(argument);
@@ -64,7 +65,7 @@ void TaskQueue::add_from(u64 first, u64 chain, TicketSet& tickets) const {
   for (first = std::max(first, oldest_ticket()); end_of_chain(chain) > first;) {
     const u64 ticket = end_of_chain(chain) - 1;
     if (!ending(ticket)) tickets.insert(ticket);
-    chain = links_[ticket % kQueueSlots][chain % kLinksPerTicket].earlier;
+    chain = links_[row(ticket) + chain % kLinksPerTicket].earlier;
   }
 }
 
@@ -74,7 +75,7 @@ std::vector<Region*> TaskQueue::unfinished_regions() const {
     if (const std::optional<Ending> end = ending(ticket);
         end && (!end->skipped || entry(ticket).outcome->cancel_asked))
       continue;
-    for (const Link& link : std::span(links_[ticket % kQueueSlots]).first(entry(ticket).regions))
+    for (const Link& link : std::span(links_).subspan(row(ticket), entry(ticket).regions))
       regions.push_back(link.region);
   }
   return regions;
@@ -118,8 +119,10 @@ Outcome& TaskQueue::push(const Request& request, u64 launch, TicketSet& follows,
       request.task,        &outcome, launch, request.call.deadline_ns, header | lap, buffers,
       request.buffer_count};
   // The head goes last, since a node that has it reads the rest.
-  constexpr u32 kFirst = kCallWords - kArgumentWords;
-  for (u32 word = std::max(request.words, kHeadWords); word-- > kFirst;)
+  for (u32 word = 0; const u64 value : request.extra_words())
+    publish(shared_.extra[at][word++], value);
+  constexpr u32 kFirst = kCallWords - kCallArguments;
+  for (u32 word = std::clamp(request.words, kHeadWords, kCallWords); word-- > kFirst;)
     publish(words[word],
             with_lap(word < request.words ? request.call.arguments[word - kFirst] : 0, lap));
   publish(words[2], std::bit_cast<u64>(route) | lap);
@@ -160,7 +163,7 @@ bool TaskQueue::retire(std::span<std::shared_ptr<Storage>> room) {
     if (!end) break;
     Outcome& outcome = *entry(ticket).outcome;
     for (std::shared_ptr<Storage>& buffer :
-         std::span(held_[ticket % kQueueSlots]).first(entry(ticket).buffers)) {
+         std::span(held_).subspan(row(ticket), entry(ticket).buffers)) {
       if (!buffer) continue;
       if (room.empty()) return true;
       room.front() = std::move(buffer);
@@ -213,6 +216,6 @@ void TaskQueue::abandon(State otherwise) {
   oldest_.store(next_, std::memory_order_release);
 }
 
-void TaskQueue::drop_buffers() { std::ranges::fill(held_, Held{}); }
+void TaskQueue::drop_buffers() { std::ranges::fill(held_, nullptr); }
 
 }  // namespace reside::detail

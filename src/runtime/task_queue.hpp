@@ -7,9 +7,6 @@
 
 namespace reside::detail {
 
-/// The buffers that a task keeps alive.
-using Held = std::array<std::shared_ptr<Storage>, kMaxBuffers>;
-
 /// The caller serialises all calls but `ending` and `ended`.
 class TaskQueue {
  public:
@@ -28,7 +25,7 @@ class TaskQueue {
     bool skipped;
   };
 
-  TaskQueue(HostQueue& shared, u64 first_ticket, unsigned nodes);
+  TaskQueue(HostQueue& shared, u64 first_ticket, unsigned nodes, u32 most_buffers);
 
   u64 next_ticket() const { return next_; }
   u64 grid_tasks() const { return grid_tasks_; }
@@ -46,7 +43,7 @@ class TaskQueue {
   /// kept here. A chain is named by its latest link, and 0 is the empty one. This adds the next
   /// ticket to a chain, for the `index`th of its request's buffers, and returns the new name.
   u64 extend_chain(u64 chain, unsigned index, Region& region) {
-    links_[next_ % kQueueSlots][index] = {&region, chain};
+    links_[row(next_) + index] = {&region, chain};
     return (next_ + 1) * kLinksPerTicket + index;
   }
 
@@ -105,6 +102,9 @@ class TaskQueue {
 
   static constexpr u64 kLinksPerTicket = std::bit_ceil(kMaxBuffers);
 
+  /// Where a ticket's part of `held_` and `links_` begins.
+  u64 row(u64 ticket) const { return ticket % kQueueSlots * most_buffers_; }
+
   void add_from(u64 first, u64 chain, TicketSet& tickets) const;
   u32 hold_buffers(u64 ticket, std::span<const Argument> arguments);
   void skip(u64 ticket);
@@ -112,8 +112,9 @@ class TaskQueue {
   HostQueue& shared_;
   OutcomePool outcomes_;
   std::vector<Entry> entries_;
-  std::vector<Held> held_;
-  std::vector<std::array<Link, kMaxBuffers>> links_;
+  u32 most_buffers_;
+  std::vector<std::shared_ptr<Storage>> held_;  ///< The buffers that tasks keep alive.
+  std::vector<Link> links_;
   std::vector<TicketSet> named_;  ///< Valid where the header has kFollowsCall.
   std::vector<u64> pinned_end_;   ///< For each node, 1 + the latest ticket that was pinned to it.
   u64 next_;

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 import pytest
 
 import reside
-from support import TASKS
+from support import ARRAYS, TASKS
 
 # JAX would otherwise take most of the GPU's memory.
 os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")
@@ -42,5 +42,19 @@ def mesh(device: reside.Device) -> Iterator[reside.Mesh]:
 @pytest.fixture
 def cpu_mesh() -> Iterator[reside.Mesh]:
     loaded = reside.load(TASKS, device="cpu", deadline=100)
+    yield loaded
+    loaded.close()
+
+
+@pytest.fixture
+def arrays(device: reside.Device) -> Iterator[reside.Mesh]:
+    loaded = reside.load(ARRAYS, device=device, deadline=100)
+    yield loaded
+    loaded.close()
+
+
+@pytest.fixture
+def cpu_arrays() -> Iterator[reside.Mesh]:
+    loaded = reside.load(ARRAYS, device="cpu", deadline=100)
     yield loaded
     loaded.close()

@@ -15,6 +15,15 @@ REPOSITORY = Path(__file__).parents[2]
 PROGRAMS = REPOSITORY / "tests" / "programs"
 SOURCE = (PROGRAMS / "python.cpp").read_text()
 TASKS = reside.Program(SOURCE, nodes=2, warps=1, view_bytes=16, counters=["additions"])
+ARRAYS = reside.Program(
+    (PROGRAMS / "arrays.cpp")
+    .read_text()
+    .replace('#include "structs.hpp"', (PROGRAMS / "structs.hpp").read_text()),
+    nodes=3,
+    warps=1,
+    shared_bytes=96,
+)
+CELL = np.dtype([("u", "f4"), ("v", "f4")])
 
 
 def await_condition(condition: Callable[[], object]) -> None:

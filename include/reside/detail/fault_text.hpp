@@ -63,6 +63,9 @@ inline Fault recorded_fault(const Signals& signals, const FaultSetting& setting)
     case Cause::span_index:
       return make(Fault::Kind::access, " reached outside a span", place, who, " used index ",
                   static_cast<i64>(a), ", and the size is ", b, ".");
+    case Cause::axis_index:
+      return make(Fault::Kind::access, " reached outside an array", place, who, " used index ",
+                  static_cast<i64>(a), " on axis ", c, ", and the extent is ", b, ".");
     case Cause::view_access: return region("the view", "view_bytes");
     case Cause::shared_region: return region("shared memory", "shared_bytes");
     case Cause::shared_index:

@@ -8,6 +8,7 @@
 
 #include <reside/device/constants.hpp>
 #include <reside/device/detail/loop/node_loop.hpp>
+#include <reside/device/detail/loop/parameters.hpp>
 
 /// Begins a task, at global scope: `RESIDE_TASK(name)(reside::Node& node, int n) { ... }`.
 #define RESIDE_TASK(name)                                                        \
@@ -27,42 +28,21 @@ namespace reside::detail {
 template <class Tag>
 struct TaskAtGlobalScope;
 
-template <class T>
-struct Parameter {
-  static_assert(kScalar<T> != Scalar::other,
-                "a task's parameters are numbers, bools and reside::Spans, passed by value");
-  static constexpr Type kType{kScalar<T>, Form::value, sizeof(T)};
-  static constexpr u32 kWords = 1;
-  static RESIDE_DEVICE T read(const u64* words) {
-    return bit_cast<T>(static_cast<Bits<T>>(*words));
-  }
-};
-
-template <class Element, class T, Form SpanForm>
-struct SpanParameter {
-  static constexpr Type kType{kScalar<Element>, SpanForm, sizeof(T)};
-  static constexpr u32 kWords = 2;
-  static RESIDE_DEVICE Span<T> read(const u64* words) {
-    return {arch::in_device_memory(bit_cast<T*>(words[0])), words[1]};
-  }
-};
-template <class T>
-struct Parameter<Span<T>> : SpanParameter<T, T, Form::span> {};
-template <class T>
-struct Parameter<Span<const T>> : SpanParameter<T, const T, Form::const_span> {};
-
 template <class... T>
 struct Types {};
 
-/// Reads the arguments one by one, and then calls the function with them.
-template <auto Function, class... Read>
-RESIDE_DEVICE auto invoke(Types<> /*none*/, const u64* /*words*/, Read&... read) {
+/// Reads the arguments one by one, from word `At` on, and then calls the function with them.
+template <auto Function, u32 At, class... Read>
+RESIDE_DEVICE auto invoke(Types<> /*none*/, const u64* /*words*/, const u64* /*extra*/,
+                          Read&... read) {
   return Function(read...);
 }
-template <auto Function, class Next, class... Rest, class... Read>
-RESIDE_DEVICE auto invoke(Types<Next, Rest...> /*unread*/, const u64* words, Read&... read) {
-  const Next next = Parameter<Next>::read(words);
-  return invoke<Function>(Types<Rest...>{}, words + Parameter<Next>::kWords, read..., next);
+template <auto Function, u32 At, class Next, class... Rest, class... Read>
+RESIDE_DEVICE auto invoke(Types<Next, Rest...> /*unread*/, const u64* words, const u64* extra,
+                          Read&... read) {
+  const auto next = read_argument<Next, At>(words, extra);
+  return invoke<Function, At + Parameter<Next>::kWords>(Types<Rest...>{}, words, extra, read...,
+                                                        next);
 }
 
 template <auto Function, class Pointer = decltype(Function)>
@@ -70,15 +50,23 @@ struct Task {
   static_assert(kSame<Pointer, const int*>,
                 "a task's first parameter is a reside::Node& or a reside::Grid&");
   static constexpr bool kDefined = false;
+  static constexpr u32 kWords = 0;
+  static RESIDE_DEVICE constexpr void write_parameters(TypeWriter& /*out*/) {}
 };
 
 template <auto Function, class Result, class Scope, class... Parameters>
 struct Task<Function, Result (*)(Scope&, Parameters...)> {
   static_assert(kOneOf<Scope, Node, Grid>,
                 "a task's first parameter is a reside::Node& or a reside::Grid&");
-  static_assert((Parameter<Parameters>::kWords + ... + 0) <= kArgumentWords,
-                "a task's arguments take at most 29 words: one for a number, two for a span");
   static constexpr bool kDefined = true;
+  static constexpr u32 kWords = (Parameter<Parameters>::kWords + ... + 0);
+  static_assert(kWords <= kArgumentWords,
+                "a task's arguments take at most 125 words: one for a number or for 8 bytes of a "
+                "struct, two for a Span, and for an MdSpan one more than twice its axes");
+
+  static RESIDE_DEVICE constexpr void write_parameters([[maybe_unused]] TypeWriter& out) {
+    (Parameter<Parameters>::describe(out), ...);
+  }
 
   static RESIDE_DEVICE constexpr Declaration describe(const char* name, u32 index) {
     Declaration out =
@@ -88,20 +76,17 @@ struct Task<Function, Result (*)(Scope&, Parameters...)> {
       out.type = {kScalar<Result>, Form::value, sizeof(Result)};
     }
     out.index = index;
-    ((out.parameters[out.arity++] =
-          Type{Parameter<Parameters>::kType.scalar, Parameter<Parameters>::kType.form,
-               Parameter<Parameters>::kType.bytes}),
-     ...);
     return out;
   }
 
-  static RESIDE_DEVICE u64 run(const u64* words) {
+  static RESIDE_DEVICE u64 run(const u64* words, const u64* extra) {
     Scope scope = Access::make<Scope>();
     u64 result = 0;
     if constexpr (kSame<Result, void>) {
-      invoke<Function>(Types<Parameters...>{}, words, scope);
+      invoke<Function, 0>(Types<Parameters...>{}, words, extra, scope);
     } else {
-      result = bit_cast<Bits<Result>>(invoke<Function>(Types<Parameters...>{}, words, scope));
+      result =
+          bit_cast<Bits<Result>>(invoke<Function, 0>(Types<Parameters...>{}, words, extra, scope));
     }
     Access::retire(scope);
     return result;
@@ -109,17 +94,26 @@ struct Task<Function, Result (*)(Scope&, Parameters...)> {
 };
 
 template <u32 Index, auto Function>
-struct TableEntry {
+struct TableEntry : Task<Function> {
   static constexpr u32 kCount = Task<Function>::kDefined ? 1 : 0;
 
-  static RESIDE_DEVICE constexpr void describe(Declaration*& out, const char* const* names) {
-    if constexpr (kCount != 0) *out++ = Task<Function>::describe(names[Index], Index);
+  template <class Table>
+  static RESIDE_DEVICE constexpr void add_to(Table& table, u32& tasks, TypeWriter& types,
+                                             const char* const* names) {
+    if constexpr (kCount != 0) {
+      const u32 first = types.count;
+      Task<Function>::write_parameters(types);
+      Declaration& out = table.tasks[tasks] = Task<Function>::describe(names[Index], Index);
+      out.records_offset =
+          sizeof(table.tasks) - tasks++ * sizeof(Declaration) + first * sizeof(TypeRecord);
+      out.records = types.count - first;
+    }
   }
 
-  static RESIDE_DEVICE bool run(u32 index, const u64* words, u64& result) {
+  static RESIDE_DEVICE bool run(u32 index, const u64* words, const u64* extra, u64& result) {
     if constexpr (kCount != 0) {
       if (index == Index) {
-        result = Task<Function>::run(words);
+        result = Task<Function>::run(words, extra);
         return true;
       }
     }
@@ -128,22 +122,42 @@ struct TableEntry {
 };
 
 template <class... Entries>
+RESIDE_DEVICE constexpr u32 count_parameter_records() {
+  TypeWriter counter;
+  (Entries::write_parameters(counter), ...);
+  return counter.count;
+}
+
+template <class... Entries>
+RESIDE_DEVICE constexpr u32 count_extra_words() {
+  u32 most = kCallArguments;
+  ((most = Entries::kWords > most ? Entries::kWords : most), ...);
+  return most - kCallArguments;
+}
+
+template <class... Entries>
 struct TaskTable {
   static_assert(sizeof...(Entries) < kNoTask, "a program has at most 65,533 tasks");
-  using Declarations = Array<Declaration, (Entries::kCount + ... + 1)>;
+  static constexpr u32 kExtra = count_extra_words<Entries...>();
+
+  struct Declarations {
+    Declaration tasks[(Entries::kCount + ... + 1)];
+    TypeRecord types[count_parameter_records<Entries...>() + 1];
+  };
 
   template <class... Names>
   static RESIDE_DEVICE constexpr Declarations describe(Names... each_name) {
     const char* const names[] = {each_name...};
     Declarations all{};
-    Declaration* next = all.items;
-    (Entries::describe(next, names), ...);
+    u32 tasks = 0;
+    TypeWriter types{all.types};
+    (Entries::add_to(all, tasks, types, names), ...);
     return all;
   }
 
-  static RESIDE_DEVICE u64 run(u32 index, const u64* arguments) {
+  static RESIDE_DEVICE u64 run(u32 index, const u64* arguments, const u64* extra) {
     u64 result = 0;
-    static_cast<void>((Entries::run(index, arguments, result) || ...));
+    static_cast<void>((Entries::run(index, arguments, extra, result) || ...));
     return result;
   }
 };

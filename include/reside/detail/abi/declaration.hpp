@@ -27,10 +27,14 @@ enum class Scalar : unsigned char {
 };
 enum class Form : unsigned char { value, span, const_span };
 
+class StructLayout;
+
 struct Type {
   Scalar scalar = Scalar::none;
   Form form = Form::value;
-  unsigned bytes = 0;  ///< Of the value, or of one element.
+  unsigned bytes = 0;                    ///< Of the value, or of one element.
+  unsigned rank = 0;                     ///< The axes of an MdSpan, and 0 for anything else.
+  const StructLayout* layout = nullptr;  ///< On the host, a struct's fields if they are known.
 };
 
 namespace detail {
@@ -55,9 +59,9 @@ struct Declaration {
   char name[kNameBytes] = {};  ///< Empty for the init task.
   Declared what = Declared::nothing;
   u32 index = 0;
-  Type type;  ///< Of the constant, or of the task's result.
-  u32 arity = 0;
-  Type parameters[kArgumentWords];
+  Type type;               ///< Of the constant, or of the task's result.
+  u32 records_offset = 0;  ///< In bytes, from here to the TypeRecords of the parameters.
+  u32 records = 0;
   i64 default_integer = 0;
   double default_real = 0;
 };

@@ -11,6 +11,11 @@
 // the tasks that it comes after. It then runs a node task itself, or posts a grid task for all
 // nodes, which are idle because a grid task comes after all earlier ones.
 //
+// Extra words. Arguments that don't fit a Call lie beside its slot, and the host writes them first.
+// The node that is about to run the task reads them. For a grid task it copies them beside the
+// post, with a fence before it posts, and the other nodes read them once they have acquired the
+// post.
+//
 // Pinning. A node whose task is for another node offers it there, and gets that node's claim in
 // return. So a busy node never holds a claim. Tasks pinned to one node come after each other, so it
 // has one offer at most.
@@ -32,7 +37,9 @@ namespace reside::detail {
 constexpr u32 kQueueSlots = 1024;
 constexpr u32 kCounters = 4;
 constexpr u32 kCallWords = 32;
-constexpr u32 kArgumentWords = kCallWords - 3;
+constexpr u32 kCallArguments = kCallWords - 3;
+constexpr u32 kExtraWords = 96;
+constexpr u32 kArgumentWords = kCallArguments + kExtraWords;
 
 /// The part of a slot that one trip to the host reads.
 constexpr u32 kHeadWords = 16;
@@ -52,15 +59,17 @@ constexpr u64 kFollowsCall = u64{1} << 52;  ///< It comes after those in Slot::f
 constexpr u64 kPinnedCall = u64{1} << 53;
 constexpr u64 kBorrowsCall = u64{1} << 54;  ///< One of its buffers may be host memory.
 constexpr u64 kCancelledCall = u64{1} << 55;
+constexpr u64 kExtraCall = u64{1} << 56;  ///< It has arguments beyond the Call.
 
-/// A number takes one word of `arguments`, in its low bytes; a span takes two, for its address and
-/// its size.
+/// A number takes one word of `arguments`, in its low bytes, and a struct as many as hold it. A
+/// Span takes two, for its address and its size. An MdSpan has its address, and then each axis's
+/// extent and stride in bytes.
 struct Call {
   /// From the low end: the 32 words' own top bits, the task's index in 16 bits, and flags.
   u64 header;
   u64 deadline_ns;
   u64 route;  ///< In a post, the ticket.
-  u64 arguments[kArgumentWords];
+  u64 arguments[kCallArguments];
 };
 
 struct Route {
@@ -109,6 +118,9 @@ struct HostQueue {
   Slot slots[kQueueSlots];              ///< Host.
   Completion completions[kQueueSlots];  ///< Device.
   LoneReport lone[kMaxNodes];           ///< Device.
+
+  /// Host. Only a mesh whose tasks need them has this memory.
+  alignas(128) u64 extra[kQueueSlots][kExtraWords];
 };
 
 struct alignas(32) Tally {
@@ -140,6 +152,7 @@ struct DeviceQueue {
   alignas(128) u64 arrivals;  ///< At the end of grid tasks.
   alignas(256) Call post;     ///< Its top bits are the parity of the count of posts.
   u64 done[kQueueSlots];      ///< 1 + the latest ticket that has ended in each slot.
+  u64 post_extra[kExtraWords];
   u64 offers[kMaxNodes];
   Tally tallies[kMaxNodes];
   GridState grid;
@@ -181,6 +194,23 @@ struct Launch {
   u32 one_task_nodes;
   u64 lone_number;  ///< From 1, or 0 in a graph.
   Call lone_call;
+  const u64* lone_extra;  ///< In host memory, for a kernel on the CPU.
 };
+
+/// A GPU's kernel takes the extra words of `lone_call` in its argument, as many as its tasks need.
+/// The host's Launch is always the start of the largest, and the driver copies what the kernel
+/// takes.
+template <u32 Words>
+struct LaunchWith : Launch {
+  u64 extra[Words];
+};
+template <>
+struct LaunchWith<0> : Launch {};
+
+RESIDE_DEVICE const u64* extra_of(const Launch& launch) { return launch.lone_extra; }
+template <u32 Words>
+RESIDE_DEVICE const u64* extra_of(const LaunchWith<Words>& launch) {
+  return launch.extra;
+}
 
 }  // namespace reside::detail

@@ -11,6 +11,7 @@ enum class Cause : u32 {
   absent_thread,   ///< detail: the thread that had returned
   split_warp,      ///< detail: another thread of the warp, and its line or 0 if it had returned
   span_index,      ///< detail: index, size
+  axis_index,      ///< detail: index, extent, axis
   view_access,     ///< detail: offset, bytes, view size
   shared_region,   ///< detail: offset, bytes, size
   shared_index,    ///< detail: index, count

@@ -1,7 +1,7 @@
 // How an idle node gets its next task. queue.hpp states the protocol.
 #pragma once
 
-#include <reside/device/detail/loop/queue_sample.hpp>
+#include <reside/device/detail/loop/extra_words.hpp>
 
 namespace reside::detail {
 
@@ -39,7 +39,8 @@ struct LoopLocal {
   Step step;
 };
 
-RESIDE_DEVICE LoopLocal& loop_local() { return arch::node_local<LoopLocal, kLoopLocal>(); }
+template <u32 Extra>
+struct LoopLocalWith : LoopLocal, ExtraWords<Extra> {};
 
 template <class T>
 RESIDE_DEVICE u64& word_at(T& words, u32 index) {
@@ -48,9 +49,10 @@ RESIDE_DEVICE u64& word_at(T& words, u32 index) {
 
 /// Callers: the polling lanes, which all keep the same state. The wait has no deadline, because an
 /// idle mesh is no mistake.
+template <u32 Extra>
 class Fetcher {
  public:
-  RESIDE_DEVICE Fetcher(const Launch& launch, LoopLocal& loop, u32 lane)
+  RESIDE_DEVICE Fetcher(const Launch& launch, LoopLocalWith<Extra>& loop, u32 lane)
       : launch_(launch),
         queue_(*launch.device),
         loop_(loop),
@@ -221,6 +223,13 @@ class Fetcher {
       if (swap_offer(made_offer(), 0, kOffer | claim_.ticket)) claim_.state = State::offered;
       return linger();
     }
+    if constexpr (Extra != 0) {
+      if ((call.header & kExtraCall) != 0) {
+        const u64* words = launch_.host->extra[claim_.ticket % kQueueSlots];
+        loop_.template fetch_extra<Scope::system>(words, lane_);
+        if ((call.header & kGridCall) != 0) loop_.post_extra(queue_.post_extra, lane_);
+      }
+    }
     if ((call.header & kGridCall) != 0) {
       for (u32 index = lane_; index < kCallWords; index += arch::kPollingLanes) {
         const u64 word = index == 2 ? claim_.ticket : word_at(call, index);
@@ -243,6 +252,10 @@ class Fetcher {
               kLapBit) != next_lap_)
         arch::pause();
       keep(loop_.joined, header, index, word);
+    }
+    if constexpr (Extra != 0) {
+      if ((header & kExtraCall) != 0)
+        loop_.template fetch_extra<Scope::device>(queue_.post_extra, lane_);
     }
     return Step::join_grid;
   }
@@ -285,7 +298,7 @@ class Fetcher {
 
   const Launch& launch_;
   DeviceQueue& queue_;
-  LoopLocal& loop_;
+  LoopLocalWith<Extra>& loop_;
   u32 lane_;
   Claim claim_;
   u64 next_lap_;  ///< Of the next post.

@@ -107,15 +107,19 @@ RESIDE_DEVICE void complete_task(const Launch& launch, LoopLocal& loop, u64 resu
   loop.claim.state = Claim::State::unread;
 }
 
-/// The kernel. `Tasks::run(index, arguments)` runs a task on this thread, retires it and returns
-/// its result.
-template <class Tasks>
-RESIDE_DEVICE void serve(const Launch& launch) {
+/// The kernel. `Tasks::run(index, arguments, extra)` runs a task on this thread, retires it and
+/// returns its result. `Argument` is a Launch or a LaunchWith.
+template <class Tasks, class Argument>
+RESIDE_DEVICE void serve(const Argument& launch) {
   arch::begin_thread();
   const u32 thread = arch::thread_index();
   const bool lone = launch.number == 0;
-  LoopLocal& loop = loop_local();
+  auto& loop = arch::node_local<LoopLocalWith<Tasks::kExtra>, kLoopLocal>();
   if (thread == 0) open_loop(launch, loop);
+  if constexpr (Tasks::kExtra != 0) {
+    if (thread == 0 && (launch.lone_call.header & kExtraCall) != 0)
+      loop.copy_extra(extra_of(launch));
+  }
   move_kept<true>(launch.resources, thread);
   open_grid(lone ? launch.device->lone_grid : launch.device->grid, thread);
   const bool halted = loop.step == Step::leave;
@@ -124,7 +128,7 @@ RESIDE_DEVICE void serve(const Launch& launch) {
     Step step = Step::join_grid;
     if (thread < arch::kPollingLanes && !lone) {
       sync_pollers();
-      step = Fetcher(launch, loop, thread).fetch();
+      step = Fetcher<Tasks::kExtra>(launch, loop, thread).fetch();
     }
     if (thread == 0) {
       loop.step = step;
@@ -141,7 +145,7 @@ RESIDE_DEVICE void serve(const Launch& launch) {
       TraceSpan span;
       if (task != kNoTask) span.begin(TraceEvent::Kind::task, task, 0);
       arch::pass<Landmark::task_begins>();
-      result = Tasks::run(task, call.arguments);
+      result = Tasks::run(task, call.arguments, loop.extra);
       arch::pass<Landmark::task_ends>();
       end_task(thread);
     }
