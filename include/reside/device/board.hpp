@@ -56,7 +56,7 @@ class Board {
   /// Several in the time of one.
   template <unsigned N>
   RESIDE_DEVICE Array<float, N> receive(Array<usize, N> indices, Site site = Site()) const {
-    Array<float, N> values;
+    Array<float, N> values{};
     const auto arrived = [&] {
       u32 late = 0;
       RESIDE_UNROLL
@@ -74,7 +74,7 @@ class Board {
   /// Four neighbours from each index, which is a multiple of 4.
   template <unsigned N>
   RESIDE_DEVICE Array<Quad, N> receive_quads(Array<usize, N> indices, Site site = Site()) const {
-    Array<Array<u32, 4>, N> words;
+    Array<Array<u32, 4>, N> words{};
     const auto arrived = [&] {
       RESIDE_UNROLL
       for (u32 i = 0; i < N; ++i) words[i] = detail::arch::load_quad(words_ + indices[i]);
