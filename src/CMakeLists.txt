@@ -23,6 +23,7 @@ file(GLOB_RECURSE device_headers CONFIGURE_DEPENDS RELATIVE "${headers}"
 reside_embed(reside reside::detail::library_headers "${headers}" mesh/rt.h reside/program.hpp ${device_headers})
 
 add_subdirectory(probe)
+add_subdirectory(graph)
 add_subdirectory(sparse)
 
 if(NOT RESIDE_COMMANDS)

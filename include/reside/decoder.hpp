@@ -17,6 +17,10 @@ struct DecoderOptions {
   /// Rounds the products' weights to 8 bits, with a scale for each 32 of them.
   bool int8 = false;
 
+  /// Whether the weights stream through shared memory, which by default they do on a GPU that has
+  /// enough of it. The bits are the same.
+  std::optional<bool> streams{};
+
   /// Called on the constructor's thread. What it throws ends the load.
   std::function<void(std::size_t bytes, std::size_t of)> on_progress{};
 };

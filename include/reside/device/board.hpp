@@ -43,7 +43,7 @@ class Board {
     return {index, atomic<kLoad, kRelaxed, Scope::device>(words_ + index)};
   }
 
-  RESIDE_DEVICE float receive(Pending pending, Site site = Site()) const {
+  RESIDE_DEVICE float receive(Pending& pending, Site site = Site()) const {
     if (RESIDE_UNLIKELY(lateness(pending.word) != 0))
       await([&] { return lateness((pending = request(pending.index)).word) == 0; }, site);
     return value_of(pending.word);

@@ -1,0 +1,7 @@
+add_library(reside_graph STATIC
+  decoder.cpp fusion.cpp listing.cpp operations.cpp packing.cpp plan.cpp runner.cpp source.cpp variant.cpp)
+add_library(reside::graph ALIAS reside_graph)
+target_include_directories(reside_graph PRIVATE ..)
+target_link_libraries(reside_graph PUBLIC reside PRIVATE fmt::fmt-header-only)
+file(GLOB headers CONFIGURE_DEPENDS RELATIVE "${CMAKE_CURRENT_SOURCE_DIR}/program" program/*.hpp)
+reside_embed(reside_graph reside::graph::program_files "${CMAKE_CURRENT_SOURCE_DIR}/program" ${headers})
