@@ -24,6 +24,7 @@ reside_embed(reside reside::detail::library_headers "${headers}" mesh/rt.h resid
 
 add_subdirectory(probe)
 add_subdirectory(graph)
+add_subdirectory(models)
 add_subdirectory(sparse)
 
 if(NOT RESIDE_COMMANDS)
