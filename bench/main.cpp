@@ -52,6 +52,7 @@ int run(int argc, char** argv, bool as_json, Json& json) {
   std::ranges::copy(bench::math_rows(), std::back_inserter(rows));
   rows.push_back(bench::tight_loop_row());
   rows.push_back(bench::bfs_row());
+  std::ranges::copy(bench::decode_rows(), std::back_inserter(rows));
   std::vector<std::string> known;
   std::ranges::transform(rows, std::back_inserter(known), &Row::name);
 

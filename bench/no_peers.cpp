@@ -1,6 +1,7 @@
 // Takes the place of the .cu files in a build without nvcc.
 #include <reside/error.hpp>
 
+#include "decode_peer.hpp"
 #include "graph_peers.hpp"
 #include "math_peer.hpp"
 #include "peers.hpp"
@@ -45,6 +46,10 @@ GraphRun<unsigned> bfs_graph(const std::vector<unsigned>& /*starts*/,
                              const std::vector<unsigned>& /*targets*/, unsigned /*source*/) {
   refuse();
 }
+
+GraphRun<reside::Token> decode_graph(const reside::Checkpoint& /*model*/, const std::vector<reside::Token>& /*prompt*/, unsigned /*count*/) { refuse(); }
+
+double peak_bytes_a_second() { refuse(); }
 
 template <class T>
 GraphRun<T> cuda_math(unsigned /*function*/, unsigned /*steps*/, const std::vector<T>& /*x*/,

@@ -18,6 +18,7 @@ from typing import Any
 
 import numpy as np
 
+import decode_peers
 import reside
 
 RUNS = 9
@@ -114,7 +115,25 @@ def cpu_cg_poisson_256() -> Figures:
     return Figures(times["reside.cg"], min(times[name] for name in peers), details)
 
 
+def beside_fastest(times: dict[str, float], wrong: list[str]) -> Figures:
+    if wrong:
+        raise WrongResultError(f"the result of {wrong[0]} is wrong")
+    details = [f"{name}: {each:.4g}" for name, each in times.items()]
+    return Figures(times.pop(decode_peers.OURS), min(times.values()), details)
+
+
+def cpu_decode_135m() -> Figures:
+    with two_cores() as cores:
+        return beside_fastest(*decode_peers.beside_llama_cpp(cores))
+
+
 ROWS = {
+    "cpu_decode_135m": Row("ms", "llama.cpp with 16-bit weights", cpu_decode_135m),
+    "decode_vs_transformers": Row(
+        "ms",
+        "transformers with a static cache and torch.compile",
+        lambda: beside_fastest(*decode_peers.beside_transformers()),
+    ),
     "cpu_cg_poisson_256": Row("ms", "SciPy's cg with Jacobi", cpu_cg_poisson_256),
 }
 
@@ -125,8 +144,8 @@ def measure(chosen: list[str], report: dict[str, Any]) -> int:
         row = ROWS[name]
         try:
             figures = row.measure()
-        except ImportError as error:
-            reason = f"it needs the Python package {error.name}"
+        except (ImportError, decode_peers.UnavailableError) as error:
+            reason = f"it needs the Python package {error.name}" if isinstance(error, ImportError) else str(error)
             if chosen:
                 report["error"] = f"cannot run the row {name}: {reason}"
                 return 2

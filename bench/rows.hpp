@@ -44,6 +44,7 @@ std::vector<Row> probe_rows();
 std::vector<Row> cg_rows(const std::string& data);
 std::vector<Row> step_rows();
 std::vector<Row> math_rows();
+std::vector<Row> decode_rows();
 
 /// Calls `sample` once to warm up and then several times more.
 Figures median_of_runs(const std::function<Figures()>& sample);

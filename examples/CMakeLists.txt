@@ -40,6 +40,9 @@ target_link_libraries(example-check PRIVATE reside::reside)
 add_executable(example-solve calling/solve.cpp)
 target_link_libraries(example-solve PRIVATE reside::sparse)
 
+add_executable(example-generate calling/generate.cpp)
+target_link_libraries(example-generate PRIVATE reside::models)
+
 add_executable(example-calling calling/main.cpp)
 target_link_libraries(example-calling PRIVATE reside::reside)
 

@@ -77,4 +77,5 @@ NB_MODULE(_native, module) {
   bind_meshes(module);
   bind_tools(module);
   bind_solver(module);
+  bind_language_model(module);
 }

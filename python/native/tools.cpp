@@ -14,13 +14,16 @@ struct OpenTrial {
     return *trial;
   }
 
-  nb::object run(std::string_view task, const nb::args& given, const nb::kwargs& named) {
+  nb::object run(std::string_view task, bool waits, bool concurrent, const nb::args& given, const nb::kwargs& named) {
     Trial& current = get();
     const Interface interface = current.mesh().interface();
     const Arguments arguments(current.device(), interface.task(task), given, named, {},
                               Hold::buffers_only);
     try {
-      return from_value(while_waiting([&] { return current.run(task, arguments.values()); }));
+      return from_value(while_waiting([&] {
+        return waits ? current.run(task, arguments.values())
+                     : current.submit({.concurrent = concurrent}, task, arguments.values());
+      }));
     } catch (const std::exception&) {
       throw;
     } catch (...) {
@@ -55,23 +58,32 @@ const char* finding_name(Finding::Kind kind) {
   switch (kind) {
     case Finding::Kind::race: return "race";
     case Finding::Kind::unwritten_shared: return "unwritten_shared";
+    case Finding::Kind::order: return "order";
     case Finding::Kind::devices: return "devices";
     case Finding::Kind::fault: break;
   }
   return "fault";
 }
 
+nb::object from_race(const std::optional<Finding::Race>& race) {
+  if (!race) return nb::none();
+  nb::list accesses;
+  for (const Finding::Access& each : race->accesses)
+    accesses.append(nb::make_tuple(each.ticket, each.node, each.thread, each.writes, each.atomic, each.file, each.line));
+  return nb::make_tuple(race->place, race->array, race->index, race->missing, accesses);
+}
+
 nb::tuple run_check(const Program& program, const nb::callable& tasks, const std::string& device,
                     unsigned schedules, std::uint64_t seed, double deadline,
-                    const nb::dict& constants) {
-  const CheckOptions options{device, schedules, seed, to_constants(constants), Seconds(deadline)};
+                    const nb::dict& constants, const std::vector<std::string>& any_order) {
+  const CheckOptions options{device, schedules, seed, to_constants(constants), Seconds(deadline), any_order};
   const CheckReport report = without_gil(
       [&] { return check(program, [&](Trial& trial) { run_trial(tasks, trial); }, options); });
   nb::object finding = nb::none();
   if (const std::optional<Finding>& found = report.finding) {
     finding = nb::make_tuple(finding_name(found->kind), found->message, found->schedule,
                              found->seed, found->ticket,
-                             found->fault ? from_fault(*found->fault) : nb::object(nb::none()));
+                             found->fault ? from_fault(*found->fault) : nb::object(nb::none()), from_race(found->race));
   }
   return nb::make_tuple(finding, report.devices, report.nodes);
 }
@@ -96,6 +108,7 @@ void bind_tools(nb::module_& module) {
   nb::class_<OpenTrial>(module, "Trial")
       .def("device_id", [](const OpenTrial& self) { return self.get().device().info().id; })
       .def("number", [](const OpenTrial& self) { return self.get().number(); })
+      .def("drain", [](const OpenTrial& self) { self.get().drain(); })
       .def("run", &OpenTrial::run);
   module.def("check", run_check);
   module.def("probe", run_probe, "device"_a, "sections"_a, "quick"_a, "memory_bytes"_a.none());

@@ -9,6 +9,7 @@ from ._buffer import Buffer
 from ._check import CheckReport, Finding, Trial, check
 from ._device import Device, devices
 from ._errors import Cancelled, CompileError, Error, Fault
+from ._language_model import LanguageModel
 from ._mesh import Mesh, load
 from ._native import Ticket
 from ._probe import probe
@@ -25,6 +26,7 @@ __all__ = [
     "Error",
     "Fault",
     "Finding",
+    "LanguageModel",
     "Mesh",
     "Program",
     "Solver",

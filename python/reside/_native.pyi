@@ -1,4 +1,5 @@
 from collections.abc import Callable, Mapping, Sequence
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -107,7 +108,8 @@ class Mesh:
 class Trial:
     def device_id(self) -> str: ...
     def number(self) -> int: ...
-    def run(self, task: str, /, *arguments: object, **named: object) -> Any: ...
+    def drain(self) -> None: ...
+    def run(self, task: str, waits: bool, concurrent: bool, /, *arguments: object, **named: object) -> Any: ...
 
 class Solver:
     def __init__(
@@ -131,6 +133,34 @@ class Solver:
         /,
     ) -> int: ...
 
+class LanguageModel:
+    def __init__(
+        self,
+        device: Device,
+        folder: Path,
+        context: int | None,
+        nodes: int | None,
+        int8: bool,
+        on_progress: Callable[[int, int], object] | None,
+    ) -> None: ...
+    def info(self) -> tuple[str, int, int, list[int], list[str]]: ...
+    def logits(self, tokens: list[int], /) -> NDArray[np.float32]: ...
+    def generate(
+        self,
+        prompts: list[list[int]],
+        max_new_tokens: int | None,
+        temperature: float,
+        top_k: int,
+        top_p: float,
+        seed: int,
+        stop: list[int] | None,
+        on_token: Callable[[int, int], object] | None,
+        on_wait: Callable[[], object] | None,
+    ) -> tuple[list[list[int]], int]: ...
+    def forget(self) -> None: ...
+    def close(self) -> None: ...
+
+def check_model_config(config: bytes, /) -> None: ...
 def check(
     program: Program,
     tasks: Callable[[Trial], object],
@@ -139,8 +169,9 @@ def check(
     seed: int,
     deadline: float,
     constants: Mapping[str, object],
+    any_order: Sequence[str],
     /,
-) -> tuple[tuple[str, str, str, int, int, Fault | None] | None, list[str], int]: ...
+) -> tuple[tuple[str, str, str, int, int, Fault | None, Any] | None, list[str], int]: ...
 def probe(device: str, sections: Sequence[str], quick: bool, memory_bytes: int | None) -> str: ...
 def is_number(dtype_name: str, /) -> bool: ...
 def load_array_routes() -> None: ...

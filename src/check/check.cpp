@@ -175,17 +175,18 @@ class Checker {
   }
 
   bool is_exempt(const std::string& name) {
-    if (std::ranges::count(options_.any_order, name) == 0) return false;
+    if (name.empty() || std::ranges::count(options_.any_order, name) == 0) return false;
     exempted_.insert(name);
     return true;
   }
 
-  void leave_out_exempt(Snapshot& snapshot, const Interface::Task* /*task*/) {
+  void leave_out_exempt(Snapshot& snapshot, const Interface::Task* task) {
     if (is_exempt("result")) snapshot.result = 0;
     if (is_exempt("counters")) snapshot.counters = {};
     if (is_exempt("view")) snapshot.view = std::make_shared<std::string>();
     std::erase_if(snapshot.buffers, [&](const Snapshot::Argument& buffer) {
-      return is_exempt(std::to_string(buffer.position + 1));
+      const bool by_name = is_exempt(task->parameters[buffer.position].name);
+      return is_exempt(std::to_string(buffer.position + 1)) || by_name;
     });
   }
 

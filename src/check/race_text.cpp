@@ -1,5 +1,7 @@
 #include "check/race_text.hpp"
 
+#include <numeric>
+
 #include "runtime/internals.hpp"
 #include "support/text.hpp"
 
@@ -26,6 +28,23 @@ Location in_view(std::size_t offset, const Manifest& manifest) {
   return found;
 }
 
+/// Of the element that has this byte of the footprint. A view with gaps may have none.
+std::optional<std::string> index_in(const NamedArray& array, std::size_t offset) {
+  std::vector<std::size_t> order(array.axes.size());
+  std::iota(order.begin(), order.end(), 0);
+  const auto step = [&](std::size_t axis) -> std::size_t { return std::abs(array.axes[axis].byte_stride); };
+  std::ranges::stable_sort(order, std::greater{}, step);
+  std::vector<std::size_t> indices(order.size());
+  for (const std::size_t axis : order) {
+    const std::size_t last = array.axes[axis].extent - 1;
+    const std::size_t steps = step(axis) == 0 ? 0 : std::min(offset / step(axis), last);
+    offset -= steps * step(axis);
+    indices[axis] = array.axes[axis].byte_stride < 0 ? last - steps : steps;
+  }
+  if (offset >= array.element_bytes) return std::nullopt;
+  return indices.size() == 1 ? fmt::to_string(indices[0]) : fmt::format("({})", fmt::join(indices, ", "));
+}
+
 Location locate(const void* at, const Examiner& examiner, std::span<const NamedArray> arrays,
                 const Manifest& manifest) {
   const auto from = [&](const void* first) -> std::size_t {
@@ -33,8 +52,8 @@ Location locate(const void* at, const Examiner& examiner, std::span<const NamedA
   };
   for (const NamedArray& array : arrays) {
     if (from(array.bytes.data()) >= array.bytes.size()) continue;
-    const std::string index = array.index(from(array.bytes.data()));
-    return {array.name, index, fmt::format("element {} of {}", index, array.name)};
+    if (const auto index = index_in(array, from(array.bytes.data())))
+      return {array.name, *index, fmt::format("element {} of {}", *index, array.name)};
   }
   const Resources& mesh = examiner.launch().resources;
   if (from(mesh.view) < mesh.view_bytes) return in_view(from(mesh.view), manifest);
@@ -100,11 +119,10 @@ std::vector<NamedArray> arrays_of(const Interface::Task& task,
   for (std::size_t i = 0; i < std::min(arguments.size(), task.parameters.size()); ++i) {
     const RawBuffer* buffer = Internals::buffer(arguments[i]);
     if (buffer == nullptr) continue;
-    const std::size_t each = buffer->element().bytes;
-    arrays.push_back({fmt::format("argument {}", i + 1),
-                      {static_cast<const std::byte*>(buffer->address()), buffer->size() * each},
-                      task.parameters[i].form == Form::span,
-                      [each](std::size_t offset) { return std::to_string(offset / each); }});
+    const std::string& name = task.parameters[i].name;
+    arrays.push_back({name.empty() ? fmt::format("argument {}", i + 1) : fmt::format("{} (argument {})", name, i + 1),
+                      buffer->footprint(), task.parameters[i].form == Form::span,
+                      {buffer->axes().begin(), buffer->axes().end()}, buffer->element().bytes});
   }
   return arrays;
 }

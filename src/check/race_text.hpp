@@ -10,9 +10,10 @@ namespace reside::detail {
 /// A task's buffer.
 struct NamedArray {
   std::string name;  ///< Such as `x (argument 1)`.
-  std::span<const std::byte> bytes;
+  std::span<const std::byte> bytes;  ///< Its footprint.
   bool writable;
-  std::function<std::string(std::size_t offset)> index;  ///< Of the element with this byte.
+  std::vector<Axis> axes;
+  std::size_t element_bytes;
 };
 
 std::vector<NamedArray> arrays_of(const Interface::Task& task, std::span<const Argument> arguments);

@@ -5,8 +5,6 @@
 
 namespace reside::detail {
 
-using reside::require_compiler;
-
 struct Target {
   std::string name;
   unsigned nodes_per_multiprocessor = 1;  ///< The compiler keeps to the registers that this leaves.

@@ -40,7 +40,7 @@ Survey survey() {
   found.all.push_back(&detail::cpu_backend());
   for (Backend* backend : found.all) {
     try {
-      detail::require_compiler(backend->info().target);
+      require_compiler(backend->info().target);
       if (found.best == nullptr) found.best = backend;
     } catch (const Error& error) {
       found.notes.push_back(fmt::format("{}: {}", backend->info().id, error.what()));

@@ -136,6 +136,7 @@ TEST_P(Check, PassesEveryExample) {
       {"heat", {"on_chip:[1*300,2*1700],100,3", "streamed:[1*30,2*60],[0*90],10,3"}},
       {"chain", {"run:[0.5*1000,-0.25*3608],[1*20,-2*28],5"}},
       {"bfs", {"search:[0,2,3,4,4,5],[1,2,3,3,0],0,[0*5]"}},
+      {"cells", {"feed:[[[1,2],[3,4]],[[5,6],[7,8]]],[1,2]"}},
       {"option", {"price:100,105,0.03,0.25,1.5,500,1,[0,0]"}},
       // The solver. Node 0 has the diagonal matrix (2 4), as one slice, and the other eleven have
       // nothing.
@@ -198,7 +199,7 @@ TEST_P(Check, ReportsAFindingAsJson) {
   race["finding"].erase("missing");
   EXPECT_EQ(race["finding"], json::parse(R"({
       "kind": "race", "ticket": 1, "schedule": "ascending", "seed": 16,
-      "place": "element 1 of argument 1", "array": "argument 1", "index": "1", "accesses": [
+      "place": "element 1 of x (argument 1)", "array": "x (argument 1)", "index": "1", "accesses": [
         {"ticket": 1, "node": 0, "thread": 0, "writes": true, "atomic": false,
          "file": "program.cpp", "line": 2},
         {"ticket": 1, "node": 0, "thread": 1, "writes": true, "atomic": false,
@@ -209,6 +210,8 @@ TEST_P(Check, ReportsAFindingAsJson) {
       "expected": {"bits": "0x0000001f", "number": 31},
       "actual": {"bits": "0x00000000", "number": 0}})"));
   command(folder.path(), {"--task", "claim:[0,0]", "--any-order", "1"}, 0);
+  command(folder.path(), {"--task", "claim:[0,0]", "--any-order", "x"}, 0);
+  command(folder.path(), {"--task", "claim:[0,0]", "--any-order", "y"}, 2);
   command(folder.path(), {"--task", "bump", "--task", "bump"}, 0);
   command(folder.path(), {"--task", "bump", "--task", "bump", "--side-by-side"}, 1);
   EXPECT_THAT(command(folder.path(), {"--schedules", "0"}, 2)["error"].get<std::string>(),
@@ -216,6 +219,18 @@ TEST_P(Check, ReportsAFindingAsJson) {
 }
 
 DEVICE_SUITE(Check);
+
+TEST(CheckRaces, NameTheElementOfAStridedView) {
+  const auto program = inline_program(R"(
+      RESIDE_TASK(mark)(reside::Node& node, reside::MdSpan<float, 2> even, reside::MdSpan<float, 2> odd) {
+        odd(2, 1) = node.thread() + even(0, 0);
+      })", "nodes = 1");
+  const auto tasks = [](reside::Trial& trial) {
+    const auto all = trial.device().allocate<float>({5, 8});
+    trial.run("mark", all.slice({1, 0, 4, 2}), all.slice({1, 7, 4, -2}).transpose());
+  };
+  EXPECT_EQ(reside::check(program, tasks, on("cpu")).finding.value().race.value().place, "element (2, 1) of odd (argument 2)");
+}
 
 TEST(CheckCalls, MustBeTheSameInEachTrial) {
   const auto program = inline_program("RESIDE_TASK(nothing)(reside::Node&) {}");

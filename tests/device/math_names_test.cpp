@@ -72,7 +72,7 @@ class MathTargets : public testing::TestWithParam<const char*> {
     const fs::path hiprtc = repository() / "build/hiprtc/lib/libhiprtc.so.6";
     if (fs::exists(hiprtc)) setenv("RESIDE_HIPRTC", hiprtc.c_str(), 0);
     try {
-      reside::detail::require_compiler(GetParam());
+      reside::require_compiler(GetParam());
     } catch (const reside::Error& error) {
       GTEST_SKIP() << error.what();
     }

@@ -8,7 +8,7 @@ void WithHiprtc::SetUp() {
   const fs::path hiprtc = installed_rocm() / "libhiprtc.so.6";
   if (fs::exists(hiprtc)) setenv("RESIDE_HIPRTC", hiprtc.c_str(), 0);
   try {
-    reside::detail::require_compiler("gfx942");
+    reside::require_compiler("gfx942");
   } catch (const reside::Error& error) {
     return lack(std::string(error.what()) + " scripts/install-hiprtc is enough for the tests.");
   }

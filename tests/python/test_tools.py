@@ -32,9 +32,29 @@ def test_check_finds_a_race_and_passes_its_mend(device: reside.Device) -> None:
     assert not broken
     assert broken.finding is not None
     assert (broken.finding.kind, broken.finding.ticket) == ("race", 1)
-    assert "two schedules differ" in broken.finding.message
+    assert "No grid.sync()" in broken.finding.race.missing
+    assert len({access.node for access in broken.finding.race.accesses}) == 2
     assert mended.passed
     assert (mended.nodes, set(mended.devices)) == (4, {"cpu", device.id})
+
+
+def test_check_tells_order_from_a_race_between_tasks() -> None:
+    source = """RESIDE_TASK(claim)(reside::Node& node, reside::Span<unsigned> x) {
+      reside::AtomicRef(x[0]).store(node.thread());
+    }
+    RESIDE_TASK(bump)(reside::Node& node) { if (node.leader()) ++node.scratch<int>(1)[0]; }"""
+
+    def kind(tasks, **options):
+        program = reside.Program(source, nodes=2, warps=1, scratch_bytes=4)
+        finding = reside.check(program, tasks, device="cpu", **options).finding
+        return finding and finding.kind
+
+    def claim(trial):
+        trial.run("claim", trial.device.allocate(1, np.uint32))
+
+    assert (kind(claim), kind(claim, any_order="x")) == ("order", None)
+    assert kind(lambda trial: [trial.submit("bump"), trial.submit("bump")]) == "race"
+    assert kind(lambda trial: [trial.submit("bump"), trial.drain(), trial.submit("bump")]) is None
 
 
 def test_check_reports_faults_and_passes_on_exceptions() -> None:
