@@ -32,7 +32,7 @@ test: build-tests
 test-package:
 	scripts/install-packages build python
 	cmake --preset default $(CMAKE_OPTIONS)
-	cmake --build --preset default -j $(JOBS) --target reside_cli reside-cg
+	cmake --build --preset default -j $(JOBS) --target reside_cli reside-cg reside_models example-tick
 	scripts/test-package build
 
 test-tsan:

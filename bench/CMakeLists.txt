@@ -19,3 +19,7 @@ reside_embed_program(reside-bench ../examples/bfs)
 reside_embed(reside-bench bench::program_files "${CMAKE_CURRENT_SOURCE_DIR}/program"
   math.cpp math_work.hpp probe_loops.cpp probe_loops.hpp
   program.toml program.cpp sides.hpp small_tasks.cpp small_work.hpp tight_loop.cpp tight_loop.hpp workloads.hpp)
+
+add_executable(reside-bench-step step_timer.cpp)
+target_include_directories(reside-bench-step PRIVATE ../examples)
+target_link_libraries(reside-bench-step PRIVATE reside::graph fmt::fmt-header-only)

@@ -128,7 +128,7 @@ struct Attention {
   const float* qkv;
   const float* gains;    ///< The query's and then the key's, if heads have a norm.
   const float2* turns;   ///< This position's cosines and sines.
-  __nv_bfloat16* cache;  ///< By shared head, then position, then key or value.
+  std::uint16_t* cache;  ///< By shared head, then position, then key or value.
   float* out;
   float* parts;  ///< By span and head: the sums, their total and the greatest score.
   unsigned shared_heads;

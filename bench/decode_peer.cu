@@ -9,39 +9,38 @@ namespace bench {
 namespace decode {
 namespace {
 
-using reside::Checkpoint;
-using reside::Token;
+using Token = unsigned;
 using Names = std::vector<std::string>;
+using Bits = std::vector<std::uint16_t>;
 
-/// The matrices one after another, or row by row in turn.
-std::vector<__nv_bfloat16> joined(const Checkpoint& model, const std::string& prefix,
-                                  const Names& names, bool interleaved = false) {
-  std::vector<__nv_bfloat16> all;
-  for (std::size_t i = 0; i < names.size(); ++i) {
-    const reside::graph::Weight& weight = model.weights.at(prefix + names[i] + ".weight");
-    const std::size_t before = all.size();
-    all.resize(interleaved ? names.size() * weight.rows * weight.columns : before + weight.rows * weight.columns);
-    for (std::size_t row = 0; row < weight.rows; ++row) {
-      const std::size_t at = interleaved ? (row * names.size() + i) * weight.columns : before + row * weight.columns;
-      weight.read(row, std::as_writable_bytes(std::span(&all[at], weight.columns)));
-    }
+/// The matrices one after another, or with a row's width, row by row in turn.
+Bits joined(const PeerModel& model, const std::string& prefix, const Names& names, std::size_t row = 0) {
+  std::vector<Bits> parts;
+  for (const std::string& name : names) parts.push_back(model.weight(prefix + name + ".weight"));
+  Bits all;
+  for (std::size_t at = 0; at < (row == 0 ? 1 : parts[0].size()); at += std::max<std::size_t>(row, 1)) {
+    for (const Bits& part : parts) all.insert(all.end(), &part[at], &part[at] + (row == 0 ? part.size() : row));
   }
   return all;
 }
 
-std::vector<float> widened(const std::vector<__nv_bfloat16>& values) { return {values.begin(), values.end()}; }
+std::vector<float> widened(const Bits& values) {
+  std::vector<float> all;
+  for (const std::uint16_t bits : values) all.push_back(__nv_bfloat16(__nv_bfloat16_raw{bits}));
+  return all;
+}
 
 struct Layer {
-  Layer(const Checkpoint& model, const std::string& name, std::size_t context)
+  Layer(const PeerModel& model, const std::string& name, std::size_t context)
       : qkv(joined(model, name + "self_attn.", {"q_proj", "k_proj", "v_proj"})),
         out(joined(model, name + "self_attn.", {"o_proj"})),
-        up(joined(model, name + "mlp.", {"gate_proj", "up_proj"}, true)),
+        up(joined(model, name + "mlp.", {"gate_proj", "up_proj"}, model.width)),
         down(joined(model, name + "mlp.", {"down_proj"})),
-        cache(2 * context * model.info.key_heads * model.info.head_width),
+        cache(2 * context * model.key_heads * model.head_width),
         gains(widened(joined(model, name, {"input_layernorm", "post_attention_layernorm"}))),
-        head_gains(widened(joined(model, name + "self_attn.", model.info.family == "qwen3" ? Names{"q_norm", "k_norm"} : Names{}))) {}
+        head_gains(widened(joined(model, name + "self_attn.", model.normed_heads ? Names{"q_norm", "k_norm"} : Names{}))) {}
 
-  DeviceArray<__nv_bfloat16> qkv, out, up, down, cache;
+  DeviceArray<std::uint16_t> qkv, out, up, down, cache;
   DeviceArray<float> gains, head_gains;
 };
 
@@ -53,12 +52,12 @@ struct Tuning {
 template <unsigned Width, unsigned Heads, unsigned HeadWidth, unsigned Inner>
 class Model {
  public:
-  Model(const Checkpoint& model, unsigned context)
-      : info_(model.info),
+  Model(const PeerModel& model, unsigned context)
+      : info_(model),
         context_(context),
         table_(joined(model, "model.", {"embed_tokens"})),
         gain_(widened(joined(model, "model.", {"norm"}))),
-        turns_(turns(model.info.frequencies, context)),
+        turns_(turns(model.frequencies, context)),
         choices_(context + 1) {
     check(cudaDeviceGetAttribute(&multiprocessors_, cudaDevAttrMultiProcessorCount, 0));
     std::vector<std::future<Layer>> made;
@@ -111,7 +110,7 @@ class Model {
     return all;
   }
 
-  Product product(const DeviceArray<__nv_bfloat16>& weights, std::size_t rows, const float* gain,
+  Product product(const DeviceArray<std::uint16_t>& weights, std::size_t rows, const float* gain,
                   const DeviceArray<float>& in, const DeviceArray<float>& out) const {
     return {reinterpret_cast<const uint4*>(weights.get()), static_cast<unsigned>(rows), gain, in.get(), out.get(), info_.epsilon};
   }
@@ -127,7 +126,7 @@ class Model {
     for (const Layer& layer : layers_) {
       launch(&layer == layers_.data() ? multiply<Width, Step::first_qkv> : multiply<Width, Step::qkv>,
              product(layer.qkv, (Heads + 2 * info_.key_heads) * HeadWidth, layer.gains.get(), x_, qkv_));
-      const Attention attention{qkv_.get(), info_.family == "qwen3" ? layer.head_gains.get() : nullptr,
+      const Attention attention{qkv_.get(), info_.normed_heads ? layer.head_gains.get() : nullptr,
                                 turns_.get() + position * HeadWidth / 2, layer.cache.get(), heads_.get(), parts_.get(),
                                 static_cast<unsigned>(info_.key_heads), context_, position, info_.epsilon};
       launch_overlapped(attend<HeadWidth>, {Heads, position / kSpan + 1}, kThreads, attention);
@@ -138,10 +137,10 @@ class Model {
     }
   }
 
-  reside::ModelInfo info_;
+  const PeerModel& info_;
   unsigned context_;
   int multiprocessors_ = 0;
-  DeviceArray<__nv_bfloat16> table_;
+  DeviceArray<std::uint16_t> table_;
   DeviceArray<float> gain_;
   DeviceArray<float2> turns_;
   DeviceArray<Choice> choices_;
@@ -153,11 +152,11 @@ class Model {
 }  // namespace
 }  // namespace decode
 
-GraphRun<reside::Token> decode_graph(const reside::Checkpoint& model,
-                                     const std::vector<reside::Token>& prompt, unsigned count) {
+GraphRun<unsigned> decode_graph(const PeerModel& model,
+                                     const std::vector<unsigned>& prompt, unsigned count) {
   const auto context = static_cast<unsigned>(prompt.size() - 1 + count);
-  if (model.info.width == 576) return decode::Model<576, 9, 64, 1536>(model, context).run(prompt);
-  if (model.info.width == 1024) return decode::Model<1024, 16, 128, 3072>(model, context).run(prompt);
+  if (model.width == 576) return decode::Model<576, 9, 64, 1536>(model, context).run(prompt);
+  if (model.width == 1024) return decode::Model<1024, 16, 128, 3072>(model, context).run(prompt);
   return decode::Model<2048, 32, 64, 8192>(model, context).run(prompt);
 }
 

@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <cmath>
 #include <random>
+#include <reside/checkpoint.hpp>
 
 #include "common/timed.hpp"
 #include "decode_peer.hpp"
@@ -89,11 +90,22 @@ std::string bandwidth(std::size_t bytes, double microseconds) {
                      100 * rate / peak_bytes_a_second());
 }
 
+PeerModel for_peer(const Checkpoint& model) {
+  const auto read = [&model](const std::string& name) {
+    const reside::graph::Weight& weight = model.weights.at(name);
+    std::vector<std::uint16_t> bits(weight.rows * weight.columns);
+    weight.read(0, std::as_writable_bytes(std::span(bits)));
+    return bits;
+  };
+  const reside::ModelInfo& info = model.info;
+  return {info.width, info.layers, info.key_heads, info.head_width, info.vocabulary, info.family == "qwen3", info.epsilon, info.frequencies, read};
+}
+
 Row beside_graph(const std::string& name, const char* config, std::size_t context) {
   const auto measure = [=](const reside::Device& device) {
     const Checkpoint model = Checkpoint::random(config, std::random_device{}());
     const Tokens prompt = random_tokens(model, context);
-    const GraphRun<Token> peer = decode_graph(model, prompt, kNewTokens);
+    const GraphRun<Token> peer = decode_graph(for_peer(model), prompt, kNewTokens);
     Replay ours(device, model, {prompt});
     Figures figures = median_of_runs([&] { return Figures{ours.decode(), peer.seconds * 1e6 / kNewTokens}; });
     ours.require_likeliest(ours.reply(), 0, "our");

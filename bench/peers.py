@@ -9,7 +9,7 @@ import os
 import statistics
 import sys
 import time
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from functools import partial
@@ -115,11 +115,17 @@ def cpu_cg_poisson_256() -> Figures:
     return Figures(times["reside.cg"], min(times[name] for name in peers), details)
 
 
-def beside_fastest(times: dict[str, float], wrong: list[str]) -> Figures:
+def beside_fastest(times: dict[str, float], wrong: list[str], details: Sequence[str] = ()) -> Figures:
     if wrong:
         raise WrongResultError(f"the result of {wrong[0]} is wrong")
-    details = [f"{name}: {each:.4g}" for name, each in times.items()]
-    return Figures(times.pop(decode_peers.OURS), min(times.values()), details)
+    lines = list(details) or [f"{name}: {each:.4g}" for name, each in times.items()]
+    return Figures(times.pop(decode_peers.OURS), min(times.values()), lines)
+
+
+def tick(name: str) -> Figures:
+    import tick_peers
+
+    return beside_fastest(*tick_peers.tick(name))
 
 
 def cpu_decode_135m() -> Figures:
@@ -135,6 +141,7 @@ ROWS = {
         lambda: beside_fastest(*decode_peers.beside_transformers()),
     ),
     "cpu_cg_poisson_256": Row("ms", "SciPy's cg with Jacobi", cpu_cg_poisson_256),
+    **{name: Row("us", "PyTorch's fastest", partial(tick, name)) for name in ("tick_mlp", "tick_lstm", "tick_transformer")},
 }
 
 

@@ -43,6 +43,9 @@ target_link_libraries(example-solve PRIVATE reside::sparse)
 add_executable(example-generate calling/generate.cpp)
 target_link_libraries(example-generate PRIVATE reside::models)
 
+add_executable(example-tick tick/main.cpp)
+target_link_libraries(example-tick PRIVATE reside::graph)
+
 add_executable(example-calling calling/main.cpp)
 target_link_libraries(example-calling PRIVATE reside::reside)
 

@@ -77,5 +77,6 @@ NB_MODULE(_native, module) {
   bind_meshes(module);
   bind_tools(module);
   bind_solver(module);
+  bind_step(module);
   bind_language_model(module);
 }

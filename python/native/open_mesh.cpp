@@ -12,7 +12,7 @@ template <class T>
 std::optional<T> option(const nb::kwargs& named, const char* name, const char* kind) {
   const nb::handle given = PyDict_GetItemString(named.ptr(), name);
   if (!given.is_valid() || given.is_none()) return std::nullopt;
-  if (T value; nb::try_cast(given, value)) return value;
+  if (T value{}; nb::try_cast(given, value)) return value;
   throw nb::type_error(
       fmt::format("the option {} must be {}, not {}", name, kind, nb::repr(given).c_str()).c_str());
 }

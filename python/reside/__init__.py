@@ -15,6 +15,7 @@ from ._native import Ticket
 from ._probe import probe
 from ._program import Program
 from ._solver import Solver, cg
+from ._step import Step, compile
 
 __version__: str = _native.version
 __all__ = [
@@ -30,10 +31,12 @@ __all__ = [
     "Mesh",
     "Program",
     "Solver",
+    "Step",
     "Ticket",
     "Trial",
     "cg",
     "check",
+    "compile",
     "devices",
     "load",
     "probe",

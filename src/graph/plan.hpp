@@ -7,6 +7,10 @@
 #include "graph/program/attention_shape.hpp"
 #include "graph/program/product_shape.hpp"
 
+#ifndef TUNE  // KNOB
+inline unsigned knob(const char*, unsigned otherwise) { return otherwise; }
+#endif
+
 namespace reside::graph {
 
 struct PlacedPhase : Phase {

@@ -3,12 +3,10 @@
 #include <algorithm>
 
 #include "graph/listing.hpp"
+#include "graph/program_files.hpp"
 #include "support/text.hpp"
 
 namespace reside::graph {
-
-/// The headers in program/. The build generates this.
-const Program::Files& program_files();
 
 namespace {
 

@@ -8,11 +8,6 @@
 namespace reside::graph {
 namespace {
 
-unsigned knob(const char* name, unsigned otherwise) {  // KNOB
-  const char* text = std::getenv(name);
-  return text != nullptr ? std::atoi(text) : otherwise;
-}
-
 /// An input that is larger than `input_bytes` comes in chunks, unless it is normalised.
 ProductShape cut(ProductShape shape, unsigned rows, unsigned piece_bytes, unsigned input_bytes) {
   shape.piece_steps = shape.format == Format::int8 ? kScaleSteps : 1;

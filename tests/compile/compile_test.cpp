@@ -48,7 +48,7 @@ TEST_P(Compiling, ExplainsABadTask) {
   EXPECT_THAT(log_of(inline_program("RESIDE_TASK(t)(int) {}")),
               HasSubstr("first parameter is a reside::Node&"));
   EXPECT_THAT(log_of(inline_program("RESIDE_TASK(t)(reside::Node&, float*) {}")),
-              HasSubstr("numbers, bools and reside::Spans"));
+              HasSubstr("numbers, bools, enums"));
   EXPECT_THAT(
       log_of(inline_program("\nRESIDE_TASK(t)(reside::Node& node) { node.sum_over(1, 2); }")),
       testing::ContainsRegex("program.cpp[:(]2[:)]"));

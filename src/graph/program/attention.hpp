@@ -24,8 +24,10 @@ RESIDE_DEVICE void attend_item(Pass& pass, const AttentionPlaces& places, const 
   HeldWords<Block::kEach> held;
   if (kHolds && (node.warps() <= kSpanBlocks || warp.index() < kSpanBlocks))
     whole_warp(warp, [&](WholeWarp lanes) { held.load(lanes, block_at(warp.index())); });
+  STAMP(pass, 1);
   receive_heads(pass, places, item, work);
   node.sync();
+  STAMP(pass, 2);
 
   whole_warp(warp, [&](WholeWarp lanes) {
     for (unsigned before = 0; before < kSpanBlocks; before += node.warps()) {
@@ -51,7 +53,9 @@ RESIDE_DEVICE void attend_item(Pass& pass, const AttentionPlaces& places, const 
     }
   });
   node.sync();
+  STAMP(pass, 3);
   join_blocks(pass, places, item, work);
+  STAMP(pass, 4);
 }
 
 }  // namespace attention
@@ -63,6 +67,7 @@ template <AttentionShape Shape, class Pass>
 RESIDE_DEVICE void attend(Pass& pass, const AttentionPlaces& places) {
   using Work = attention::Work<Shape, Pass::kMostRows>;
   static_assert(is_supported(Shape) && sizeof(Work) == work_bytes(Shape, Pass::kMostRows));
+  PHASE(pass);
   const attention::Items<Shape, Pass> items(pass);
   const unsigned rank = pass.rank(places.first_node);
   for (unsigned index = rank; index < items.count(); index += pass.grid.nodes()) {

@@ -49,6 +49,11 @@ class Decode {
     clear_board();
     for (unsigned step = 0; begin_pass(step); ++step) {
       weights.begin_pass();
+#ifdef PROF  // KNOB
+      pass_.stamps = (unsigned*)memory_.logits.data() + (node.index() * 16 + node.warp().index()) * 256;
+      pass_.phase = step == 5 ? 0 : 10000;
+      if (step == 5 || step == 6) { pass_.stamps[242 + 2 * step] = reside::detail::arch::now_ns(); pass_.stamps[243 + 2 * step] = reside::detail::arch::ticks(); }
+#endif
       Model::run(pass_, weights, memory_.weights.data(), kind_ == Job::Kind::read);
       if (kind_ == Job::Kind::generate) {
         if constexpr (kRows <= kMostSequences) draw(step);
@@ -112,6 +117,7 @@ class Decode {
   void draw(unsigned step) {
     sample<Model::kVocabulary>(pass_, Model::kLogits, Draw{job_.temperature, job_.top_k, job_.top_p, job_.seed},
                                memory_.workspace, chosen());
+    PHASE(pass_);
     const unsigned row = pass_.node().thread();
     if (row >= pass_.count || budgets()[row] == 0) return;
     const unsigned token = chosen()[row];

@@ -38,6 +38,7 @@ class Input {
     for (unsigned first = warp().index(); first < items(); first += kAtOnce * kWarps)
       receive_some<kAtOnce>(first, first_step);
     pass_.node().sync();
+    STAMP(pass_, 1);
     if constexpr (Shape.norm == Norm::layer) normalise_layer();
     if constexpr (Shape.norm == Norm::rms) {
       // Beside the warps that finish the outputs.

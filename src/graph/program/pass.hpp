@@ -6,6 +6,14 @@
 
 #include "protocol.hpp"
 
+#ifdef PROF  // KNOB
+#define STAMP(p, id) do { if ((p).phase - PROF < 9) (p).stamps[((p).phase - PROF) * 8 + id] = reside::detail::arch::ticks(); } while (0)
+#define PHASE(p) ++(p).phase; STAMP(p, 0)
+#else
+#define STAMP(p, id)
+#define PHASE(p)
+#endif
+
 namespace reside::graph {
 
 /// A token of the pass. Those of one sequence are neighbours, at consecutive positions.
@@ -61,6 +69,10 @@ struct Pass {
 
   /// Shared memory, aligned to 16 bytes. A phase that uses it ends with a node barrier.
   float* work;
+#ifdef PROF  // KNOB
+  unsigned* stamps = nullptr;
+  unsigned phase = 0;
+#endif
 };
 
 }  // namespace reside::graph

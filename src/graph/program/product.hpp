@@ -10,7 +10,11 @@ namespace reside::graph {
 template <ProductShape Shape, class Pass, class Weights, class Formula, class... Terms>
 void multiply(Pass& pass, Weights& weights, const ProductPlaces& places, Formula formula, Terms... terms) {
   const unsigned first = pass.rank(places.first_node) * Shape.node_blocks;
+#ifdef PROF  // KNOB
+  ++pass.phase;
+#endif
   if (first >= Shape.blocks()) return;
+  STAMP(pass, 0);
   const unsigned blocks = min(Shape.blocks() - first, Shape.node_blocks);
   if constexpr (Weights::kStreams) {
     StreamedProduct<Shape, Pass, Weights>(pass, weights, places).run(first, blocks, formula, terms...);

@@ -27,14 +27,17 @@ class StreamedProduct {
       const auto multiply = [&](auto... early) {
         if (finishes && input_.is_idle()) (arrived(pass_.board, early), ...);
         multiply_block(block);
+        STAMP(pass_, 3);
         if (!finishes) return;
         const auto products = totals(row, finisher % kOutputs);
         pass_.board.send(pass_.word(places_.out, row, output), formula(products, arrived(pass_.board, early)...));
+        STAMP(pass_, 4);
       };
       multiply(finishes ? request(pass_, terms, row, output) : decltype(request(pass_, terms, 0, 0)){}...);
     }
     node.sync();
     weights_.refill();
+    STAMP(pass_, 5);
   }
 
  private:
@@ -107,6 +110,7 @@ class StreamedProduct {
     for (unsigned step = 0; step != kWhole; step += Shape.piece_steps)
       multiply_piece<Shape.piece_steps>(step, sums);
     if constexpr (kWhole < Shape.steps()) multiply_piece<Shape.steps() - kWhole>(kWhole, sums);
+    STAMP(pass_, 2);
     if (block != 0) pass_.node().sync();
     keep(sums);
     pass_.node().sync();

@@ -3,6 +3,7 @@
 // A term is requested early and used late, so that its trip overlaps with a product.
 #pragma once
 
+#include "activations.hpp"
 #include "pass.hpp"
 
 namespace reside::graph {
@@ -32,12 +33,6 @@ float request(Pass& pass, Gathered<T, ByToken> from, unsigned row, unsigned elem
 
 inline float arrived(const Board& board, Board::Pending& term) { return board.receive(term); }
 inline float arrived(const Board& /*board*/, float term) { return term; }
-
-inline float relu(float x) { return x < 0 ? 0 : x; }
-inline float sigmoid(float x) { return 1 / (1 + expf(-x)); }
-inline float silu(float x) { return x / (1 + expf(-x)); }
-inline float gelu(float x) { return 0.5F * x * erfcf(x * -0.70710678F); }
-inline float gelu_tanh(float x) { return x * sigmoid(1.59576912F * fmaf(0.044715F * x * x, x, x)); }
 
 template <unsigned Width, class Pass, class Formula, class... Terms>
 void map(Pass& pass, Sent out, Formula formula, Terms... terms) {
