@@ -113,7 +113,7 @@ class OpenStep {
     std::map<std::string, Step::Input> inputs;
     for (const auto& [name, array] : weights) {
       held.emplace_back().take(array);
-      inputs.try_emplace(name, scalar_named(nb::str(array.attr("dtype")).c_str()), held.back().bytes());
+      inputs.try_emplace(name, scalar_named(nb::cast<std::string>(array.attr("dtype").attr("name"))), held.back().bytes());
     }
     use([&](Step& step) { step.set_weights(inputs); });
   }

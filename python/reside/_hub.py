@@ -56,8 +56,14 @@ class ModelFiles:
 
     def _download(self, files: list[str], revision: str | None) -> Path:
         hub = import_extra("huggingface_hub", f"{self._name} is not a folder, and downloading it")
+
+        class Bar(hub.utils.tqdm):  # type: ignore[misc, name-defined]
+            def __init__(self, *given: Any, **named: Any) -> None:
+                is_small = files in (_SETTINGS, _TOKENIZER)
+                super().__init__(*given, **named | ({"disable": True} if is_small else {}))
+
         try:
-            return Path(hub.snapshot_download(self._name, revision=revision, allow_patterns=files))
+            return Path(hub.snapshot_download(self._name, revision=revision, allow_patterns=files, tqdm_class=Bar))
         except Exception as error:  # Its own and its HTTP client's have no common base.
             raise Error(
                 f"{self._name} is not a folder, and the hub doesn't give it: {error}"

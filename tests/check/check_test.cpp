@@ -198,13 +198,13 @@ TEST_P(Check, ReportsAFindingAsJson) {
   EXPECT_EQ(race["passed"], false);
   EXPECT_THAT(race["finding"]["missing"].get<std::string>(), HasSubstr("warp.sync()"));
   race["finding"].erase("missing");
-  EXPECT_EQ(race["finding"], json::parse(R"({
+  EXPECT_EQ(race["finding"], json::parse(R"json({
       "kind": "race", "ticket": 1, "schedule": "ascending", "seed": 16,
       "place": "element 1 of x (argument 1)", "array": "x (argument 1)", "index": "1", "accesses": [
         {"ticket": 1, "node": 0, "thread": 0, "writes": true, "atomic": false,
          "file": "program.cpp", "line": 2},
         {"ticket": 1, "node": 0, "thread": 1, "writes": true, "atomic": false,
-         "file": "program.cpp", "line": 2}]})"));
+         "file": "program.cpp", "line": 2}]})json"));
   EXPECT_EQ(command(folder.path(), {"--task", "claim:[0,0]"}, 1)["finding"], json::parse(R"({
       "kind": "order", "ticket": 1, "schedule": "descending", "seed": 1,
       "place": "element 1 of argument 1", "type": "u32",

@@ -192,7 +192,7 @@ def test_the_command_holds_a_chat_and_stops_at_ctrl_c(smol):
             messages.append({"role": "assistant", "content": smol.decode(tokens)})
             said = json.loads(chat.stdout.readline())
             assert said == {"text": smol.decode(tokens), "tokens": tokens}
-        assert "loading" in chat.stderr.readline()
+        next(line for line in chat.stderr if line.startswith("loading"))
         next(line for line in chat.stderr if line.endswith("tokens a second\n"))
         chat.send_signal(signal.SIGINT)
         assert chat.wait(60) == 130
