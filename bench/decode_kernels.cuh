@@ -92,8 +92,11 @@ __global__ void __launch_bounds__(kThreads, 2) multiply(Product p) {
 #pragma unroll
   for (unsigned i = 0; i < kBatch; ++i) held[i] = load(first, i);
 #if __CUDA_ARCH__ >= 900
-  if (const unsigned bytes = min((end - first) * kChunks * 16, p.prefetch_bytes); bytes != 0 && lane == 0)
-    asm volatile("cp.async.bulk.prefetch.L2.global [%0], %1;" ::"l"(p.weights + std::size_t{first} * kChunks), "r"(bytes));
+  if (const unsigned bytes = min((end - first) * kChunks * 16, p.prefetch_bytes);
+      bytes != 0 && lane == 0)
+    asm volatile("cp.async.bulk.prefetch.L2.global [%0], %1;" ::"l"(p.weights +
+                                                                    std::size_t{first} * kChunks),
+                 "r"(bytes));
 #endif
   const float factor = receive_input<Inputs, Kind>(p, x);
 
@@ -152,7 +155,8 @@ __device__ void receive_head(const Attention& a, unsigned shared_head, float* qu
     gain[i] = warp < 2 && a.gains != nullptr ? float2{own[0], own[Width / 2]} : float2{1, 1};
   }
   await_previous();
-  const unsigned head = warp == 0 ? blockIdx.x : gridDim.x + (warp - 1) * a.shared_heads + shared_head;
+  const unsigned head =
+      warp == 0 ? blockIdx.x : gridDim.x + (warp - 1) * a.shared_heads + shared_head;
   float2 v[kEach];
   float squares = 0;
   for (unsigned i = 0; i < kEach; ++i) {
@@ -186,15 +190,18 @@ __global__ void __launch_bounds__(kThreads, 2) attend(Attention a) {
   const unsigned sharing = gridDim.x / a.shared_heads;
   const unsigned part = threadIdx.x % kLanes;
   const unsigned first = blockIdx.y * kSpan + threadIdx.x / kLanes;
-  uint4* const cache = reinterpret_cast<uint4*>(a.cache) + blockIdx.x / sharing * a.context * 2 * kLanes;
+  uint4* const cache =
+      reinterpret_cast<uint4*>(a.cache) + blockIdx.x / sharing * a.context * 2 * kLanes;
   uint4 held[kEach][2];
 #pragma unroll
   for (unsigned i = 0; i < 2 * kEach; ++i) {
     const unsigned at = first + i / 2 * kAtOnce;
-    held[i / 2][i % 2] = at < a.position ? __ldcg(cache + (2 * at + i % 2) * kLanes + part) : uint4{};
+    held[i / 2][i % 2] =
+        at < a.position ? __ldcg(cache + (2 * at + i % 2) * kLanes + part) : uint4{};
   }
   if (threadIdx.x < 96)
-    receive_head<Width>(a, blockIdx.x / sharing, &query[0].x, reinterpret_cast<__nv_bfloat16*>(fresh));
+    receive_head<Width>(a, blockIdx.x / sharing, &query[0].x,
+                        reinterpret_cast<__nv_bfloat16*>(fresh));
   __syncthreads();
   if (blockIdx.x % sharing == 0 && blockIdx.y == 0 && threadIdx.x < 2 * kLanes)
     cache[2 * a.position * kLanes + threadIdx.x] = fresh[threadIdx.x];
@@ -216,7 +223,8 @@ __global__ void __launch_bounds__(kThreads, 2) attend(Attention a) {
     const float weight = __expf(scores[i] - most);
     const unsigned pairs[] = {held[i][1].x, held[i][1].y, held[i][1].z, held[i][1].w};
 #pragma unroll
-    for (unsigned k = 0; k < 8; ++k) sums[k] = fmaf(weight, k % 2 == 0 ? low(pairs[k / 2]) : high(pairs[k / 2]), sums[k]);
+    for (unsigned k = 0; k < 8; ++k)
+      sums[k] = fmaf(weight, k % 2 == 0 ? low(pairs[k / 2]) : high(pairs[k / 2]), sums[k]);
     sums[8] += weight;
   }
   float* const own = parts[threadIdx.x / 32];
@@ -255,11 +263,13 @@ __global__ void join_spans(Attention a) {
   const unsigned span = threadIdx.x % 32;
   const float* const part = a.parts + (span * gridDim.x + blockIdx.x) * (Width + 2);
   float3 own{0, 0, -INFINITY};
-  if (span <= a.position / kSpan) own = {__ldcg(part + element), __ldcg(part + Width), __ldcg(part + Width + 1)};
+  if (span <= a.position / kSpan)
+    own = {__ldcg(part + element), __ldcg(part + Width), __ldcg(part + Width + 1)};
   float most = own.z;
   for (unsigned by = 1; by < 32; by *= 2) most = fmaxf(most, __shfl_xor_sync(~0U, most, by));
   const float factor = __expf(own.z - most);
-  a.out[blockIdx.x * Width + element] = __fdividef(lanes_sum(factor * own.x), lanes_sum(factor * own.y));
+  a.out[blockIdx.x * Width + element] =
+      __fdividef(lanes_sum(factor * own.x), lanes_sum(factor * own.y));
 }
 
 }  // namespace bench::decode

@@ -14,12 +14,15 @@ using Names = std::vector<std::string>;
 using Bits = std::vector<std::uint16_t>;
 
 /// The matrices one after another, or with a row's width, row by row in turn.
-Bits joined(const PeerModel& model, const std::string& prefix, const Names& names, std::size_t row = 0) {
+Bits joined(const PeerModel& model, const std::string& prefix, const Names& names,
+            std::size_t row = 0) {
   std::vector<Bits> parts;
   for (const std::string& name : names) parts.push_back(model.weight(prefix + name + ".weight"));
   Bits all;
-  for (std::size_t at = 0; at < (row == 0 ? 1 : parts[0].size()); at += std::max<std::size_t>(row, 1)) {
-    for (const Bits& part : parts) all.insert(all.end(), &part[at], &part[at] + (row == 0 ? part.size() : row));
+  for (std::size_t at = 0; at < (row == 0 ? 1 : parts[0].size());
+       at += std::max<std::size_t>(row, 1)) {
+    for (const Bits& part : parts)
+      all.insert(all.end(), &part[at], &part[at] + (row == 0 ? part.size() : row));
   }
   return all;
 }
@@ -38,7 +41,8 @@ struct Layer {
         down(joined(model, name + "mlp.", {"down_proj"})),
         cache(2 * context * model.key_heads * model.head_width),
         gains(widened(joined(model, name, {"input_layernorm", "post_attention_layernorm"}))),
-        head_gains(widened(joined(model, name + "self_attn.", model.normed_heads ? Names{"q_norm", "k_norm"} : Names{}))) {}
+        head_gains(widened(joined(model, name + "self_attn.",
+                                  model.normed_heads ? Names{"q_norm", "k_norm"} : Names{}))) {}
 
   DeviceArray<std::uint16_t> qkv, out, up, down, cache;
   DeviceArray<float> gains, head_gains;
@@ -112,7 +116,12 @@ class Model {
 
   Product product(const DeviceArray<std::uint16_t>& weights, std::size_t rows, const float* gain,
                   const DeviceArray<float>& in, const DeviceArray<float>& out) const {
-    return {reinterpret_cast<const uint4*>(weights.get()), static_cast<unsigned>(rows), gain, in.get(), out.get(), info_.epsilon};
+    return {reinterpret_cast<const uint4*>(weights.get()),
+            static_cast<unsigned>(rows),
+            gain,
+            in.get(),
+            out.get(),
+            info_.epsilon};
   }
 
   void enqueue_layers(unsigned position, Tuning tuning) const {
@@ -124,15 +133,28 @@ class Model {
       launch_overlapped(kernel, blocks * multiprocessors_, kThreads, what);
     };
     for (const Layer& layer : layers_) {
-      launch(&layer == layers_.data() ? multiply<Width, Step::first_qkv> : multiply<Width, Step::qkv>,
-             product(layer.qkv, (Heads + 2 * info_.key_heads) * HeadWidth, layer.gains.get(), x_, qkv_));
-      const Attention attention{qkv_.get(), info_.normed_heads ? layer.head_gains.get() : nullptr,
-                                turns_.get() + position * HeadWidth / 2, layer.cache.get(), heads_.get(), parts_.get(),
-                                static_cast<unsigned>(info_.key_heads), context_, position, info_.epsilon};
+      launch(
+          &layer == layers_.data() ? multiply<Width, Step::first_qkv> : multiply<Width, Step::qkv>,
+          product(layer.qkv, (Heads + 2 * info_.key_heads) * HeadWidth, layer.gains.get(), x_,
+                  qkv_));
+      const Attention attention{qkv_.get(),
+                                info_.normed_heads ? layer.head_gains.get() : nullptr,
+                                turns_.get() + position * HeadWidth / 2,
+                                layer.cache.get(),
+                                heads_.get(),
+                                parts_.get(),
+                                static_cast<unsigned>(info_.key_heads),
+                                context_,
+                                position,
+                                info_.epsilon};
       launch_overlapped(attend<HeadWidth>, {Heads, position / kSpan + 1}, kThreads, attention);
-      if (position >= kSpan) launch_overlapped(join_spans<HeadWidth>, {Heads, HeadWidth / kWarps}, kThreads, attention);
-      launch(multiply<Heads * HeadWidth, Step::residual>, product(layer.out, Width, nullptr, heads_, x_));
-      launch(multiply<Width, Step::gated>, product(layer.up, 2 * Inner, layer.gains.get() + Width, x_, inner_), tuning.wide_blocks);
+      if (position >= kSpan)
+        launch_overlapped(join_spans<HeadWidth>, {Heads, HeadWidth / kWarps}, kThreads, attention);
+      launch(multiply<Heads * HeadWidth, Step::residual>,
+             product(layer.out, Width, nullptr, heads_, x_));
+      launch(multiply<Width, Step::gated>,
+             product(layer.up, 2 * Inner, layer.gains.get() + Width, x_, inner_),
+             tuning.wide_blocks);
       launch(multiply<Inner, Step::residual>, product(layer.down, Width, nullptr, inner_, x_));
     }
   }
@@ -144,7 +166,8 @@ class Model {
   DeviceArray<float> gain_;
   DeviceArray<float2> turns_;
   DeviceArray<Choice> choices_;
-  DeviceArray<float> x_{Width}, qkv_{3 * Heads * HeadWidth}, heads_{Heads * HeadWidth}, inner_{Inner};
+  DeviceArray<float> x_{Width}, qkv_{3 * Heads * HeadWidth}, heads_{Heads * HeadWidth},
+      inner_{Inner};
   DeviceArray<float> parts_{32 * Heads * (HeadWidth + 2)};
   std::vector<Layer> layers_;
 };
@@ -152,8 +175,8 @@ class Model {
 }  // namespace
 }  // namespace decode
 
-GraphRun<unsigned> decode_graph(const PeerModel& model,
-                                     const std::vector<unsigned>& prompt, unsigned count) {
+GraphRun<unsigned> decode_graph(const PeerModel& model, const std::vector<unsigned>& prompt,
+                                unsigned count) {
   const auto context = static_cast<unsigned>(prompt.size() - 1 + count);
   if (model.width == 576) return decode::Model<576, 9, 64, 1536>(model, context).run(prompt);
   if (model.width == 1024) return decode::Model<1024, 16, 128, 3072>(model, context).run(prompt);

@@ -18,7 +18,8 @@ struct PeerModel {
 };
 
 /// The `count` tokens that follow the prompt, each the likeliest. Only they are timed.
-GraphRun<unsigned> decode_graph(const PeerModel& model, const std::vector<unsigned>& prompt, unsigned count);
+GraphRun<unsigned> decode_graph(const PeerModel& model, const std::vector<unsigned>& prompt,
+                                unsigned count);
 
 /// Of the card's memory, by its clock and its bus.
 double peak_bytes_a_second();

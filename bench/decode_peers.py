@@ -148,7 +148,9 @@ def beside_llama_cpp(cores: int) -> Times:
 
     def peer(file: Path, flash: int) -> tuple[float, list[int]]:
         shape = ("-p", 0, "-n", TOKENS, "-d", CONTEXT, "-r", 1, "-t", cores, "-fa", flash)
-        return json.loads(llama("llama-bench", "-m", file, *shape, "-o", "json"))[0]["avg_ns"] / 1e9, []
+        return json.loads(llama("llama-bench", "-m", file, *shape, "-o", "json"))[0][
+            "avg_ns"
+        ] / 1e9, []
 
     llama("llama-bench", "--help")
     name, start = "HuggingFaceTB/SmolLM2-135M-Instruct", "The three primary colours are"

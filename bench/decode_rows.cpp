@@ -33,8 +33,10 @@ Tokens random_tokens(const Checkpoint& model, std::size_t count) {
 /// A decoder whose sequences go on from the same prompts, again and again.
 class Replay {
  public:
-  Replay(const reside::Device& device, const Checkpoint& model, std::vector<Tokens> prompts, bool int8 = false)
-      : decoder_(device, model.logits, {.context = 2 * kLongContext, .int8 = int8}), prompts_(std::move(prompts)) {
+  Replay(const reside::Device& device, const Checkpoint& model, std::vector<Tokens> prompts,
+         bool int8 = false)
+      : decoder_(device, model.logits, {.context = 2 * kLongContext, .int8 = int8}),
+        prompts_(std::move(prompts)) {
     for (unsigned i = 0; i < prompts_.size(); ++i) decoder_.read(i, prompts_[i]);
   }
 
@@ -49,13 +51,15 @@ class Replay {
     const auto keep = [&](unsigned place, Token token) {
       if (place == 0) reply_.push_back(token);
     };
-    return examples::timed([&] { decoder_.generate(batch, {}, {}, keep); }).count() * 1e6 / (count * kNewTokens);
+    return examples::timed([&] { decoder_.generate(batch, {}, {}, keep); }).count() * 1e6 /
+           (count * kNewTokens);
   }
 
   /// Microseconds for each token of the first prompt.
   double read() {
     decoder_.truncate(0, 0);
-    return examples::timed([&] { decoder_.read(0, prompts_[0]); }).count() * 1e6 / static_cast<double>(prompts_[0].size());
+    return examples::timed([&] { decoder_.read(0, prompts_[0]); }).count() * 1e6 /
+           static_cast<double>(prompts_[0].size());
   }
 
   /// The first sequence's latest.
@@ -86,8 +90,8 @@ class Replay {
 
 std::string bandwidth(std::size_t bytes, double microseconds) {
   const double rate = static_cast<double>(bytes) / microseconds * 1e6;
-  return fmt::format("{} MB of weights at {:.0f} GB/s, {:.0f}% of the card's peak", bytes / 1000000, rate / 1e9,
-                     100 * rate / peak_bytes_a_second());
+  return fmt::format("{} MB of weights at {:.0f} GB/s, {:.0f}% of the card's peak", bytes / 1000000,
+                     rate / 1e9, 100 * rate / peak_bytes_a_second());
 }
 
 PeerModel for_peer(const Checkpoint& model) {
@@ -98,7 +102,9 @@ PeerModel for_peer(const Checkpoint& model) {
     return bits;
   };
   const reside::ModelInfo& info = model.info;
-  return {info.width, info.layers, info.key_heads, info.head_width, info.vocabulary, info.family == "qwen3", info.epsilon, info.frequencies, read};
+  return {info.width,      info.layers,      info.key_heads,
+          info.head_width, info.vocabulary,  info.family == "qwen3",
+          info.epsilon,    info.frequencies, read};
 }
 
 Row beside_graph(const std::string& name, const char* config, std::size_t context) {
@@ -107,7 +113,8 @@ Row beside_graph(const std::string& name, const char* config, std::size_t contex
     const Tokens prompt = random_tokens(model, context);
     const GraphRun<Token> peer = decode_graph(for_peer(model), prompt, kNewTokens);
     Replay ours(device, model, {prompt});
-    Figures figures = median_of_runs([&] { return Figures{ours.decode(), peer.seconds * 1e6 / kNewTokens}; });
+    Figures figures =
+        median_of_runs([&] { return Figures{ours.decode(), peer.seconds * 1e6 / kNewTokens}; });
     ours.require_likeliest(ours.reply(), 0, "our");
     ours.require_likeliest(peer.result, 0.02F, "the peer's");
     figures.details = {bandwidth(ours.weight_bytes(), figures.ours)};
@@ -147,17 +154,21 @@ Figures beside_one_sequence(const reside::Device& device, std::size_t length, un
 
 std::vector<Row> decode_rows() {
   std::vector<Row> rows;
-  for (const auto& [name, config] :
-       {std::pair("decode_135m", kSmolLm2_135M), {"decode_600m", kQwen3_600M}, {"decode_1b", kLlama32_1B}}) {
+  for (const auto& [name, config] : {std::pair("decode_135m", kSmolLm2_135M),
+                                     {"decode_600m", kQwen3_600M},
+                                     {"decode_1b", kLlama32_1B}}) {
     rows.push_back(beside_graph(name, config, kShortContext));
     rows.push_back(beside_graph(fmt::format("{}_{}", name, kLongContext), config, kLongContext));
   }
   rows.push_back({"decode_1b_int8", "ours with bf16 weights", "us", true, with_int8});
-  rows.push_back({"decode_1b_batch8", "ours with one sequence", "us", true, [](const reside::Device& device) {
-                    return beside_one_sequence(device, kShortContext, 8, [](Replay& replay) { return replay.decode(8); });
+  rows.push_back(
+      {"decode_1b_batch8", "ours with one sequence", "us", true, [](const reside::Device& device) {
+         return beside_one_sequence(device, kShortContext, 8,
+                                    [](Replay& replay) { return replay.decode(8); });
+       }});
+  rows.push_back({"prefill_1b", "ours, decoding", "us", true, [](const reside::Device& device) {
+                    return beside_one_sequence(device, 512, 1, &Replay::read);
                   }});
-  rows.push_back({"prefill_1b", "ours, decoding", "us", true,
-                  [](const reside::Device& device) { return beside_one_sequence(device, 512, 1, &Replay::read); }});
   return rows;
 }
 

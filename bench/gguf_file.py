@@ -32,7 +32,9 @@ def write_gguf(folder: Path, file: Path, dtype: str) -> Path:
         values = tensor.float().numpy()
         # Its rotary embedding turns neighbouring elements, where transformers' pairs two halves.
         if count := heads.get(name.split(".")[-2]):
-            values = values.reshape(count, 2, -1, values.shape[1]).swapaxes(1, 2).reshape(values.shape)
+            values = (
+                values.reshape(count, 2, -1, values.shape[1]).swapaxes(1, 2).reshape(values.shape)
+            )
         kind = gguf.GGMLQuantizationType[dtype if values.ndim == 2 else "F32"]
         stored = gguf.quantize(values, kind)
         writer.add_tensor(names.get_name(name, try_suffixes=(".weight",)), stored, raw_dtype=kind)

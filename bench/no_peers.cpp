@@ -47,7 +47,10 @@ GraphRun<unsigned> bfs_graph(const std::vector<unsigned>& /*starts*/,
   refuse();
 }
 
-GraphRun<unsigned> decode_graph(const PeerModel& /*model*/, const std::vector<unsigned>& /*prompt*/, unsigned /*count*/) { refuse(); }
+GraphRun<unsigned> decode_graph(const PeerModel& /*model*/, const std::vector<unsigned>& /*prompt*/,
+                                unsigned /*count*/) {
+  refuse();
+}
 
 double peak_bytes_a_second() { refuse(); }
 

@@ -16,9 +16,9 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+import decode_peers
 import numpy as np
 
-import decode_peers
 import reside
 
 RUNS = 9
@@ -115,7 +115,9 @@ def cpu_cg_poisson_256() -> Figures:
     return Figures(times["reside.cg"], min(times[name] for name in peers), details)
 
 
-def beside_fastest(times: dict[str, float], wrong: list[str], details: Sequence[str] = ()) -> Figures:
+def beside_fastest(
+    times: dict[str, float], wrong: list[str], details: Sequence[str] = ()
+) -> Figures:
     if wrong:
         raise WrongResultError(f"the result of {wrong[0]} is wrong")
     lines = list(details) or [f"{name}: {each:.4g}" for name, each in times.items()]
@@ -141,7 +143,10 @@ ROWS = {
         lambda: beside_fastest(*decode_peers.beside_transformers()),
     ),
     "cpu_cg_poisson_256": Row("ms", "SciPy's cg with Jacobi", cpu_cg_poisson_256),
-    **{name: Row("us", "PyTorch's fastest", partial(tick, name)) for name in ("tick_mlp", "tick_lstm", "tick_transformer")},
+    **{
+        name: Row("us", "PyTorch's fastest", partial(tick, name))
+        for name in ("tick_mlp", "tick_lstm", "tick_transformer")
+    },
 }
 
 
@@ -152,7 +157,11 @@ def measure(chosen: list[str], report: dict[str, Any]) -> int:
         try:
             figures = row.measure()
         except (ImportError, decode_peers.UnavailableError) as error:
-            reason = f"it needs the Python package {error.name}" if isinstance(error, ImportError) else str(error)
+            reason = (
+                f"it needs the Python package {error.name}"
+                if isinstance(error, ImportError)
+                else str(error)
+            )
             if chosen:
                 report["error"] = f"cannot run the row {name}: {reason}"
                 return 2

@@ -52,7 +52,9 @@ def model_of(name: str) -> tuple[Any, tuple[int, ...], tuple[Any, ...]]:
     return nn.Sequential(*blocks), (1, 16, 128), ()
 
 
-def _in_pytorch(module: Any, shape: tuple[int, ...], first: tuple[Any, ...], device: str, form: str) -> Side:
+def _in_pytorch(
+    module: Any, shape: tuple[int, ...], first: tuple[Any, ...], device: str, form: str
+) -> Side:
     module = copy.deepcopy(module).to(device)
     state = tuple(each.to(device, copy=True) for each in first)
 
@@ -114,10 +116,16 @@ def tick(name: str) -> tuple[dict[str, float], list[str], list[str]]:
     forms = {"": module, " of LSTMCell": Cells(module)} if first else {"": module}
     for label, each in forms.items():
         for form in ("eager", "graph", "compiled"):
-            if form != "compiled" or not isinstance(each, nn.LSTM):  # torch.compile leaves that to cuDNN.
-                sides[f"PyTorch, {form}{label}"] = partial(_in_pytorch, each, shape, first, "cuda", form)
-    on_cpu = {
-        "one CPU core, PyTorch": partial(_in_pytorch, list(forms.values())[-1], shape, first, "cpu", "eager"),
+            if form != "compiled" or not isinstance(
+                each, nn.LSTM
+            ):  # torch.compile leaves that to cuDNN.
+                sides[f"PyTorch, {form}{label}"] = partial(
+                    _in_pytorch, each, shape, first, "cuda", form
+                )
+    on_cpu: dict[str, Callable[[], Side]] = {
+        "one CPU core, PyTorch": partial(
+            _in_pytorch, list(forms.values())[-1], shape, first, "cpu", "eager"
+        ),
         "one CPU core, reside": partial(reside.compile, module, examples, state, "cpu", nodes=1),
     }
 

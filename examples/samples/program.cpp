@@ -18,24 +18,26 @@ RESIDE_TASK(histogram)(reside::Grid& grid, Span<const uint8_t> pixels, Span<unsi
 }
 
 RESIDE_TASK(tally)(reside::Grid& grid, Span<const unsigned> keys, Span<unsigned> counts) {
-for (auto i : grid.range(keys.size())) reside::AtomicRef(counts[keys[i]]).fetch_add(1);
+  for (auto i : grid.range(keys.size())) reside::AtomicRef(counts[keys[i]]).fetch_add(1);
 }
 
-RESIDE_TASK(weigh)(reside::Grid& grid, Span<float> bins, Span<const unsigned> keys, Span<const float> weights) {
-reside::scatter_add(grid, bins, keys, weights, grid.scratch<reside::AtomicSum<float>>(bins.size()));
+RESIDE_TASK(weigh)(reside::Grid& grid, Span<float> bins, Span<const unsigned> keys,
+                   Span<const float> weights) {
+  reside::scatter_add(grid, bins, keys, weights,
+                      grid.scratch<reside::AtomicSum<float>>(bins.size()));
 }
 
 RESIDE_TASK(positive_part)(reside::Grid& grid, unsigned paths, uint64_t seed) {
-const double mean = grid.sum_over(paths, [&](auto path) {
-  reside::Random random(seed, path);
-  return fmax(random.normal<double>(), 0.0);
-}) / paths;
-return mean;
+  const double mean = grid.sum_over(paths, [&](auto path) {
+    reside::Random random(seed, path);
+    return fmax(random.normal<double>(), 0.0);
+  }) / paths;
+  return mean;
 }
 
 RESIDE_TASK(offsets)(reside::Grid& grid, Span<const unsigned> degrees, Span<unsigned> starts) {
-const unsigned edges = reside::exclusive_sum(grid, degrees, starts);
-return edges;
+  const unsigned edges = reside::exclusive_sum(grid, degrees, starts);
+  return edges;
 }
 
 RESIDE_TASK(load)(reside::Grid& grid, reside::Span<const float> weights) {
@@ -45,12 +47,14 @@ RESIDE_TASK(load)(reside::Grid& grid, reside::Span<const float> weights) {
 
 #include <reside/device/whole_warp.hpp>
 
-RESIDE_TASK(dot)(reside::Node& node, reside::Span<const reside::Bf16> a, reside::Span<const float> b) {
+RESIDE_TASK(dot)(reside::Node& node, reside::Span<const reside::Bf16> a,
+                 reside::Span<const float> b) {
   return reside::whole_warp(node.warp(), [&](reside::WholeWarp lanes) {
     reside::Lanes<float> sum = 0;
     for (unsigned first = 0; first < a.size(); first += 32) {
       const auto inside = first + lanes.lane() < a.size();
-      sum = fma(reside::Lanes<float>(lanes.load(a, first, inside)), lanes.load(b, first, inside), sum);
+      sum = fma(reside::Lanes<float>(lanes.load(a, first, inside)), lanes.load(b, first, inside),
+                sum);
     }
     return lanes.sum(sum);
   });

@@ -10,7 +10,7 @@
 #include <reside/device/tasks.hpp>
 
 namespace std {      // NOLINT(bugprone-std-namespace-modification)
-using reside::swap;  // NOLINT(misc-unused-using-decls)
+using reside::swap;  // NOLINT(misc-unused-using-decls,bugprone-std-namespace-modification)
 }
 
 // Reside's own unit, which defines RESIDE_CLUSTER, adds these only where a program needs them.

@@ -32,8 +32,8 @@ struct Elements {
   Elements(Scalar element, std::span<Byte> host) : type(element), bytes(host) {}
 
   template <std::ranges::contiguous_range Values>
-  Elements(Values&& values)  // NOLINT(google-explicit-constructor,*-forwarding-reference-overload,*-missing-std-forward)
-      : type(type_of<std::ranges::range_value_t<Values>>().scalar) {
+  // NOLINTNEXTLINE(google-explicit-constructor,bugprone-forwarding-reference-overload)
+  Elements(Values&& values) : type(type_of<std::ranges::range_value_t<Values>>().scalar) {
     if constexpr (std::is_const_v<Byte>) {
       bytes = std::as_bytes(std::span(values));
     } else {
@@ -60,7 +60,8 @@ class Step {
   Step(const Device& device, graph::Network network, const StepOptions& options = {});
 
   /// Throws Error for a file that is cut, altered or of a later version.
-  static Step load(const Device& device, const std::filesystem::path& file, const StepOptions& options = {});
+  static Step load(const Device& device, const std::filesystem::path& file,
+                   const StepOptions& options = {});
 
   Step(Step&&) noexcept;
   Step& operator=(Step&&) noexcept;

@@ -27,8 +27,13 @@ class HostBytes {
     return false;
   }
 
-  bool has_shape(const Port& port) const { return std::ranges::equal(std::span(view_.shape, view_.ndim), port.shape, std::equal_to<std::size_t>()); }
-  std::span<std::byte> bytes() const { return {static_cast<std::byte*>(view_.buf), static_cast<std::size_t>(view_.len)}; }
+  bool has_shape(const Port& port) const {
+    return std::ranges::equal(std::span(view_.shape, view_.ndim), port.shape,
+                              std::equal_to<std::size_t>());
+  }
+  std::span<std::byte> bytes() const {
+    return {static_cast<std::byte*>(view_.buf), static_cast<std::size_t>(view_.len)};
+  }
 
  private:
   Py_buffer view_{};
@@ -39,29 +44,38 @@ graph::Network to_network(const nb::list& tensors, std::vector<unsigned> outputs
   for (const nb::handle each : tensors) {
     const auto bytes = nb::cast<nb::bytes>(each.attr("data"));
     const auto data = std::as_bytes(std::span(bytes.c_str(), bytes.size()));
-    network.tensors.push_back({nb::cast<std::string>(each.attr("op")), scalar_named(nb::cast<std::string>(each.attr("type"))),
-                               nb::cast<std::vector<std::size_t>>(each.attr("shape")), nb::cast<std::vector<unsigned>>(each.attr("inputs")),
-                               nb::cast<std::vector<std::int64_t>>(each.attr("integers")), nb::cast<double>(each.attr("number")),
-                               nb::cast<std::string>(each.attr("name")), {data.begin(), data.end()}});
+    network.tensors.push_back({nb::cast<std::string>(each.attr("op")),
+                               scalar_named(nb::cast<std::string>(each.attr("type"))),
+                               nb::cast<std::vector<std::size_t>>(each.attr("shape")),
+                               nb::cast<std::vector<unsigned>>(each.attr("inputs")),
+                               nb::cast<std::vector<std::int64_t>>(each.attr("integers")),
+                               nb::cast<double>(each.attr("number")),
+                               nb::cast<std::string>(each.attr("name")),
+                               {data.begin(), data.end()}});
   }
   return network;
 }
 
 nb::tuple from_port(const Port& port) {
-  return nb::make_tuple(numpy_name(port.type), numpy_name(port.declared), nb::tuple(nb::cast(port.shape)));
+  return nb::make_tuple(numpy_name(port.type), numpy_name(port.declared),
+                        nb::tuple(nb::cast(port.shape)));
 }
 
 class OpenStep {
  public:
   /// `source` is a path, or a network's tensors and its outputs.
-  OpenStep(const Device& device, nb::handle source, std::optional<unsigned> nodes, double linger, std::optional<bool> resident) {
+  OpenStep(const Device& device, nb::handle source, std::optional<unsigned> nodes, double linger,
+           std::optional<bool> resident) {
     const StepOptions options{nodes, Seconds(linger), resident};
     if (nb::isinstance<nb::tuple>(source)) {
-      graph::Network network = to_network(nb::cast<nb::list>(source[0]), nb::cast<std::vector<unsigned>>(source[1]));
-      step_ = without_gil([&] { return std::make_unique<Step>(device, std::move(network), options); });
+      graph::Network network =
+          to_network(nb::cast<nb::list>(source[0]), nb::cast<std::vector<unsigned>>(source[1]));
+      step_ =
+          without_gil([&] { return std::make_unique<Step>(device, std::move(network), options); });
     } else {
       const auto file = nb::cast<std::filesystem::path>(source);
-      step_ = without_gil([&] { return std::make_unique<Step>(Step::load(device, file, options)); });
+      step_ =
+          without_gil([&] { return std::make_unique<Step>(Step::load(device, file, options)); });
     }
     inputs_ = step_->inputs().size();
     for (const auto* list : {&step_->inputs(), &step_->outputs()}) {
@@ -113,14 +127,17 @@ class OpenStep {
     std::map<std::string, Step::Input> inputs;
     for (const auto& [name, array] : weights) {
       held.emplace_back().take(array);
-      inputs.try_emplace(name, scalar_named(nb::cast<std::string>(array.attr("dtype").attr("name"))), held.back().bytes());
+      inputs.try_emplace(name,
+                         scalar_named(nb::cast<std::string>(array.attr("dtype").attr("name"))),
+                         held.back().bytes());
     }
     use([&](Step& step) { step.set_weights(inputs); });
   }
 
   nb::tuple describe() const {
     std::array<nb::list, 2> lists;
-    for (std::size_t i = 0; i < ports_.size(); ++i) lists.at(i < inputs_ ? 0 : 1).append(from_port(ports_[i].port));
+    for (std::size_t i = 0; i < ports_.size(); ++i)
+      lists.at(i < inputs_ ? 0 : 1).append(from_port(ports_[i].port));
     nb::dict weights;
     for (const auto& [name, port] : step_->weights()) weights[name.c_str()] = from_port(port);
     return nb::make_tuple(lists[0], lists[1], weights, step_->nodes());
@@ -132,7 +149,8 @@ class OpenStep {
     if (process_.is_ancestor()) throw Error("a step can't be used after a fork");
     const Waiting waiting;
     std::unique_lock lock(mutex_, std::try_to_lock);
-    while (!lock.owns_lock() && !lock.try_lock_for(std::chrono::milliseconds(25))) InterruptibleWaits::poll();
+    while (!lock.owns_lock() && !lock.try_lock_for(std::chrono::milliseconds(25)))
+      InterruptibleWaits::poll();
     if (!step_) throw Error("the step is closed");
     return call(*step_);
   }
@@ -158,7 +176,9 @@ class OpenStep {
     std::vector<Step::Input> inputs;
     for (std::size_t i = 0; i < inputs_; ++i) {
       const nb::handle array = given[i];
-      if (!array.type().is(ndarray_) || !nb::getattr(array, dtype_).is(ports_[i].dtype) || !held[i].take(array) || !held[i].has_shape(ports_[i].port)) return {};
+      if (!array.type().is(ndarray_) || !nb::getattr(array, dtype_).is(ports_[i].dtype) ||
+          !held[i].take(array) || !held[i].has_shape(ports_[i].port))
+        return {};
       inputs.emplace_back(ports_[i].port.type, held[i].bytes());
     }
     nb::object results = nb::steal(PyTuple_New(static_cast<Py_ssize_t>(ports_.size() - inputs_)));
@@ -188,18 +208,31 @@ class OpenStep {
 
 void bind_step(nb::module_& module) {
   nb::class_<OpenStep>(module, "Step")
-      .def(nb::init<const Device&, nb::handle, std::optional<unsigned>, double, std::optional<bool>>(), "device"_a, "source"_a,
-           "nodes"_a.none(), "linger"_a, "resident"_a.none())
+      .def(nb::init<const Device&, nb::handle, std::optional<unsigned>, double,
+                    std::optional<bool>>(),
+           "device"_a, "source"_a, "nodes"_a.none(), "linger"_a, "resident"_a.none())
       .def("__call__", &OpenStep::call)
       .def("_run", &OpenStep::run)
       .def("_set_weights", &OpenStep::set_weights)
       .def("_describe", &OpenStep::describe)
-      .def("reset", [](OpenStep& self) { self.use([](Step& step) { step.reset(); }); }, "Gives the state the values that it began with.")
-      .def("save", [](OpenStep& self, const std::filesystem::path& file) { self.use([&](Step& step) { step.save(file); }); }, "file"_a,
-           "Writes one file, for Step or for C++, with the present weights and the first state.")
-      .def("explain", [](OpenStep& self) { return self.use([](Step& step) { return step.explain(); }); },
-           "The phases, where their weights are, and the predicted time.")
-      .def("source", [](OpenStep& self) { return self.use([](Step& step) { return step.source(); }); }, "The generated program.")
+      .def(
+          "reset", [](OpenStep& self) { self.use([](Step& step) { step.reset(); }); },
+          "Gives the state the values that it began with.")
+      .def(
+          "save",
+          [](OpenStep& self, const std::filesystem::path& file) {
+            self.use([&](Step& step) { step.save(file); });
+          },
+          "file"_a,
+          "Writes one file, for Step or for C++, with the present weights and the first state.")
+      .def(
+          "explain",
+          [](OpenStep& self) { return self.use([](Step& step) { return step.explain(); }); },
+          "The phases, where their weights are, and the predicted time.")
+      .def(
+          "source",
+          [](OpenStep& self) { return self.use([](Step& step) { return step.source(); }); },
+          "The generated program.")
       .def("close", &OpenStep::close, "Frees the device's memory and its nodes.");
 }
 

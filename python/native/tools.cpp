@@ -14,7 +14,8 @@ struct OpenTrial {
     return *trial;
   }
 
-  nb::object run(std::string_view task, bool waits, bool concurrent, const nb::args& given, const nb::kwargs& named) {
+  nb::object run(std::string_view task, bool waits, bool concurrent, const nb::args& given,
+                 const nb::kwargs& named) {
     Trial& current = get();
     const Interface interface = current.mesh().interface();
     const Arguments arguments(current.device(), interface.task(task), given, named, {},
@@ -69,21 +70,23 @@ nb::object from_race(const std::optional<Finding::Race>& race) {
   if (!race) return nb::none();
   nb::list accesses;
   for (const Finding::Access& each : race->accesses)
-    accesses.append(nb::make_tuple(each.ticket, each.node, each.thread, each.writes, each.atomic, each.file, each.line));
+    accesses.append(nb::make_tuple(each.ticket, each.node, each.thread, each.writes, each.atomic,
+                                   each.file, each.line));
   return nb::make_tuple(race->place, race->array, race->index, race->missing, accesses);
 }
 
 nb::tuple run_check(const Program& program, const nb::callable& tasks, const std::string& device,
                     unsigned schedules, std::uint64_t seed, double deadline,
                     const nb::dict& constants, const std::vector<std::string>& any_order) {
-  const CheckOptions options{device, schedules, seed, to_constants(constants), Seconds(deadline), any_order};
+  const CheckOptions options{device,   schedules, seed, to_constants(constants), Seconds(deadline),
+                             any_order};
   const CheckReport report = without_gil(
       [&] { return check(program, [&](Trial& trial) { run_trial(tasks, trial); }, options); });
   nb::object finding = nb::none();
   if (const std::optional<Finding>& found = report.finding) {
-    finding = nb::make_tuple(finding_name(found->kind), found->message, found->schedule,
-                             found->seed, found->ticket,
-                             found->fault ? from_fault(*found->fault) : nb::object(nb::none()), from_race(found->race));
+    finding = nb::make_tuple(
+        finding_name(found->kind), found->message, found->schedule, found->seed, found->ticket,
+        found->fault ? from_fault(*found->fault) : nb::object(nb::none()), from_race(found->race));
   }
   return nb::make_tuple(finding, report.devices, report.nodes);
 }

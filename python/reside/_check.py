@@ -23,7 +23,7 @@ class Trial:
         return self._handle.run(task, True, False, *arguments, **named)
 
     def submit(self, task: str, /, *arguments: Any, concurrent: bool = False, **named: Any) -> Any:
-        """The same for a task that the real caller wouldn't wait for, so it may race with others."""
+        """The same for a task that the real caller wouldn't wait for, so it may race."""
         return self._handle.run(task, False, bool(concurrent), *arguments, **named)
 
     def drain(self) -> None:

@@ -63,7 +63,11 @@ class ModelFiles:
                 super().__init__(*given, **named | ({"disable": True} if is_small else {}))
 
         try:
-            return Path(hub.snapshot_download(self._name, revision=revision, allow_patterns=files, tqdm_class=Bar))
+            return Path(
+                hub.snapshot_download(
+                    self._name, revision=revision, allow_patterns=files, tqdm_class=Bar
+                )
+            )
         except Exception as error:  # Its own and its HTTP client's have no common base.
             raise Error(
                 f"{self._name} is not a folder, and the hub doesn't give it: {error}"

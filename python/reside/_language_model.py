@@ -120,7 +120,7 @@ class LanguageModel:
         return self._files.tokenizer()
 
     def encode(self, prompt: str | _text.Messages) -> list[int]:
-        """Plain text, or messages such as {"role": "user", "content": "Hi"} in the chat template."""
+        """Plain text, or messages such as {"role": "user", "content": "Hi"} for a chat."""
         return _text.encode(self.tokenizer, prompt)
 
     def decode(self, ids: ArrayLike) -> str:

@@ -35,7 +35,9 @@ def _is_cupy(array: Any) -> bool:
 
 def _require_fit(what: str, array: Any, port: Port, leading: tuple[int, ...]) -> None:
     if tuple(array.shape) != leading + port.shape:
-        raise ValueError(f"{what} has the shape {tuple(array.shape)}, and must have {leading + port.shape}")
+        raise ValueError(
+            f"{what} has the shape {tuple(array.shape)}, and must have {leading + port.shape}"
+        )
     name = str(array.dtype).removeprefix("torch.")
     if not (port.dtype == "float32" if "float" in name else np.can_cast(name, port.dtype, "safe")):
         raise TypeError(f"{what} is of {name}, and must be of {port.declared}")
@@ -90,7 +92,9 @@ class Step(_native.Step):
         """Takes a `state_dict()`, or a part of one, and compiles nothing."""
         if unknown := set(weights) - set(self.weights):
             raise ValueError(f"the step has no weight {min(unknown)!r}")
-        self._set_weights({name: _on_host(name, each, self.weights[name]) for name, each in weights.items()})
+        self._set_weights(
+            {name: _on_host(name, each, self.weights[name]) for name, each in weights.items()}
+        )
 
     def _is_here(self, array: Any) -> bool:
         if _is_tensor(array):
@@ -102,14 +106,18 @@ class Step(_native.Step):
             return _on_host(what, array, port, leading)
         _require_fit(what, array, port, leading)
         if _is_tensor(array):
-            return self.device._handle.borrow(array.detach().to(getattr(sys.modules["torch"], port.dtype)).contiguous())
+            return self.device._handle.borrow(
+                array.detach().to(getattr(sys.modules["torch"], port.dtype)).contiguous()
+            )
         return self.device._handle.borrow(array.astype(port.dtype, order="C", copy=False))
 
     def _new_result(self, like: Any, port: Port, leading: tuple[int, ...]) -> Any:
         if not self._is_here(like):
             return np.empty(leading + port.shape, port.dtype)
         if _is_tensor(like):
-            return like.new_empty(leading + port.shape, dtype=getattr(sys.modules["torch"], port.dtype))
+            return like.new_empty(
+                leading + port.shape, dtype=getattr(sys.modules["torch"], port.dtype)
+            )
         with like.device:
             return sys.modules["cupy"].empty(leading + port.shape, port.dtype)
 
@@ -119,9 +127,13 @@ class Step(_native.Step):
             raise TypeError(f"the step has {len(self.inputs)} inputs, and was given {len(given)}")
         leading = () if count is None else (count,)
         like = given[0] if given else None
-        arrays = [self._lend(f"input {i}", given[i], port, leading) for i, port in enumerate(self.inputs)]
+        arrays = [
+            self._lend(f"input {i}", given[i], port, leading) for i, port in enumerate(self.inputs)
+        ]
         results = [self._new_result(like, port, leading) for port in self.outputs]
-        arrays += [self.device._handle.borrow(each) if self._is_here(each) else each for each in results]
+        arrays += [
+            self.device._handle.borrow(each) if self._is_here(each) else each for each in results
+        ]
         self._run(1 if count is None else count, arrays)
         if like is not None and _is_tensor(like):
             torch = sys.modules["torch"]

@@ -17,7 +17,7 @@ SOURCES = (".c", ".cpp", ".cu")
 HEADERS = (".h", ".hpp", ".cuh")
 
 # Programs are compiled at run time, so the build doesn't list them.
-PROGRAM = re.compile(r"/programs?/|^examples/.*/program\.cpp$")
+PROGRAM = re.compile(r"/programs?/|^(bench|examples)/.*/program\.cpp$")
 # Only NVRTC takes unmarked functions as the device's. The tests compile these.
 FOR_NVRTC = re.compile(r"/program/.*\.cu$")
 NEEDS_TOOLKIT = re.compile(r"\.cu$|^examples/calling/streams\.cpp$|/neighbour_test\.cpp$")
@@ -64,7 +64,7 @@ def own_flags(name: str, nvcc: str) -> str:
         return "-x c -std=c99 -D_GNU_SOURCE"
     if PROGRAM.search(name):
         return (
-            "-std=c++20 -nostdinc -DRESIDE_WARPS=8 "
+            "-std=c++20 -nostdinc -DRESIDE_WARPS=8 -Isrc/graph/program "
             "-Wno-unused-function -Wno-unneeded-internal-declaration"
         )
     return "-std=c++20 -Isrc -Iexamples"
@@ -83,7 +83,7 @@ def apart(files: list[Path]) -> list[Unit]:
         elif path.suffix == ".cpp" and path in built:
             found.append(built[path])
         else:
-            flags = shlex.split(f"{own_flags(name, nvcc)} -Wall -Wextra -Iinclude")
+            flags = shlex.split(f"-Wall -Wextra -Iinclude {own_flags(name, nvcc)}")
             found.append(Unit(path, tuple(flags)))
     return found
 

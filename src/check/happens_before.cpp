@@ -1,6 +1,7 @@
 #include "check/happens_before.hpp"
 
 #include <algorithm>
+#include <utility>
 
 namespace reside::detail {
 namespace {

@@ -32,7 +32,9 @@ Location in_view(std::size_t offset, const Manifest& manifest) {
 std::optional<std::string> index_in(const NamedArray& array, std::size_t offset) {
   std::vector<std::size_t> order(array.axes.size());
   std::iota(order.begin(), order.end(), 0);
-  const auto step = [&](std::size_t axis) -> std::size_t { return std::abs(array.axes[axis].byte_stride); };
+  const auto step = [&](std::size_t axis) -> std::size_t {
+    return std::abs(array.axes[axis].byte_stride);
+  };
   std::ranges::stable_sort(order, std::greater{}, step);
   std::vector<std::size_t> indices(order.size());
   for (const std::size_t axis : order) {
@@ -42,7 +44,8 @@ std::optional<std::string> index_in(const NamedArray& array, std::size_t offset)
     indices[axis] = array.axes[axis].byte_stride < 0 ? last - steps : steps;
   }
   if (offset >= array.element_bytes) return std::nullopt;
-  return indices.size() == 1 ? fmt::to_string(indices[0]) : fmt::format("({})", fmt::join(indices, ", "));
+  return indices.size() == 1 ? fmt::to_string(indices[0])
+                             : fmt::format("({})", fmt::join(indices, ", "));
 }
 
 Location locate(const void* at, const Examiner& examiner, std::span<const NamedArray> arrays,
@@ -96,7 +99,7 @@ std::string missing_between(const Race& race, bool same_task) {
   if (race.lack == Race::Lack::relaxed_read)
     return "The first thread released, but the second read that with no acquire. Leave out "
            "reside::relaxed there.";
-  const std::string order =
+  std::string order =
       !same_task ? "The tasks may run side by side. Wait for the first, or submit the second after "
                    "it, or take a Mutex in both."
       : warp_of(first) == warp_of(second)
@@ -120,9 +123,12 @@ std::vector<NamedArray> arrays_of(const Interface::Task& task,
     const RawBuffer* buffer = Internals::buffer(arguments[i]);
     if (buffer == nullptr) continue;
     const std::string& name = task.parameters[i].name;
-    arrays.push_back({name.empty() ? fmt::format("argument {}", i + 1) : fmt::format("{} (argument {})", name, i + 1),
-                      buffer->footprint(), task.parameters[i].form == Form::span,
-                      {buffer->axes().begin(), buffer->axes().end()}, buffer->element().bytes});
+    arrays.push_back({name.empty() ? fmt::format("argument {}", i + 1)
+                                   : fmt::format("{} (argument {})", name, i + 1),
+                      buffer->footprint(),
+                      task.parameters[i].form == Form::span,
+                      {buffer->axes().begin(), buffer->axes().end()},
+                      buffer->element().bytes});
   }
   return arrays;
 }

@@ -9,7 +9,7 @@ namespace reside::detail {
 
 /// A task's buffer.
 struct NamedArray {
-  std::string name;  ///< Such as `x (argument 1)`.
+  std::string name;                  ///< Such as `x (argument 1)`.
   std::span<const std::byte> bytes;  ///< Its footprint.
   bool writable;
   std::vector<Axis> axes;

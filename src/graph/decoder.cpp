@@ -23,16 +23,19 @@ class Decoder::State {
   }
 
   std::size_t& length(unsigned sequence) {
-    if (sequence >= kMaxSequences) refuse("sequences have numbers below {}, not {}", kMaxSequences, sequence);
+    if (sequence >= kMaxSequences)
+      refuse("sequences have numbers below {}, not {}", kMaxSequences, sequence);
     return lengths_[sequence];
   }
 
   void require_room(unsigned sequence, std::span<const Token> tokens, std::size_t count) {
     for (const Token token : tokens) {
-      if (token >= known_tokens_) refuse("the token {} is outside the vocabulary of {}", token, known_tokens_);
+      if (token >= known_tokens_)
+        refuse("the token {} is outside the vocabulary of {}", token, known_tokens_);
     }
     if (count > context_ - length(sequence))
-      refuse("{} more tokens after {} would pass the context of {}", count, length(sequence), context_);
+      refuse("{} more tokens after {} would pass the context of {}", count, length(sequence),
+             context_);
   }
 
   void read(unsigned sequence, std::span<const Token> tokens, std::span<float> logits) {
@@ -50,7 +53,8 @@ class Decoder::State {
       job.spans = divide_up(position + count, kSpan);
       job.sequences[0] = {cache, position, 0, 0};
       runner.run(rows, job, divide_up(count, rows), tokens.subspan(first, count),
-                 logits.subspan(first * vocabulary, count * vocabulary), [](const MeshView& /*view*/) {});
+                 logits.subspan(first * vocabulary, count * vocabulary),
+                 [](const MeshView& /*view*/) {});
       length(sequence) += count;
     }
   }
@@ -58,9 +62,11 @@ class Decoder::State {
   void require_valid(std::span<const Continuation> batch, const Sampling& sampling) {
     if (!(sampling.temperature >= 0) || std::isinf(sampling.temperature))
       refuse("the temperature must be 0 or more, not {}", sampling.temperature);
-    if (!(sampling.top_p > 0 && sampling.top_p <= 1)) refuse("top_p must be above 0 and at most 1, not {}", sampling.top_p);
+    if (!(sampling.top_p > 0 && sampling.top_p <= 1))
+      refuse("top_p must be above 0 and at most 1, not {}", sampling.top_p);
     if (runner.plan().vocabulary() > known_tokens_)
-      refuse("the graph has {} logits, and can read only {} tokens", runner.plan().vocabulary(), known_tokens_);
+      refuse("the graph has {} logits, and can read only {} tokens", runner.plan().vocabulary(),
+             known_tokens_);
     for (const Continuation& each : batch) {
       require_room(each.sequence, {&each.token, 1}, each.max_new_tokens);
       if (std::ranges::count(batch, each.sequence, &Continuation::sequence) > 1)
@@ -68,10 +74,12 @@ class Decoder::State {
     }
   }
 
-  /// One task, for as many of the unfinished sequences as a pass takes. Returns false if there is none.
+  /// One task, for as many of the unfinished sequences as a pass takes. Returns false if there is
+  /// none.
   bool draw(std::span<Continuation> batch, const Sampling& sampling, std::span<const Token> stop,
             const std::function<void(unsigned, Token)>& on_token) {
-    Job job{Job::Kind::generate, 0, 0, sampling.temperature, sampling.top_k, sampling.top_p, sampling.seed, {}};
+    Job job{Job::Kind::generate, 0, 0, sampling.temperature, sampling.top_k, sampling.top_p,
+            sampling.seed,       {}};
     std::vector<unsigned> places;
     unsigned passes = 0;
     for (unsigned place = 0; place < batch.size() && job.count < runner.most_rows(); ++place) {
@@ -79,7 +87,8 @@ class Decoder::State {
       if (left == 0) continue;
       const auto budget = static_cast<unsigned>(std::min<std::size_t>(left, kMostSteps));
       const auto position = static_cast<unsigned>(length(sequence));
-      job.sequences[job.count++] = {runner.cache(sequence, position + budget), position, token, budget};
+      job.sequences[job.count++] = {runner.cache(sequence, position + budget), position, token,
+                                    budget};
       job.spans = std::max(job.spans, divide_up(position + budget, kSpan));
       passes = std::max(passes, budget);
       places.push_back(place);
@@ -96,7 +105,8 @@ class Decoder::State {
           const auto drawn = view.get<unsigned>(drawn_at(step, row));
           if (drawn == 0) return;
           own.token = drawn - 1;
-          own.max_new_tokens = std::ranges::count(stop, own.token) != 0 ? 0 : own.max_new_tokens - 1;
+          own.max_new_tokens =
+              std::ranges::count(stop, own.token) != 0 ? 0 : own.max_new_tokens - 1;
           ++length(own.sequence);
           on_token(places[row], own.token);
         }
@@ -108,7 +118,8 @@ class Decoder::State {
  private:
   static std::size_t checked_context(std::size_t context) {
     constexpr std::size_t kLongest = std::size_t{1} << 24;  // A position is exact as a float.
-    if (context == 0 || context > kLongest) refuse("the context must be from 1 to {} tokens, not {}", kLongest, context);
+    if (context == 0 || context > kLongest)
+      refuse("the context must be from 1 to {} tokens, not {}", kLongest, context);
     return context;
   }
 
@@ -133,18 +144,21 @@ std::size_t Decoder::length(unsigned sequence) const { return state_->length(seq
 
 void Decoder::truncate(unsigned sequence, std::size_t length) {
   std::size_t& own = state_->length(sequence);
-  if (length > own) refuse("the sequence {} has {} tokens, so it can't be cut to {}", sequence, own, length);
+  if (length > own)
+    refuse("the sequence {} has {} tokens, so it can't be cut to {}", sequence, own, length);
   own = length;
 }
 
 void Decoder::read(unsigned sequence, std::span<const Token> tokens, std::span<float> logits) {
   state_->require_room(sequence, tokens, tokens.size());
   if (!logits.empty() && logits.size() != tokens.size() * vocabulary())
-    refuse("{} tokens have {} logits, not {}", tokens.size(), tokens.size() * vocabulary(), logits.size());
+    refuse("{} tokens have {} logits, not {}", tokens.size(), tokens.size() * vocabulary(),
+           logits.size());
   state_->read(sequence, tokens, logits);
 }
 
-void Decoder::generate(std::span<const Continuation> batch, const Sampling& sampling, std::span<const Token> stop,
+void Decoder::generate(std::span<const Continuation> batch, const Sampling& sampling,
+                       std::span<const Token> stop,
                        const std::function<void(unsigned, Token)>& on_token) {
   state_->require_valid(batch, sampling);
   std::vector<Continuation> rest(batch.begin(), batch.end());

@@ -1,6 +1,7 @@
 #include "graph/fusion.hpp"
 
 #include <algorithm>
+#include <utility>
 
 namespace reside::graph {
 namespace {
@@ -28,7 +29,8 @@ class Fusion {
       if (all_[id].op == Op::gather || all_[id].op == Op::constant) phase.terms = {id};
       for (const unsigned step : phase.steps) {
         for (const unsigned input : all_[step].inputs) {
-          const bool is_term = sent_[input] || all_[input].op == Op::gather || all_[input].op == Op::constant;
+          const bool is_term =
+              sent_[input] || all_[input].op == Op::gather || all_[input].op == Op::constant;
           if (is_term && std::ranges::count(phase.terms, input) == 0) phase.terms.push_back(input);
         }
       }
@@ -43,7 +45,9 @@ class Fusion {
   /// All that use it have been placed.
   void place(unsigned id) {
     const Operation& operation = all_[id];
-    if (!sent_[id] && (phase_of_[id] == kNone || operation.op == Op::gather || operation.op == Op::constant)) return;
+    if (!sent_[id] &&
+        (phase_of_[id] == kNone || operation.op == Op::gather || operation.op == Op::constant))
+      return;
     sent_[id] = sent_[id] || phase_of_[id] == kSeveral || !fits(id, phases_[phase_of_[id]]);
     if (sent_[id]) phases_[id] = {Phase::Kind::formula, id};
     Phase& phase = phases_[sent_[id] ? id : phase_of_[id]];
@@ -90,14 +94,18 @@ class Fusion {
     phase.inputs = attention.inputs;
     const auto query = [&]() -> const Operation& { return all_[phase.inputs[0]]; };
     const auto key = [&]() -> const Operation& { return all_[phase.inputs[1]]; };
-    const auto absorb = [&] { phase.inputs = {query().inputs[0], key().inputs[0], phase.inputs[2]}; };
-    if (query().op == Op::rotary && key().op == Op::rotary && query().head_width == attention.head_width &&
+    const auto absorb = [&] {
+      phase.inputs = {query().inputs[0], key().inputs[0], phase.inputs[2]};
+    };
+    if (query().op == Op::rotary && key().op == Op::rotary &&
+        query().head_width == attention.head_width &&
         read_floats(query().weight) == read_floats(key().weight)) {
       phase.rotary = phase.inputs[0];
       absorb();
     }
     if (query().op == Op::rms_norm && key().op == Op::rms_norm && query().number == key().number &&
-        query().weight.columns == attention.head_width && key().weight.columns == attention.head_width) {
+        query().weight.columns == attention.head_width &&
+        key().weight.columns == attention.head_width) {
       phase.norms = {phase.inputs[0], phase.inputs[1]};
       absorb();
     }

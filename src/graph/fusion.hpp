@@ -1,7 +1,7 @@
 // Fuses a graph's operations into phases, each of which sends one vector.
 //
-// What crosses the board loses two bits, so the result depends on this fusion, and that on the graph
-// alone.
+// What crosses the board loses two bits, so the result depends on this fusion, and that on the
+// graph alone.
 #pragma once
 
 #include <optional>

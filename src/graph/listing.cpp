@@ -1,5 +1,7 @@
 #include "graph/listing.hpp"
 
+#include <utility>
+
 #include "support/text.hpp"
 
 namespace reside::graph {
@@ -11,11 +13,14 @@ struct Loop {
   std::size_t repeats = 1;
 };
 
-bool repeats_at(std::span<const Statement> all, std::size_t at, std::size_t period, bool is_second) {
+bool repeats_at(std::span<const Statement> all, std::size_t at, std::size_t period,
+                bool is_second) {
   const Statement& before = all[at - period];
   if (all[at].text != before.text) return false;
   for (std::size_t i = 0; !is_second && i < before.numbers.size(); ++i) {
-    if (all[at].numbers[i] - before.numbers[i] != before.numbers[i] - all[at - 2 * period].numbers[i]) return false;
+    if (all[at].numbers[i] - before.numbers[i] !=
+        before.numbers[i] - all[at - 2 * period].numbers[i])
+      return false;
   }
   return true;
 }
@@ -29,7 +34,8 @@ Loop find_loop(std::span<const Statement> all) {
       std::size_t end = first + period;
       while (end < all.size() && repeats_at(all, end, period, end < first + 2 * period)) ++end;
       const std::size_t repeats = (end - first) / period;
-      if ((repeats - 1) * period > (best.repeats - 1) * best.period) best = {first, period, repeats};
+      if ((repeats - 1) * period > (best.repeats - 1) * best.period)
+        best = {first, period, repeats};
       if (repeats > 3) first = end - 3 * period;
     }
   }
@@ -44,13 +50,15 @@ std::string write(const Statement& statement, const Statement& next, const std::
       const std::size_t index = std::stoul(std::string(part));
       const std::int64_t stride = next.numbers[index] - statement.numbers[index];
       text += fmt::to_string(statement.numbers[index]);
-      if (stride != 0) text += fmt::format(" {} {} * layer", stride < 0 ? '-' : '+', std::abs(stride));
+      if (stride != 0)
+        text += fmt::format(" {} {} * layer", stride < 0 ? '-' : '+', std::abs(stride));
     } else {
       text += part;
     }
   }
   std::string lines;
-  for (const std::string_view line : detail::split(text, '\n')) lines += fmt::format("{}{}\n", indent, line);
+  for (const std::string_view line : detail::split(text, '\n'))
+    lines += fmt::format("{}{}\n", indent, line);
   return lines;
 }
 
@@ -64,10 +72,12 @@ std::string write_statements(std::span<const Statement> statements, const std::s
     return text;
   }
   text = write_statements(statements.first(loop.first), indent);
-  text += fmt::format("{0}RESIDE_NO_UNROLL\n{0}for (unsigned layer = 0; layer < {1}; ++layer) {{\n", indent, loop.repeats);
+  text += fmt::format("{0}RESIDE_NO_UNROLL\n{0}for (unsigned layer = 0; layer < {1}; ++layer) {{\n",
+                      indent, loop.repeats);
   for (std::size_t i = loop.first; i < loop.first + loop.period; ++i)
     text += write(statements[i], statements[i + loop.period], indent + "  ");
-  return text + indent + "}\n" + write_statements(statements.subspan(loop.first + loop.repeats * loop.period), indent);
+  return text + indent + "}\n" +
+         write_statements(statements.subspan(loop.first + loop.repeats * loop.period), indent);
 }
 
 }  // namespace reside::graph

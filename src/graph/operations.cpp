@@ -18,10 +18,13 @@ const Weight& checked(const Weight& weight, const char* what, bool is_vector = f
   if (weight.type != Scalar::f32 && weight.type != Scalar::f16 && weight.type != Scalar::bf16)
     refuse("{} must be of f32, f16 or bf16", what);
   if (!weight.read) refuse("{} has no function that reads it", what);
-  if (std::min(weight.rows, weight.columns) == 0 || std::max(weight.rows, weight.columns) > kMostWidth)
-    refuse("{} has {} rows and {} columns, and each must be from 1 to {}", what, weight.rows, weight.columns, kMostWidth);
+  if (std::min(weight.rows, weight.columns) == 0 ||
+      std::max(weight.rows, weight.columns) > kMostWidth)
+    refuse("{} has {} rows and {} columns, and each must be from 1 to {}", what, weight.rows,
+           weight.columns, kMostWidth);
   if (is_vector && weight.rows != 1) refuse("{} must be one row, not {}", what, weight.rows);
-  return weight;
+  return weight;  // NOLINT(bugprone-return-const-ref-from-parameter): callers pass their own
+                  // parameter.
 }
 
 unsigned width_of(const Tensor& x) { return static_cast<unsigned>(x.width()); }
@@ -32,14 +35,17 @@ float finite(float number, const char* what) {
 }
 
 Tensor unary(const Tensor& x, const std::string& formula) {
-  return Operations::add(Operations::of(x), {.op = Op::formula, .width = width_of(x), .formula = formula}, {x});
+  return Operations::add(Operations::of(x),
+                         {.op = Op::formula, .width = width_of(x), .formula = formula}, {x});
 }
 
 Tensor binary(const Tensor& a, char sign, const Tensor& b) {
   if (a.width() != b.width())
     refuse("the operands of {} have {} and {} elements", sign, a.width(), b.width());
-  return Operations::add(Operations::of(a),
-                         {.op = Op::formula, .width = width_of(a), .formula = fmt::format("{{0}} {} {{1}}", sign)}, {a, b});
+  return Operations::add(
+      Operations::of(a),
+      {.op = Op::formula, .width = width_of(a), .formula = fmt::format("{{0}} {} {{1}}", sign)},
+      {a, b});
 }
 
 Tensor with_number(const Tensor& a, char sign, float b) {
@@ -48,10 +54,12 @@ Tensor with_number(const Tensor& a, char sign, float b) {
 
 Tensor norm(Op op, const Tensor& x, const Weight& gain, const Weight& bias, float epsilon) {
   if (x.width() % checked(gain, "a norm's gain", true).columns != 0)
-    refuse("a norm's gain has {} elements, which must divide its input's {}", gain.columns, x.width());
+    refuse("a norm's gain has {} elements, which must divide its input's {}", gain.columns,
+           x.width());
   if (finite(epsilon, "a norm's epsilon") < 0) refuse("a norm's epsilon must not be negative");
-  return Operations::add(Operations::of(x),
-                         {.op = op, .width = width_of(x), .weight = gain, .bias = bias, .number = epsilon}, {x});
+  return Operations::add(
+      Operations::of(x),
+      {.op = op, .width = width_of(x), .weight = gain, .bias = bias, .number = epsilon}, {x});
 }
 
 template <class T>
@@ -78,10 +86,12 @@ std::vector<float> read_floats(const Weight& weight, std::size_t first_row, std:
 }
 
 Weight Weight::of(std::vector<float> values, std::size_t rows) {
-  if (rows == 0 || values.size() % rows != 0) refuse("{} values don't make {} rows", values.size(), rows);
+  if (rows == 0 || values.size() % rows != 0)
+    refuse("{} values don't make {} rows", values.size(), rows);
   const std::size_t columns = values.size() / rows;
   const auto kept = std::make_shared<const std::vector<float>>(std::move(values));
-  return {Scalar::f32, rows, columns, [kept, columns](std::size_t first_row, std::span<std::byte> to) {
+  return {Scalar::f32, rows, columns,
+          [kept, columns](std::size_t first_row, std::span<std::byte> to) {
             std::memcpy(to.data(), &(*kept)[first_row * columns], to.size());
           }};
 }
@@ -102,7 +112,8 @@ Graph::Graph() : operations_(std::make_shared<Operations>()) {}
 
 Tensor Graph::gather(const Weight& table, Index index) const {
   const auto width = static_cast<unsigned>(checked(table, "a table").columns);
-  return Operations::add(operations_, {.op = Op::gather, .width = width, .weight = table, .index = index});
+  return Operations::add(operations_,
+                         {.op = Op::gather, .width = width, .weight = table, .index = index});
 }
 
 Tensor Graph::constant(const Weight& vector) const {
@@ -112,9 +123,11 @@ Tensor Graph::constant(const Weight& vector) const {
 
 Tensor product(const Weight& weight, const Tensor& x) {
   if (checked(weight, "a product's weight").columns != x.width())
-    refuse("a product's weight has {} columns, and its input {} elements", weight.columns, x.width());
-  return Operations::add(Operations::of(x),
-                         {.op = Op::product, .width = static_cast<unsigned>(weight.rows), .weight = weight}, {x});
+    refuse("a product's weight has {} columns, and its input {} elements", weight.columns,
+           x.width());
+  return Operations::add(
+      Operations::of(x),
+      {.op = Op::product, .width = static_cast<unsigned>(weight.rows), .weight = weight}, {x});
 }
 
 Tensor operator+(const Tensor& a, const Tensor& b) { return binary(a, '+', b); }
@@ -124,7 +137,7 @@ Tensor operator/(const Tensor& a, const Tensor& b) { return binary(a, '/', b); }
 Tensor operator+(const Tensor& a, float b) { return with_number(a, '+', b); }
 Tensor operator*(const Tensor& a, float b) { return with_number(a, '*', b); }
 Tensor exp(const Tensor& x) { return unary(x, "expf({0})"); }
-Tensor tanh(const Tensor& x) { return unary(x, "tanhf({0})"); }
+Tensor tanh(const Tensor& x) { return unary(x, "quick_tanh({0})"); }
 Tensor erf(const Tensor& x) { return unary(x, "erff({0})"); }
 Tensor relu(const Tensor& x) { return unary(x, "relu({0})"); }
 Tensor sigmoid(const Tensor& x) { return unary(x, "sigmoid({0})"); }
@@ -132,7 +145,9 @@ Tensor silu(const Tensor& x) { return unary(x, "silu({0})"); }
 Tensor gelu(const Tensor& x) { return unary(x, "gelu({0})"); }
 Tensor gelu_tanh(const Tensor& x) { return unary(x, "gelu_tanh({0})"); }
 
-Tensor rms_norm(const Tensor& x, const Weight& gain, float epsilon) { return norm(Op::rms_norm, x, gain, {}, epsilon); }
+Tensor rms_norm(const Tensor& x, const Weight& gain, float epsilon) {
+  return norm(Op::rms_norm, x, gain, {}, epsilon);
+}
 
 Tensor layer_norm(const Tensor& x, const Weight& gain, const Weight& bias, float epsilon) {
   if (checked(bias, "a norm's bias", true).columns != gain.columns)
@@ -149,19 +164,31 @@ Tensor rotary(const Tensor& x, std::vector<float> frequencies) {
   if (head_width == 0 || x.width() % head_width != 0)
     refuse("{} frequencies don't make whole heads of {} elements", frequencies.size(), x.width());
   return Operations::add(Operations::of(x),
-                         {.op = Op::rotary, .width = width_of(x), .weight = Weight::of(std::move(frequencies)), .head_width = head_width}, {x});
+                         {.op = Op::rotary,
+                          .width = width_of(x),
+                          .weight = Weight::of(std::move(frequencies)),
+                          .head_width = head_width},
+                         {x});
 }
 
-Tensor attention(const Tensor& query, const Tensor& key, const Tensor& value, std::size_t head_width, float scale) {
-  if (head_width == 0 || key.width() != value.width() || key.width() % head_width != 0 || query.width() % key.width() != 0) {
-    refuse("attention has a query of {} elements, a key of {} and a value of {}, which don't make heads of {}",
-           query.width(), key.width(), value.width(), head_width);
+Tensor attention(const Tensor& query, const Tensor& key, const Tensor& value,
+                 std::size_t head_width, float scale) {
+  if (head_width == 0 || key.width() != value.width() || key.width() % head_width != 0 ||
+      query.width() % key.width() != 0) {
+    refuse(
+        "attention has a query of {} elements, a key of {} and a value of {}, which don't make "
+        "heads of {}",
+        query.width(), key.width(), value.width(), head_width);
   }
   const auto each = static_cast<unsigned>(head_width);
   if (!is_supported({width_of(query) / each, width_of(key) / each, each, false, false, 1, 0}))
-    refuse("attention's heads have {} elements, and must have an even number up to 256", head_width);
+    refuse("attention's heads have {} elements, and must have an even number up to 256",
+           head_width);
   return Operations::add(Operations::of(query),
-                         {.op = Op::attention, .width = width_of(query), .number = finite(scale, "attention's scale"), .head_width = each},
+                         {.op = Op::attention,
+                          .width = width_of(query),
+                          .number = finite(scale, "attention's scale"),
+                          .head_width = each},
                          {query, key, value});
 }
 

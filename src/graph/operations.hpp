@@ -6,7 +6,17 @@
 
 namespace reside::graph {
 
-enum class Op { gather, constant, product, formula, rms_norm, layer_norm, softmax, rotary, attention };
+enum class Op {
+  gather,
+  constant,
+  product,
+  formula,
+  rms_norm,
+  layer_norm,
+  softmax,
+  rotary,
+  attention
+};
 
 struct Operation {
   Op op;
@@ -34,6 +44,7 @@ struct Operations {
 unsigned bytes_of(Scalar type);
 
 /// Rows of a weight, which is exact for each of its types.
-std::vector<float> read_floats(const Weight& weight, std::size_t first_row = 0, std::size_t rows = 1);
+std::vector<float> read_floats(const Weight& weight, std::size_t first_row = 0,
+                               std::size_t rows = 1);
 
 }  // namespace reside::graph

@@ -8,6 +8,7 @@
 namespace reside::graph {
 
 /// It works on several threads, each with a few megabytes at a time.
-void pack_weights(const Plan& plan, RawBuffer& to, const std::function<void(std::size_t, std::size_t)>& on_progress);
+void pack_weights(const Plan& plan, RawBuffer& to,
+                  const std::function<void(std::size_t, std::size_t)>& on_progress);
 
 }  // namespace reside::graph

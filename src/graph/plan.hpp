@@ -7,20 +7,17 @@
 #include "graph/program/attention_shape.hpp"
 #include "graph/program/product_shape.hpp"
 
-#ifndef TUNE  // KNOB
-inline unsigned knob(const char*, unsigned otherwise) { return otherwise; }
-#endif
-
 namespace reside::graph {
 
 struct PlacedPhase : Phase {
   unsigned first_node = 0;
-  ProductShape product{};  ///< Its pieces and chunks are a Variant's to choose.
+  ProductShape product{};                  ///< Its pieces and chunks are a Variant's to choose.
   std::vector<std::size_t> first_bytes{};  ///< Of each of its nodes' blocks, among the weights.
   AttentionShape attention{};
   unsigned cache_first = 0;
   unsigned span_first = 0;
-  std::vector<unsigned> constants{};  ///< Where its norms' gains and biases begin, and then its frequencies.
+  std::vector<unsigned>
+      constants{};  ///< Where its norms' gains and biases begin, and then its frequencies.
 };
 
 struct Plan {
@@ -36,6 +33,7 @@ struct Plan {
   std::vector<PlacedPhase> phases;
   std::size_t body_phases = 0;  ///< Up to the last attention. The rest are the head.
   unsigned nodes;
+  unsigned warps;
   bool streams;
 
   std::map<unsigned, unsigned> on_board;  ///< The first word of each phase's result.

@@ -16,7 +16,8 @@ using detail::refuse;
 Plan plan_for(const DeviceInfo& device, const Tensor& logits, const DecoderOptions& options) {
   constexpr unsigned kMostNodes = 4096;
   const unsigned nodes = options.nodes.value_or(device.multiprocessors);
-  if (nodes == 0 || nodes > kMostNodes) refuse("the nodes must be from 1 to {}, not {}", kMostNodes, nodes);
+  if (nodes == 0 || nodes > kMostNodes)
+    refuse("the nodes must be from 1 to {}, not {}", kMostNodes, nodes);
   if (options.streams) return {logits, nodes, *options.streams, options.int8};
   // A stream takes a whole multiprocessor.
   if (device.id != "cpu" && nodes <= device.multiprocessors) {
@@ -34,10 +35,14 @@ std::vector<Variant> variants_of(const DeviceInfo& device, const Plan& plan) {
     all.push_back(std::move(*variant));
   }
   if (all.empty())
-    refuse("a product's input is too wide for the {} bytes of shared memory on {}", device.shared_bytes, device.id);
+    refuse("a product's input is too wide for the {} bytes of shared memory on {}",
+           device.shared_bytes, device.id);
   if (plan.weight_bytes > device.memory_bytes) {
-    refuse("the model is too large for {}: its weights take {:.1f} GB, and the device has {:.1f} GB. int8 weights take about half of 16-bit ones.",
-           device.id, static_cast<double>(plan.weight_bytes) / 1e9, static_cast<double>(device.memory_bytes) / 1e9);
+    refuse(
+        "the model is too large for {}: its weights take {:.1f} GB, and the device has {:.1f} GB. "
+        "int8 weights take about half of 16-bit ones.",
+        device.id, static_cast<double>(plan.weight_bytes) / 1e9,
+        static_cast<double>(device.memory_bytes) / 1e9);
   }
   return all;
 }
@@ -55,10 +60,13 @@ Runner::Runner(const Device& device, const Tensor& logits, const DecoderOptions&
       job_(device.allocate<Job>(1)),
       caches_(kMostSequences, board_) {
   pack_weights(plan_, weights_, options.on_progress);
-  for (Operation& operation : plan_.operations) operation.weight.read = operation.bias.read = nullptr;
+  for (Operation& operation : plan_.operations)
+    operation.weight.read = operation.bias.read = nullptr;
 }
 
-std::string Runner::source() const { return write_program(plan_, variants_[0]).files().at("program.cpp"); }
+std::string Runner::source() const {
+  return write_program(plan_, variants_[0]).files().at("program.cpp");
+}
 
 std::uint64_t Runner::cache(unsigned sequence, std::size_t length) {
   constexpr std::size_t kCopyBytes = std::size_t{16} << 20;
@@ -82,13 +90,14 @@ Runner::Loaded& Runner::loaded(unsigned rows) {
   latest_rows_ = rows;
   if (!loaded_.contains(rows)) {
     const Variant& variant = variants_.at(std::countr_zero(rows));
-    loaded_.emplace(rows, Loaded{device_.load(write_program(plan_, variant)), device_.upload(variant.shares),
-                                 device_.upload(variant.pieces)});
+    loaded_.emplace(rows, Loaded{device_.load(write_program(plan_, variant)),
+                                 device_.upload(variant.shares), device_.upload(variant.pieces)});
   }
   return loaded_.at(rows);
 }
 
-void Runner::await(const Ticket& ticket, const MeshView& view, const std::function<void(const MeshView&)>& watch) const {
+void Runner::await(const Ticket& ticket, const MeshView& view,
+                   const std::function<void(const MeshView&)>& watch) const {
   // A thread that spun would take a core from the CPU's nodes.
   const bool sleeps = device_.info().id == "cpu";
   while (!ticket.wait_for(Seconds(sleeps ? 0 : 1e-3))) {
@@ -108,14 +117,18 @@ void Runner::run(unsigned rows, const Job& job, std::size_t passes, std::span<co
   const auto results = device_.allocate<float>(logits.size());
   job_.upload({&job, 1});
   const MeshView view = program.mesh.view();
-  std::ranges::fill(view.bytes().first(drawn_at(std::min<std::size_t>(passes, kMostSteps), 0)), std::byte{});
+  std::ranges::fill(view.bytes().first(drawn_at(std::min<std::size_t>(passes, kMostSteps), 0)),
+                    std::byte{});
 
   // Far beyond what a slow and busy device needs.
   const double bytes_a_second = device_.info().id == "cpu" ? 2e7 : 2e9;
-  const double bytes = static_cast<double>(plan_.streams_end) + 4.0 * job.spans * kSpan / kCacheBlock * plan_.cache_words;
-  const Seconds deadline = kDefaultDeadline + Seconds(static_cast<double>(passes * rows) * (0.05 + bytes / bytes_a_second));
-  const Ticket ticket = program.mesh.submit({.deadline = deadline}, "decode", job_, weights_, program.shares, program.pieces,
-                                            constants_, board_, workspace_, device_.upload(tokens), results);
+  const double bytes = static_cast<double>(plan_.streams_end) +
+                       4.0 * job.spans * kSpan / kCacheBlock * plan_.cache_words;
+  const Seconds deadline = kDefaultDeadline + Seconds(static_cast<double>(passes * rows) *
+                                                      (0.05 + bytes / bytes_a_second));
+  const Ticket ticket = program.mesh.submit({.deadline = deadline}, "decode", job_, weights_,
+                                            program.shares, program.pieces, constants_, board_,
+                                            workspace_, device_.upload(tokens), results);
   try {
     await(ticket, view, watch);
   } catch (...) {

@@ -33,7 +33,8 @@ class Runner {
   };
 
   Loaded& loaded(unsigned rows);
-  void await(const Ticket& ticket, const MeshView& view, const std::function<void(const MeshView&)>& watch) const;
+  void await(const Ticket& ticket, const MeshView& view,
+             const std::function<void(const MeshView&)>& watch) const;
 
   Device device_;
   Plan plan_;

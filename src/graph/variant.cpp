@@ -11,12 +11,21 @@ namespace {
 /// An input that is larger than `input_bytes` comes in chunks, unless it is normalised.
 ProductShape cut(ProductShape shape, unsigned rows, unsigned piece_bytes, unsigned input_bytes) {
   shape.piece_steps = shape.format == Format::int8 ? kScaleSteps : 1;
-  while (shape.piece_steps < shape.steps() && shape.piece_bytes(2 * shape.piece_steps) <= piece_bytes)
+  while (shape.piece_steps < shape.steps() &&
+         shape.piece_bytes(2 * shape.piece_steps) <= piece_bytes)
     shape.piece_steps *= 2;
+  if (shape.piece_bytes(shape.steps()) <= piece_bytes) shape.piece_steps = shape.steps();
   const unsigned fitting = input_bytes / (4 * kStep * rows);
   if (shape.norm == Norm::none && shape.steps() > std::max(fitting, shape.piece_steps))
     shape.chunk_steps = std::max(fitting / shape.piece_steps, 1U) * shape.piece_steps;
   return shape;
+}
+
+/// Whether somewhat larger slots let each block be one piece.
+bool all_are_short(const Plan& plan) {
+  return std::ranges::all_of(plan.phases, [](const PlacedPhase& phase) {
+    return phase.product.piece_bytes(phase.product.steps()) <= 48 << 10;
+  });
 }
 
 /// Returns the most pieces that a node has.
@@ -28,7 +37,8 @@ unsigned list_pieces(const Plan& plan, Variant& variant) {
       const ProductShape& shape = variant.products[index];
       for (unsigned block = plan.blocks_of(plan.phases[index], node); block > 0; --block) {
         for (unsigned step = 0; step < shape.steps(); step += shape.piece_steps, ++share.pieces) {
-          const unsigned bytes = shape.piece_bytes(std::min(shape.piece_steps, shape.steps() - step));
+          const unsigned bytes =
+              shape.piece_bytes(std::min(shape.piece_steps, shape.steps() - step));
           variant.pieces.push_back(bytes / kPieceUnit);
           variant.slot_bytes = std::max(variant.slot_bytes, bytes);
         }
@@ -45,14 +55,14 @@ unsigned list_pieces(const Plan& plan, Variant& variant) {
 
 std::optional<Variant> Variant::make(const Plan& plan, unsigned rows, std::size_t room) {
   // Many rows need the room for their inputs, and are bound by arithmetic and not by the stream.
-  const unsigned piece_bytes = knob("PIECE", rows < 8 ? 35 : 17) << 10;
-  unsigned input_bytes = knob("INPUT", 64) << 10;
+  const unsigned piece_bytes = (rows >= 8 ? 17 : all_are_short(plan) ? 48 : 35) << 10;
+  unsigned input_bytes = 64 << 10;
   for (const PlacedPhase& phase : plan.phases) {
-    if (phase.product.norm != Norm::none) input_bytes = std::max(input_bytes, 4 * rows * phase.product.input_floats());
+    if (phase.product.norm != Norm::none)
+      input_bytes = std::max(input_bytes, 4 * rows * phase.product.input_floats());
   }
   Variant variant;
   variant.rows = rows;
-  variant.eager = knob("EAGER", 0) != 0;
   variant.work_bytes = kSamplingWorkBytes;
   for (const PlacedPhase& phase : plan.phases) {
     ProductShape& shape = variant.products.emplace_back(phase.product);
@@ -60,7 +70,8 @@ std::optional<Variant> Variant::make(const Plan& plan, unsigned rows, std::size_
       if (plan.streams) shape = cut(shape, rows, piece_bytes, input_bytes);
       variant.work_bytes = std::max(variant.work_bytes, shape.work_bytes(rows));
     } else if (phase.kind == Phase::Kind::attention) {
-      variant.work_bytes = std::max<unsigned>(variant.work_bytes, graph::work_bytes(phase.attention, rows));
+      variant.work_bytes =
+          std::max<unsigned>(variant.work_bytes, graph::work_bytes(phase.attention, rows));
     }
   }
   variant.work_bytes = round_up(variant.work_bytes, 128);
@@ -72,7 +83,7 @@ std::optional<Variant> Variant::make(const Plan& plan, unsigned rows, std::size_
   constexpr unsigned kMostSlots = 16;
   variant.slot_bytes = std::max(variant.slot_bytes, kPieceUnit);
   const unsigned each = variant.slot_bytes + kSlotExtra;
-  variant.slots = std::min<std::size_t>((room - variant.shared_bytes) / each, knob("SLOTS", kMostSlots));
+  variant.slots = std::min<std::size_t>((room - variant.shared_bytes) / each, kMostSlots);
   variant.shared_bytes += std::size_t{variant.slots} * each;
   return variant.slots >= 2 ? std::optional(variant) : std::nullopt;
 }

@@ -15,7 +15,6 @@ struct Variant {
   unsigned work_bytes = 0;
   unsigned slots = 0;
   unsigned slot_bytes = 0;
-  bool eager = false;
   std::size_t shared_bytes = 0;
   std::vector<Share> shares;
   std::vector<unsigned char> pieces;

@@ -137,7 +137,9 @@ TEST_P(Check, PassesEveryExample) {
       {"chain", {"run:[0.5*1000,-0.25*3608],[1*20,-2*28],5"}},
       {"bfs", {"search:[0,2,3,4,4,5],[1,2,3,3,0],0,[0*5]"}},
       {"cells", {"feed:[[[1,2],[3,4]],[[5,6],[7,8]]],[1,2]"}},
-      {"samples", {"histogram:[1*70,200*9],[0*256]", "tally:[1,2,1],[0*3]", "weigh:[0,0],[1,0,1],[1,2,3]", "positive_part:50,1", "offsets:[1,2,3],[0*3]", "load:[1*12288]", "dot:[1*40],[2*40]"}},
+      {"samples",
+       {"histogram:[1*70,200*9],[0*256]", "tally:[1,2,1],[0*3]", "weigh:[0,0],[1,0,1],[1,2,3]",
+        "positive_part:50,1", "offsets:[1,2,3],[0*3]", "load:[1*12288]", "dot:[1*40],[2*40]"}},
       {"option", {"price:100,105,0.03,0.25,1.5,500,1,[0,0]"}},
       // The solver. Node 0 has the diagonal matrix (2 4), as one slice, and the other eleven have
       // nothing.
@@ -225,12 +227,14 @@ TEST(CheckRaces, NameTheElementOfAStridedView) {
   const auto program = inline_program(R"(
       RESIDE_TASK(mark)(reside::Node& node, reside::MdSpan<float, 2> even, reside::MdSpan<float, 2> odd) {
         odd(2, 1) = node.thread() + even(0, 0);
-      })", "nodes = 1");
+      })",
+                                      "nodes = 1");
   const auto tasks = [](reside::Trial& trial) {
     const auto all = trial.device().allocate<float>({5, 8});
     trial.run("mark", all.slice({1, 0, 4, 2}), all.slice({1, 7, 4, -2}).transpose());
   };
-  EXPECT_EQ(reside::check(program, tasks, on("cpu")).finding.value().race.value().place, "element (2, 1) of odd (argument 2)");
+  EXPECT_EQ(reside::check(program, tasks, on("cpu")).finding.value().race.value().place,
+            "element (2, 1) of odd (argument 2)");
 }
 
 TEST(CheckCalls, MustBeTheSameInEachTrial) {

@@ -77,6 +77,7 @@ const std::set<std::string> kHarmless{
     "arch/arch.hpp, no acquire: fence<kAcqRel, Scope::system>();",
     "detail/sync/default_barrier.hpp, no acquire: fence<kAcqRel, Scope::device>();",
     // A phase can't end before the node that reads it has arrived.
+    // NOLINTNEXTLINE(bugprone-suspicious-missing-comma)
     "detail/sync/barrier_algorithms.hpp, narrower: value = atomic<kLoad, kAcquire, "
     "Scope::device>(word);",
     "detail/sync/barrier_algorithms.hpp, no acquire: value = atomic<kLoad, kAcquire, "

@@ -40,7 +40,9 @@ TEST(Checkpoints, MakeTheSameWeightsInAnyPieces) {
   const auto weight = [](std::uint64_t seed, const std::string& name) {
     return Checkpoint::random(R"({"model_type": "llama", "vocab_size": 9, "hidden_size": 102,
         "intermediate_size": 400, "num_hidden_layers": 1, "num_attention_heads": 1,
-        "dtype": "float32"})", seed).weights.at("model.layers.0.mlp." + name + "_proj.weight");
+        "dtype": "float32"})",
+                              seed)
+        .weights.at("model.layers.0.mlp." + name + "_proj.weight");
   };
   const auto all = rows<float>(weight(1, "up"), 0, 400);
   EXPECT_EQ(rows<float>(weight(1, "up"), 3, 2), std::vector(&all[3 * 102], &all[5 * 102]));
@@ -64,7 +66,12 @@ TEST(Checkpoints, RoundRotaryFrequenciesAsAnExactPowWould) {
 TEST(Checkpoints, ScaleLlama3sFrequenciesAsTransformersDoes) {
   const std::vector<float> ours = Checkpoint::random(bench::kLlama32_1B).info.frequencies;
   // The last that is kept, the three that are blended, and two that are divided by 32.
-  for (const auto& [i, theirs] : std::map<int, float>{{14, 3.21144611e-03F}, {15, 1.29054801e-03F}, {16, 4.29556705e-04F}, {17, 9.70828623e-05F}, {18, 1.94616387e-05F}, {31, 9.41830649e-08F}})
+  for (const auto& [i, theirs] : std::map<int, float>{{14, 3.21144611e-03F},
+                                                      {15, 1.29054801e-03F},
+                                                      {16, 4.29556705e-04F},
+                                                      {17, 9.70828623e-05F},
+                                                      {18, 1.94616387e-05F},
+                                                      {31, 9.41830649e-08F}})
     EXPECT_NEAR(ours[i] / theirs, 1, 1e-6) << i;
 }
 

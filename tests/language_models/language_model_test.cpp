@@ -79,7 +79,8 @@ TEST_P(LanguageModels, GiveTheSameResultsHoweverTheyAreAsked) {
     EXPECT_EQ(model.generate(prompts[i], drawn), replies[i]) << i;
 
   const auto first_stop = std::ranges::find(reply, reply[5]);
-  EXPECT_EQ(model.generate(start, {.stop = Tokens{reply[5]}}), Tokens(reply.begin(), first_stop + 1));
+  EXPECT_EQ(model.generate(start, {.stop = Tokens{reply[5]}}),
+            Tokens(reply.begin(), first_stop + 1));
   EXPECT_EQ(model.generate(start, {.max_new_tokens = std::nullopt}).size(), 128 - 17);
 
   // A callback's exception ends the call, and leaves the caches right.

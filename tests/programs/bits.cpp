@@ -41,7 +41,7 @@ RESIDE_TASK(split_vote)(Node& node) {
 
 /// A program's own swap must not become ambiguous, though its arguments bring Reside's in.
 template <class T>
-void swap(T& a, T& /*b*/) {
+void swap(T& a, T& /*b*/) noexcept {
   a = T{};
 }
 

@@ -12,7 +12,7 @@ struct Mixed {
   int count;
 };
 
-enum class Mode : unsigned char { add = 1, subtract = 2 };
+enum class Mode : unsigned char { none, add = 1, subtract = 2 };
 
 /// It has padding after `mode`, after `on` and at its end.
 struct Settings {

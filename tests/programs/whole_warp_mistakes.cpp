@@ -17,6 +17,7 @@ RESIDE_TASK(spin)(reside::Grid& grid, Span<float> data) {
   reside::whole_warp(grid.node().warp(), [&](WholeWarp lanes) {
     auto x = lanes.load(data, 0);
     // clang-format off
+    // NOLINTNEXTLINE(bugprone-float-loop-counter)
     for (float step = 1; step > 0; step += data[32]) x = x * 0.5F + step;  // spin
     // clang-format on
     lanes.store(data, 0, x);

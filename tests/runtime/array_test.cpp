@@ -147,7 +147,7 @@ TEST(ArrayAxes, OverlapExactlyIfTwoElementsShareAByte) {
 TEST_P(Arrays, FaultWithTheAxisTheIndexAndTheLine) {
   reside::Mesh mesh = load();
   const auto fault_of = [&](const char* task, const auto&... arguments) {
-    const std::string message =
+    std::string message =
         message_of<reside::Fault>([&] { mesh.submit(task, arguments...).wait(); });
     mesh.reset();
     return message;

@@ -74,10 +74,18 @@ class Board {
   /// Four neighbours from each index, which is a multiple of 4.
   template <unsigned N>
   RESIDE_DEVICE Array<Quad, N> receive_quads(Array<usize, N> indices, Site site = Site()) const {
+    return receive_quads(indices, [] {}, site);
+  }
+
+  /// The same, and calls `meanwhile()` while each poll is on its way.
+  template <unsigned N, class Meanwhile>
+  RESIDE_DEVICE Array<Quad, N> receive_quads(Array<usize, N> indices, Meanwhile meanwhile,
+                                             Site site = Site()) const {
     Array<Array<u32, 4>, N> words{};
     const auto arrived = [&] {
       RESIDE_UNROLL
       for (u32 i = 0; i < N; ++i) words[i] = detail::arch::load_quad(words_ + indices[i]);
+      meanwhile();
       u32 late = 0;
       RESIDE_UNROLL
       for (u32 i = 0; i < 4 * N; ++i) late |= words[i / 4][i % 4] ^ round_;

@@ -55,6 +55,16 @@ class Node : public detail::TaskContext, public detail::NamedCollectives<Node> {
     barrier_.sync([] {}, site);
   }
 
+  /// Changes nothing but speed. A compiler keeps in registers all that a loop derives from
+  /// `thread()`, and spills it if the loop has many parts. After this call it works such values out
+  /// afresh. Callers: all 32 lanes of a warp.
+  RESIDE_DEVICE void renew(Site site = Site()) {
+    if constexpr (detail::arch::kBranchesAreSlow) {
+      detail::gather_warp(detail::Collective::warp_sync, 0, site);
+      thread_ = detail::arch::pinned_thread_index();
+    }
+  }
+
   /// Reduces each warp, then the warps' results as a warp. `op` must be commutative.
   template <class T, class Op>
   RESIDE_DEVICE T reduce(T value, Op op, Site site = Site()) {

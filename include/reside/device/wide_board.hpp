@@ -23,7 +23,8 @@ class WideBoard {
   };
 
   template <class Word>
-  RESIDE_DEVICE WideBoard(Node& node, Span<Word> words, u32 round) : node_(node), words_(reinterpret_cast<u64*>(words.data())), round_(round) {
+  RESIDE_DEVICE WideBoard(Node& node, Span<Word> words, u32 round)
+      : node_(node), words_(reinterpret_cast<u64*>(words.data())), round_(round) {
     static_assert(detail::kInteger<Word> && sizeof(Word) == 8, "its words are 64-bit integers");
   }
 
@@ -41,7 +42,9 @@ class WideBoard {
     return {index, atomic<kLoad, kRelaxed, Scope::device>(words_ + index)};
   }
 
-  RESIDE_DEVICE bool has_arrived(const Pending& pending) const { return pending.word >> 32 == round_; }
+  RESIDE_DEVICE bool has_arrived(const Pending& pending) const {
+    return pending.word >> 32 == round_;
+  }
 
   /// Several in the time of one. Each one's bits are then the low half of its word.
   template <unsigned N>

@@ -20,7 +20,16 @@ from .rules import RULES, VIEWS
 
 #: Each has a rule that is faster than PyTorch's decomposition of it.
 _WHOLE = "_safe_softmax elu linear rms_norm scaled_dot_product_attention silu unfold".split()  # noqa: SIM905
-_SHAPED_LIKE = ("empty_like", "full_like", "new_empty", "new_full", "new_ones", "new_zeros", "ones_like", "zeros_like")
+_SHAPED_LIKE = (
+    "empty_like",
+    "full_like",
+    "new_empty",
+    "new_full",
+    "new_ones",
+    "new_zeros",
+    "ones_like",
+    "zeros_like",
+)
 _IN_TRAINING = ("bernoulli", "_native_batch_norm_legit_functional", "rrelu_with_noise_functional")
 
 
@@ -58,11 +67,17 @@ def _place(node: Any) -> str:
     """The model's own line, or for a module that is all PyTorch's, the line there."""
     frames = re.findall(r'File "(.*?)", line (\d+)', node.meta.get("stack_trace") or "")
     own = [each for each in frames if not Path(each[0]).is_relative_to(Path(torch.__file__).parent)]
-    return "{}:{}".format(Path((own or frames)[-1][0]).name, (own or frames)[-1][1]) if frames else ""
+    if not frames:
+        return ""
+    file, line = (own or frames)[-1]
+    return f"{Path(file).name}:{line}"
 
 
 def _in_order(op: Any, given: tuple[Any, ...], named: dict[str, Any]) -> list[Any]:
-    return [*given, *(named.get(each.name, each.default_value) for each in op._schema.arguments[len(given) :])]
+    return [
+        *given,
+        *(named.get(each.name, each.default_value) for each in op._schema.arguments[len(given) :]),
+    ]
 
 
 def _lower(b: Builder, node: Any, given: tuple[Any, ...], named: dict[str, Any]) -> Any:
@@ -87,7 +102,9 @@ def _lower(b: Builder, node: Any, given: tuple[Any, ...], named: dict[str, Any])
         return b.view(given[0], lambda each: op(each, *given[1:], **named))
     if name not in RULES:
         raise UnsupportedError("is not supported")
-    return RULES[name](b, type_of(pytree.tree_leaves(node.meta["val"])[0].dtype), *_in_order(op, given, named))
+    return RULES[name](
+        b, type_of(pytree.tree_leaves(node.meta["val"])[0].dtype), *_in_order(op, given, named)
+    )
 
 
 def _walk(b: Builder, graph: Any, values: dict[Any, Any]) -> list[Value]:
@@ -99,7 +116,9 @@ def _walk(b: Builder, graph: Any, values: dict[Any, Any]) -> list[Value]:
             continue
         b.place = _place(node)
         try:
-            values[node] = _lower(b, node, *torch.fx.node.map_arg((node.args, dict(node.kwargs)), values.get))
+            values[node] = _lower(
+                b, node, *torch.fx.node.map_arg((node.args, dict(node.kwargs)), values.get)
+            )
         except UnsupportedError as error:
             op = node.args[0].target if node.target is operator.getitem else node.target
             called = node.meta.get("torch_fn", ("", ""))[1].rpartition(".")[2]
@@ -107,7 +126,9 @@ def _walk(b: Builder, graph: Any, values: dict[Any, Any]) -> list[Value]:
             raise Error(f"{op}{origin} at {b.place or 'an unknown line'} {error}") from None
     try:
         return [
-            b.cast(values[each], type_of(each.meta["val"].dtype)) if isinstance(each, torch.fx.Node) else b.value(each)
+            b.cast(values[each], type_of(each.meta["val"].dtype))
+            if isinstance(each, torch.fx.Node)
+            else b.value(each)
             for each in last.args[0]
             if each is not None
         ]
@@ -124,35 +145,66 @@ def _as_example(each: Any) -> Any:
 
 def _leaf(b: Builder, what: str, op: str, tensor: Any, name: str = "") -> Value:
     try:
-        return b.add(Tensor(op, type_of(tensor.dtype), tensor.shape, name=name, data=b"" if op == "input" else bytes_of(tensor)))
+        return b.add(
+            Tensor(
+                op,
+                type_of(tensor.dtype),
+                tensor.shape,
+                name=name,
+                data=b"" if op == "input" else bytes_of(tensor),
+            )
+        )
     except UnsupportedError as error:
         raise Error(f"{what} {error}") from None
 
 
-def _connect_state(b: Builder, inputs: list[Value], outputs: list[Value], state: dict[int, int]) -> None:
+def _connect_state(
+    b: Builder, inputs: list[Value], outputs: list[Value], state: dict[int, int]
+) -> None:
     for i, j in state.items():
         if i not in range(len(inputs)) or j not in range(len(outputs)):
-            raise ValueError(f"state has {i}: {j}, and the module has {len(inputs)} inputs and {len(outputs)} outputs")
+            raise ValueError(
+                f"state has {i}: {j}, and the module has {len(inputs)} inputs "
+                f"and {len(outputs)} outputs"
+            )
         old, new = inputs[i], outputs[j]
         if (old.shape, old.type) != (new.shape, new.type):
-            raise ValueError(f"input {i} is {old.type} {old.shape}, so it can't take output {j}, which is {new.type} {new.shape}")
+            raise ValueError(
+                f"input {i} is {old.type} {old.shape}, so it can't take output {j}, "
+                f"which is {new.type} {new.shape}"
+            )
         b.tensors[old.id] = b.tensors[old.id]._replace(integers=(new.id,))
 
 
-def export_network(module: Any, example_inputs: Any, state: dict[int, int]) -> tuple[list[Tensor], list[int]]:
+def export_network(
+    module: Any, example_inputs: Any, state: dict[int, int]
+) -> tuple[list[Tensor], list[int]]:
     """Its tensors, and which of them are its outputs."""
     listed = example_inputs if isinstance(example_inputs, tuple | list) else [example_inputs]
     examples = pytree.tree_map(_as_example, tuple(listed))
     program = _export(module, examples)
     signature = program.graph_signature
-    if changed := [*signature.buffers_to_mutate.values(), *signature.user_inputs_to_mutate.values()]:
-        remedy = "call its eval() first" if module.training else "make that an input and an output, and name them in `state`"
-        raise Error(f"the module changes {changed[0]}{' in training mode' * module.training}: {remedy}")
+    if changed := [
+        *signature.buffers_to_mutate.values(),
+        *signature.user_inputs_to_mutate.values(),
+    ]:
+        remedy = (
+            "call its eval() first"
+            if module.training
+            else "make that an input and an output, and name them in `state`"
+        )
+        raise Error(
+            f"the module changes {changed[0]}{' in training mode' * module.training}: {remedy}"
+        )
 
     b = Builder()
     flat = enumerate(pytree.tree_leaves(examples))
     inputs = [_leaf(b, f"input {i}", "state" if i in state else "input", each) for i, each in flat]
-    weights = {name: _leaf(b, f"the weight {name}", "weight", each, name) for name, each in program.state_dict.items() if each.numel() != 0}
+    weights = {
+        name: _leaf(b, f"the weight {name}", "weight", each, name)
+        for name, each in program.state_dict.items()
+        if each.numel() != 0
+    }
     known = {**program.constants, **program.state_dict, **weights}
     remaining = iter(inputs)
     placeholders = [node for node in program.graph.nodes if node.op == "placeholder"]

@@ -26,8 +26,15 @@ def _multiply(b: Builder, type: str, x: Any, y: Any) -> Any:
 
 
 @rule("addmm")
-def _add_product(b: Builder, type: str, bias: Any, x: Any, y: Any, beta: float, alpha: float) -> Any:
-    return _affine(b, _scaled(b, _multiply(b, type, x, y), alpha), None, None if beta == 0 else _scaled(b, bias, beta))
+def _add_product(
+    b: Builder, type: str, bias: Any, x: Any, y: Any, beta: float, alpha: float
+) -> Any:
+    return _affine(
+        b,
+        _scaled(b, _multiply(b, type, x, y), alpha),
+        None,
+        None if beta == 0 else _scaled(b, bias, beta),
+    )
 
 
 @rule("linear")
@@ -37,18 +44,24 @@ def _linear(b: Builder, type: str, x: Any, weight: Any, bias: Any) -> Any:
 
 
 @rule("native_layer_norm")
-def _layer_norm(b: Builder, type: str, x: Any, shape: list[int], gain: Any, bias: Any, epsilon: float) -> Any:
+def _layer_norm(
+    b: Builder, type: str, x: Any, shape: list[int], gain: Any, bias: Any, epsilon: float
+) -> Any:
     return [_affine(b, b.normalise("standardise", x, len(shape), epsilon), gain, bias)]
 
 
 @rule("rms_norm")
-def _rms_norm(b: Builder, type: str, x: Any, shape: list[int], gain: Any, epsilon: float | None) -> Any:
+def _rms_norm(
+    b: Builder, type: str, x: Any, shape: list[int], gain: Any, epsilon: float | None
+) -> Any:
     epsilon = torch.finfo(torch.float32).eps if epsilon is None else epsilon
     return _affine(b, b.normalise("rms", x, len(shape), epsilon), gain, None)
 
 
 def _by_channel(b: Builder, x: Any, *vectors: Any) -> list[Any]:
-    return [None if each is None else b.reshape(each, -1, *[1] * (len(x.shape) - 2)) for each in vectors]
+    return [
+        None if each is None else b.reshape(each, -1, *[1] * (len(x.shape) - 2)) for each in vectors
+    ]
 
 
 @rule("native_group_norm")
@@ -89,10 +102,21 @@ def _extreme(op: str) -> Rule:
     return with_place
 
 
-RULES |= {"_softmax": _softmax("softmax"), "_safe_softmax": _softmax("masked_softmax"), "_log_softmax": _softmax("log_softmax")}
+RULES |= {
+    "_softmax": _softmax("softmax"),
+    "_safe_softmax": _softmax("masked_softmax"),
+    "_log_softmax": _softmax("log_softmax"),
+}
 RULES |= {name: _reduction(name) for name in ("argmax", "argmin")}
-RULES |= {"amax": _reduction("max"), "amin": _reduction("min"), "max": _extreme("max"), "min": _extreme("min")}
-RULES["any"] = lambda b, type, x, axes=None, keep=False: b.reduce("max", b.cast(x, "bool"), axes, keep, type)
+RULES |= {
+    "amax": _reduction("max"),
+    "amin": _reduction("min"),
+    "max": _extreme("max"),
+    "min": _extreme("min"),
+}
+RULES["any"] = lambda b, type, x, axes=None, keep=False: b.reduce(
+    "max", b.cast(x, "bool"), axes, keep, type
+)
 
 
 @rule("sum")
@@ -108,10 +132,14 @@ def _mean(b: Builder, type: str, x: Any, *rest: Any) -> Any:
 
 
 @rule("var")
-def _variance(b: Builder, type: str, x: Any, axes: Any, correction: float | None, keep: bool) -> Any:
+def _variance(
+    b: Builder, type: str, x: Any, axes: Any, correction: float | None, keep: bool
+) -> Any:
     deviation = b.apply("sub", x, _mean(b, type, x, axes, True))
     total = _sum(b, type, b.apply("mul", deviation, deviation), axes, keep)
-    return b.apply("div", total, max(x.size // total.size - (1 if correction is None else correction), 0))
+    return b.apply(
+        "div", total, max(x.size // total.size - (1 if correction is None else correction), 0)
+    )
 
 
 @rule("linalg_vector_norm")
@@ -121,14 +149,18 @@ def _length(b: Builder, type: str, x: Any, order: float, axes: Any, keep: bool, 
         return b.reduce("max" if order > 0 else "min", sizes, axes, keep, type)
     if order == 0:
         return _sum(b, type, b.apply("ne", x, 0), axes, keep)
-    return RULES["pow"](b, type, _sum(b, type, RULES["pow"](b, type, sizes, order), axes, keep), 1 / order)
+    return RULES["pow"](
+        b, type, _sum(b, type, RULES["pow"](b, type, sizes, order), axes, keep), 1 / order
+    )
 
 
 @rule("cumsum")
 def _running_sum(b: Builder, type: str, x: Any, axis: int, *_: Any) -> Any:
     earlier = torch.ones(x.shape[axis], x.shape[axis], dtype=torch.bool).tril()
     rows = b.view(b.cast(x, type), lambda each: each.movedim(axis, -1).unsqueeze(-2))
-    return b.move(b.reduce("sum", b.apply("where", earlier, rows, 0, type=type), -1, False, type), -1, axis)
+    return b.move(
+        b.reduce("sum", b.apply("where", earlier, rows, 0, type=type), -1, False, type), -1, axis
+    )
 
 
 def _windows(b: Builder, x: Any, fill: float, *geometry: list[int]) -> Any:
@@ -154,7 +186,9 @@ def _convolution(b: Builder, type: str, x: Any, weight: Any, bias: Any, *rest: A
     windows = _windows(b, b.value(x), 0, weight.shape[2:], strides, paddings, dilations)
     places = windows.shape[2 : 2 + count]
     # By group, then item and place, then channel and tap.
-    rows = b.view(windows, lambda each: each.unflatten(1, (groups, -1)).movedim((1, 2), (0, 2 + count)))
+    rows = b.view(
+        windows, lambda each: each.unflatten(1, (groups, -1)).movedim((1, 2), (0, 2 + count))
+    )
     depth = math.prod(weight.shape[1:])
     y = b.product(b.reshape(rows, groups, -1, depth), b.reshape(weight, groups, -1, depth))
     y = _affine(b, y, None, None if bias is None else b.reshape(bias, groups, 1, -1))
@@ -166,7 +200,15 @@ def _pooled(b: Builder, op: str, x: Any, extents: list[int], strides: list[int],
     paddings, dilations, rounds_up = rest
     if rounds_up:
         raise UnsupportedError("has ceil_mode")
-    windows = _windows(b, b.value(x), 0 if op == "sum" else -math.inf, extents * (2 // len(extents)), strides or extents, paddings, dilations)
+    windows = _windows(
+        b,
+        b.value(x),
+        0 if op == "sum" else -math.inf,
+        extents * (2 // len(extents)),
+        strides or extents,
+        paddings,
+        dilations,
+    )
     return b.reduce(op, windows, [-2, -1], False, "float32")
 
 
@@ -189,15 +231,24 @@ def _attention(b: Builder, type: str, query: Any, key: Any, value: Any, *rest: A
     if shares_heads:
         times = query.shape[-3] // key.shape[-3]
         key, value = (
-            b.reshape(b.view(x, lambda each: each.unsqueeze(-3).expand(*each.shape[:-2], times, -1, -1)), *x.shape[:-3], -1, *x.shape[-2:])
+            b.reshape(
+                b.view(x, lambda each: each.unsqueeze(-3).expand(*each.shape[:-2], times, -1, -1)),
+                *x.shape[:-3],
+                -1,
+                *x.shape[-2:],
+            )
             for x in (key, value)
         )
     batch = torch.broadcast_shapes(*(x.shape[:-2] for x in (query, key, value)))
     query, key, value = (b.expand(x, (*batch, *x.shape[-2:])) for x in (query, key, value))
     scores = _scaled(b, b.product(query, key), query.shape[-1] ** -0.5 if scale is None else scale)
     if is_causal:
-        scores = b.apply("where", torch.ones(scores.shape[-2:], dtype=torch.bool).tril(), scores, -math.inf)
+        scores = b.apply(
+            "where", torch.ones(scores.shape[-2:], dtype=torch.bool).tril(), scores, -math.inf
+        )
     if mask is not None:
         is_flags = b.value(mask).type == "bool"
-        scores = b.apply("where", mask, scores, -math.inf) if is_flags else b.apply("add", scores, mask)
+        scores = (
+            b.apply("where", mask, scores, -math.inf) if is_flags else b.apply("add", scores, mask)
+        )
     return b.product(b.normalise("masked_softmax", scores), b.move(value, -1, -2))

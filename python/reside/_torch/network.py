@@ -46,7 +46,9 @@ def type_of(dtype: Any) -> str:
 
 
 def bytes_of(tensor: Any) -> bytes:
-    flat = tensor.detach().cpu().contiguous().reshape(-1).clone(memory_format=torch.contiguous_format)
+    flat = (
+        tensor.detach().cpu().contiguous().reshape(-1).clone(memory_format=torch.contiguous_format)
+    )
     return bytes(flat.view(torch.uint8).numpy())
 
 
@@ -68,7 +70,9 @@ class Builder:
             while under.op == "view":
                 under = self.tensors[under.inputs[0]]
             self._known[key] = Value(len(self.tensors), tensor, under.op == "weight")
-            self.tensors.append(tensor if is_own or tensor.op == "weight" else tensor._replace(name=self.place))
+            self.tensors.append(
+                tensor if is_own or tensor.op == "weight" else tensor._replace(name=self.place)
+            )
         return self._known[key]
 
     def value(self, x: Any) -> Value:
@@ -78,7 +82,9 @@ class Builder:
         if isinstance(x, float):
             return self.add(Tensor("number", "float32", (), number=x))
         if isinstance(x, int):
-            return self.add(Tensor("number", "bool" if isinstance(x, bool) else "int64", (), integers=(int(x),)))
+            return self.add(
+                Tensor("number", "bool" if isinstance(x, bool) else "int64", (), integers=(int(x),))
+            )
         x = x.float() if x.dtype == torch.float64 else x
         kind, first = type_of(x.dtype), x.reshape(-1)[:1]
         if x.numel() == 0 or bytes_of(x) != bytes_of(first) * x.numel():
@@ -127,22 +133,38 @@ class Builder:
         values = [self.cast(each, type) for each in parts if 0 not in each.shape]
         if len(values) > _PARTS_AT_ONCE:
             groups = range(0, len(values), _PARTS_AT_ONCE)
-            return self.concat([self.concat(values[i : i + _PARTS_AT_ONCE], axis, type) for i in groups], axis, type)
+            return self.concat(
+                [self.concat(values[i : i + _PARTS_AT_ONCE], axis, type) for i in groups],
+                axis,
+                type,
+            )
         if len(values) == 1:
             return values[0]
         shape = list(values[0].shape)
         shape[axis] = sum(each.shape[axis] for each in values)
-        return self.add(Tensor("concat", type, tuple(shape), tuple(each.id for each in values), (axis % len(shape),)))
+        return self.add(
+            Tensor(
+                "concat",
+                type,
+                tuple(shape),
+                tuple(each.id for each in values),
+                (axis % len(shape),),
+            )
+        )
 
     def take(self, table: Any, rows: Any) -> Value:
         table, rows = self.value(table), self.value(rows)
-        return self.add(Tensor("take", table.type, rows.shape + table.shape[1:], (table.id, rows.id)))
+        return self.add(
+            Tensor("take", table.type, rows.shape + table.shape[1:], (table.id, rows.id))
+        )
 
     def normalise(self, op: str, x: Any, axes: int = 1, epsilon: float = 0) -> Any:
         """Over the last `axes`."""
         rows = self.reshape(x, -1, math.prod(x.shape[-axes:]))
         rows = rows if rows.type in FLOATS else self.cast(rows, "float32")
-        return self.reshape(self.add(Tensor(op, "float32", rows.shape, (rows.id,), number=epsilon)), *x.shape)
+        return self.reshape(
+            self.add(Tensor(op, "float32", rows.shape, (rows.id,), number=epsilon)), *x.shape
+        )
 
     def reduce(self, op: str, x: Any, axes: Any, keep: bool, type: str) -> Any:
         """No axes means all."""
@@ -151,7 +173,11 @@ class Builder:
         chosen = sorted({axis % rank for axis in listed}) if rank else []
         moved = self.move(x, chosen, list(range(rank - len(chosen), rank)))
         rows = self.reshape(moved, -1, math.prod(x.shape[axis] for axis in chosen))
-        shape = [1 if axis in chosen else x.shape[axis] for axis in range(rank) if keep or axis not in chosen]
+        shape = [
+            1 if axis in chosen else x.shape[axis]
+            for axis in range(rank)
+            if keep or axis not in chosen
+        ]
         return self.add(Tensor(op, type, tuple(shape), (rows.id,)))
 
     def product(self, a: Any, b: Any) -> Any:
@@ -163,4 +189,8 @@ class Builder:
             return self.move(self.product(b, a), -1, -2)
         rows, columns = (self.reshape(each, -1, *each.shape[-2:]) for each in (a, b))
         shape = (*rows.shape[:2], columns.shape[1])
-        return self.reshape(self.add(Tensor("product", "float32", shape, (rows.id, columns.id))), *a.shape[:-1], b.shape[-2])
+        return self.reshape(
+            self.add(Tensor("product", "float32", shape, (rows.id, columns.id))),
+            *a.shape[:-1],
+            b.shape[-2],
+        )

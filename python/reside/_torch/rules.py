@@ -16,12 +16,12 @@ Rule = Callable[..., Any]
 RULES: dict[str, Rule] = {}
 
 #: PyTorch's own function on a tensor with no data gives their strides.
-VIEWS = """alias diagonal expand permute select slice split split_with_sizes squeeze t transpose unbind
-    unfold unsqueeze view _unsafe_view""".split()  # noqa: SIM905
+VIEWS = """alias diagonal expand permute select slice split split_with_sizes squeeze t
+    transpose unbind unfold unsqueeze view _unsafe_view""".split()  # noqa: SIM905
 
-_SAME_NAME = """abs acos asin atan atan2 atanh ceil cos cosh eq erf exp expm1 floor ge gt le log log10
-    log1p log2 lt maximum minimum mul ne neg relu rsqrt sigmoid silu sin sinh sqrt tan tanh trunc
-    where""".split()  # noqa: SIM905
+_SAME_NAME = """abs acos asin atan atan2 atanh ceil cos cosh eq erf exp expm1 floor ge gt le log
+    log10 log1p log2 lt maximum minimum mul ne neg relu rsqrt sigmoid silu sin sinh sqrt tan tanh
+    trunc where""".split()  # noqa: SIM905
 _ROUNDINGS = ("ceil", "floor", "round", "trunc")
 
 
@@ -35,7 +35,11 @@ def rule(*names: str) -> Callable[[Rule], Rule]:
 
 def _function(op: str) -> Rule:
     def apply(b: Builder, type: str, *operands: Any) -> Any:
-        return operands[0] if op in _ROUNDINGS and type not in FLOATS else b.apply(op, *operands, type=type)
+        return (
+            operands[0]
+            if op in _ROUNDINGS and type not in FLOATS
+            else b.apply(op, *operands, type=type)
+        )
 
     return apply
 
@@ -53,17 +57,25 @@ RULES |= {
     "copy": lambda b, type, x, source, *_: b.expand(_converted(b, type, source), x.shape),
     "cat": lambda b, type, parts, axis: b.concat(parts, axis, type),
     "embedding": lambda b, type, table, rows, *_: b.take(table, rows),
-    "index_select": lambda b, type, x, axis, rows: b.move(b.take(b.move(x, axis, 0), b.reshape(rows, -1)), 0, axis),
+    "index_select": lambda b, type, x, axis, rows: b.move(
+        b.take(b.move(x, axis, 0), b.reshape(rows, -1)), 0, axis
+    ),
     "logical_not": lambda b, type, x: b.apply("eq", x, 0, type=type),
     "bitwise_not": lambda b, type, x: b.apply("xor", x, 1 if type == "bool" else -1, type=type),
     "isnan": lambda b, type, x: b.apply("ne", x, x, type=type),
     "isinf": lambda b, type, x: b.apply("eq", b.apply("abs", x), math.inf, type=type),
     "reciprocal": lambda b, type, x: b.apply("div", 1.0, x, type=type),
-    "gelu": lambda b, type, x, form: b.apply("gelu" if form == "none" else "gelu_tanh", x, type=type),
+    "gelu": lambda b, type, x, form: b.apply(
+        "gelu" if form == "none" else "gelu_tanh", x, type=type
+    ),
     "hardtanh": lambda b, type, x, low, high: _clamp(b, type, x, low, high),
-    "leaky_relu": lambda b, type, x, slope: b.apply("where", b.apply("gt", x, 0), x, b.apply("mul", x, slope), type=type),
+    "leaky_relu": lambda b, type, x, slope: b.apply(
+        "where", b.apply("gt", x, 0), x, b.apply("mul", x, slope), type=type
+    ),
     "sign": lambda b, type, x: b.apply("sub", b.apply("gt", x, 0), b.apply("lt", x, 0), type=type),
-    "remainder": lambda b, type, x, y: b.apply("remainder" if type in FLOATS else "modulo", x, y, type=type),
+    "remainder": lambda b, type, x, y: b.apply(
+        "remainder" if type in FLOATS else "modulo", x, y, type=type
+    ),
 }
 
 
@@ -75,7 +87,9 @@ def _converted(b: Builder, type: str, x: Any, *_: Any) -> Any:
 
 
 def _sum_or_difference(op: str) -> Rule:
-    return lambda b, type, x, y, alpha: b.apply(op, x, y if alpha == 1 else b.apply("mul", y, alpha, type=type), type=type)
+    return lambda b, type, x, y, alpha: b.apply(
+        op, x, y if alpha == 1 else b.apply("mul", y, alpha, type=type), type=type
+    )
 
 
 RULES |= {name: _sum_or_difference(name) for name in ("add", "sub")}
@@ -95,7 +109,9 @@ def _divide(b: Builder, type: str, x: Any, y: Any, rounding: str | None = None) 
     if type in FLOATS:
         if rounding == "trunc":
             return b.apply("trunc", b.apply("div", x, y), type=type)
-        return b.apply("round", b.apply("div", b.apply("sub", x, b.apply("remainder", x, y)), y), type=type)
+        return b.apply(
+            "round", b.apply("div", b.apply("sub", x, b.apply("remainder", x, y)), y), type=type
+        )
     if rounding == "floor":
         x = b.apply("sub", x, b.apply("modulo", x, y, type="int64"), type="int64")
     return b.apply("quotient", x, y, type=type)
@@ -105,7 +121,9 @@ def _divide(b: Builder, type: str, x: Any, y: Any, rounding: str | None = None) 
 def _fmod(b: Builder, type: str, x: Any, y: Any) -> Any:
     if type in FLOATS:
         return b.apply("fmod", x, y, type=type)
-    return b.apply("sub", x, b.apply("mul", b.apply("quotient", x, y, type=type), y, type=type), type=type)
+    return b.apply(
+        "sub", x, b.apply("mul", b.apply("quotient", x, y, type=type), y, type=type), type=type
+    )
 
 
 @rule("pow")
@@ -117,7 +135,11 @@ def _power(b: Builder, type: str, x: Any, y: Any) -> Any:
         return result
     if type not in FLOATS:
         raise UnsupportedError("raises integers to a power other than 1 to 4")
-    return b.apply("sqrt", x, type=type) if isinstance(y, float) and y == 0.5 else b.apply("pow", x, y, type=type)
+    return (
+        b.apply("sqrt", x, type=type)
+        if isinstance(y, float) and y == 0.5
+        else b.apply("pow", x, y, type=type)
+    )
 
 
 @rule("clamp")
@@ -145,7 +167,10 @@ def _flip(b: Builder, type: str, x: Any, axes: list[int]) -> Any:
 def _repeat(b: Builder, type: str, x: Any, times: list[int]) -> Any:
     shape = (1,) * (len(times) - len(x.shape)) + x.shape
     pairs = list(zip(times, shape, strict=True))
-    spread = b.expand(b.reshape(x, *(n for extent in shape for n in (1, extent))), [n for pair in pairs for n in pair])
+    spread = b.expand(
+        b.reshape(x, *(n for extent in shape for n in (1, extent))),
+        [n for pair in pairs for n in pair],
+    )
     return b.reshape(spread, *map(math.prod, pairs))
 
 
@@ -155,10 +180,14 @@ def pad(b: Builder, type: str, x: Any, amounts: list[int], fill: Any) -> Any:
         axis, (before, after) = len(x.shape) - 1 - i, amounts[2 * i : 2 * i + 2]
         kept = (axis, max(-before, 0), x.shape[axis] + min(before, 0) + min(after, 0))
         sides = [
-            torch.full((*x.shape[:axis], max(n, 0), *x.shape[axis + 1 :]), fill, dtype=getattr(torch, type))
+            torch.full(
+                (*x.shape[:axis], max(n, 0), *x.shape[axis + 1 :]), fill, dtype=getattr(torch, type)
+            )
             for n in (before, after)
         ]
-        x = b.concat([sides[0], b.view(x, lambda each, kept=kept: each.narrow(*kept)), sides[1]], axis, type)
+        x = b.concat(
+            [sides[0], b.view(x, lambda each, kept=kept: each.narrow(*kept)), sides[1]], axis, type
+        )
     return x
 
 
@@ -172,13 +201,21 @@ def _slice_scatter(b: Builder, type: str, x: Any, part: Any, axis: int, *bounds:
 @rule("select_scatter")
 def _select_scatter(b: Builder, type: str, x: Any, part: Any, axis: int, index: int) -> Any:
     first = index % x.shape[axis]
-    return _slice_scatter(b, type, x, b.view(part, lambda each: each.unsqueeze(axis)), axis, first, first + 1)
+    return _slice_scatter(
+        b, type, x, b.view(part, lambda each: each.unsqueeze(axis)), axis, first, first + 1
+    )
 
 
 def _within(b: Builder, index: Any, extent: int, wraps: bool) -> Any:
     """Looking it up checks its range."""
     if wraps:
-        index = b.apply("where", b.apply("lt", index, 0), b.apply("add", index, extent, type="int64"), index, type="int64")
+        index = b.apply(
+            "where",
+            b.apply("lt", index, 0),
+            b.apply("add", index, extent, type="int64"),
+            index,
+            type="int64",
+        )
     return b.take(torch.arange(extent), index)
 
 

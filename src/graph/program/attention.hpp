@@ -8,9 +8,9 @@
 namespace reside::graph {
 namespace attention {
 
-template <AttentionShape Shape, class Pass, class Work>
+template <AttentionShape Shape, class Pass, class Work, class Busy>
 RESIDE_DEVICE void attend_item(Pass& pass, const AttentionPlaces& places, const Item<Shape>& item,
-                               Work& work) {
+                               Work& work, Busy on_busy) {
   using Block = Block<Shape, Work>;
   // Wider heads don't fit in registers, and the CPU would only copy them.
   constexpr bool kHolds = !WholeWarp::kInVectors && Block::kEach <= 2;
@@ -21,20 +21,33 @@ RESIDE_DEVICE void attend_item(Pass& pass, const AttentionPlaces& places, const 
     return Block{work, item.keys(pass, places, first), first, item.cached};
   };
 
+  // A warp has its next block on its way while it weighs one.
+  constexpr bool kHoldsNext = kHolds && RESIDE_WARPS < kSpanBlocks;
   HeldWords<Block::kEach> held;
-  if (kHolds && (node.warps() <= kSpanBlocks || warp.index() < kSpanBlocks))
-    whole_warp(warp, [&](WholeWarp lanes) { held.load(lanes, block_at(warp.index())); });
-  STAMP(pass, 1);
+  HeldWords<Block::kEach> next;
+  const auto load = [&](WholeWarp lanes, auto& words, unsigned index) {
+    if (index < kSpanBlocks) words.load(lanes, block_at(index));
+  };
+  if constexpr (kHolds) {
+    whole_warp(warp, [&](WholeWarp lanes) {
+      load(lanes, held, warp.index());
+      if constexpr (kHoldsNext) load(lanes, next, warp.index() + RESIDE_WARPS);
+    });
+  }
   receive_heads(pass, places, item, work);
   node.sync();
-  STAMP(pass, 2);
+  on_busy();
 
   whole_warp(warp, [&](WholeWarp lanes) {
+    RESIDE_NO_UNROLL
     for (unsigned before = 0; before < kSpanBlocks; before += node.warps()) {
       const unsigned index = before + warp.index();
       if (kSpanBlocks % node.warps() != 0 && index >= kSpanBlocks) break;
       const Block block = block_at(index);
-      if (kHolds && before != 0) held.load(lanes, block);
+      if (kHoldsNext && before != 0) {
+        held = next;
+        if constexpr (2 * RESIDE_WARPS < kSpanBlocks) load(lanes, next, index + RESIDE_WARPS);
+      }
       const unsigned cached = block.below(item.cached);
       for (unsigned query = 0; query < item.queries; ++query) {
         const unsigned seen = block.below(item.position_of(query) + 1);
@@ -53,9 +66,7 @@ RESIDE_DEVICE void attend_item(Pass& pass, const AttentionPlaces& places, const 
     }
   });
   node.sync();
-  STAMP(pass, 3);
   join_blocks(pass, places, item, work);
-  STAMP(pass, 4);
 }
 
 }  // namespace attention
@@ -63,17 +74,18 @@ RESIDE_DEVICE void attend_item(Pass& pass, const AttentionPlaces& places, const 
 /// Sends each row's attention over its sequence up to itself, and adds its key and value to the
 /// cache. Within a task, the position in each place of `pass.rows` must never fall: a span's words
 /// on the board would then be left out of a round, and might be needed again.
-template <AttentionShape Shape, class Pass>
-RESIDE_DEVICE void attend(Pass& pass, const AttentionPlaces& places) {
+/// A node calls `on_busy()` when it has an item's inputs, and so will not poll for a while.
+template <AttentionShape Shape, class Pass, class Busy>
+RESIDE_DEVICE void attend(Pass& pass, const AttentionPlaces& places, Busy on_busy) {
   using Work = attention::Work<Shape, Pass::kMostRows>;
   static_assert(is_supported(Shape) && sizeof(Work) == work_bytes(Shape, Pass::kMostRows));
-  PHASE(pass);
+  pass.node().renew();
   const attention::Items<Shape, Pass> items(pass);
   const unsigned rank = pass.rank(places.first_node);
   for (unsigned index = rank; index < items.count(); index += pass.grid.nodes()) {
     const attention::Item<Shape> item = items[index];
     if (item.queries != 0)
-      attention::attend_item(pass, places, item, *reinterpret_cast<Work*>(pass.work));
+      attention::attend_item(pass, places, item, *reinterpret_cast<Work*>(pass.work), on_busy);
   }
   // Only now may a node wait for other nodes' parts, as it owes them none.
   if (items.most_spans() > 1) attention::join_spans<Shape>(pass, places);

@@ -17,11 +17,11 @@ RESIDE_DEVICE float tree_sum(Sixteen terms) {
   return terms.at[0];
 }
 
-/// A head's words for a span: its sums, then their total and their reference.
+/// A span has a quad for each pair of a head's elements: their sums, the total and the reference.
 template <AttentionShape Shape, class Pass>
 RESIDE_DEVICE size_t part_word(const Pass& pass, const AttentionPlaces& places, unsigned span,
-                               unsigned row, unsigned head) {
-  return pass.word_of_span(span, row, places.span_first + head * (Shape.head_width + 2));
+                               unsigned row, unsigned head, unsigned pair) {
+  return pass.word_of_span(span, row, places.span_first + 2 * head * Shape.head_width + 4 * pair);
 }
 
 /// A thread takes an element of a query. It sends the result if the row has one span, and
@@ -66,9 +66,11 @@ RESIDE_DEVICE void join_blocks(Pass& pass, const AttentionPlaces& places, const 
     if (item.position_of(query) < kSpan) {
       pass.board.send(pass.word(places.out, row, head * kWidth + element), sum / total);
     } else {
-      const size_t first = part_word<Shape>(pass, places, item.span, row, head);
-      pass.board.send(first + element, sum);
-      if (element < 2) pass.board.send(first + kWidth + element, element == 0 ? total : reference);
+      const unsigned half = element / (kWidth / 2);
+      const size_t first =
+          part_word<Shape>(pass, places, item.span, row, head, element % (kWidth / 2));
+      pass.board.send(first + half, sum);
+      pass.board.send(first + 2 + half, half == 0 ? total : reference);
     }
   }
 }
@@ -78,8 +80,9 @@ template <AttentionShape Shape, class Pass>
 RESIDE_DEVICE void join_spans(Pass& pass, const AttentionPlaces& places) {
   constexpr unsigned kPairs = Shape.head_width / 2;
   constexpr unsigned kRowWarps = divide_up(Shape.heads * kPairs, 32);
-  constexpr unsigned kAtOnce = 8;
-  const Node& node = pass.node();
+  constexpr unsigned kAtOnce = 6;
+  Node& node = pass.node();
+  node.renew();
   const unsigned nodes = pass.grid.nodes();
   // From the last node, which is the least likely to have had an item.
   for (unsigned job = nodes - 1 - pass.rank(places.first_node) + node.warp().index() * nodes;
@@ -94,25 +97,24 @@ RESIDE_DEVICE void join_spans(Pass& pass, const AttentionPlaces& places) {
     Array<float, 3> joined{};  // Both sums, and the total.
     float reference = kLowest;
     for (unsigned first = 0; first <= last; first += kAtOnce) {
-      Array<size_t, 4 * kAtOnce> words;
+      Array<size_t, kAtOnce> words;
       RESIDE_UNROLL
-      for (unsigned i = 0; i < 4 * kAtOnce; ++i) {
-        words[i] = part_word<Shape>(pass, places, min(first + i / 4, last), row, head) +
-                   (i % 4 < 2 ? size_t{pair} + i % 2 * kPairs : 2 * kPairs + i % 2);
-      }
-      const auto parts = pass.board.receive(words);
+      for (unsigned i = 0; i < kAtOnce; ++i)
+        words[i] = part_word<Shape>(pass, places, min(first + i, last), row, head, pair);
+      const auto parts = pass.board.receive_quads(words);
       RESIDE_UNROLL
-      for (unsigned i = 0; i < 4 * kAtOnce; i += 4) {
-        if (first + i / 4 > last) break;
-        if (first + i == 0) reference = parts[3];
+      for (unsigned i = 0; i < kAtOnce; ++i) {
+        if (first + i > last) break;
+        const Board::Quad& part = parts[i];
+        if (first + i == 0) reference = part[3];
         float earlier = 1;
         float later = 1;
-        if (RESIDE_UNLIKELY(parts[i + 3] != reference)) {
-          (parts[i + 3] > reference ? earlier : later) = exp2f(-fabsf(parts[i + 3] - reference));
-          reference = fmaxf(reference, parts[i + 3]);
+        if (RESIDE_UNLIKELY(part[3] != reference)) {
+          (part[3] > reference ? earlier : later) = exp2f(-fabsf(part[3] - reference));
+          reference = fmaxf(reference, part[3]);
         }
         RESIDE_UNROLL
-        for (unsigned j = 0; j < 3; ++j) joined[j] = fmaf(later, parts[i + j], earlier * joined[j]);
+        for (unsigned j = 0; j < 3; ++j) joined[j] = fmaf(later, part[j], earlier * joined[j]);
       }
     }
     if (own >= Shape.heads * kPairs) continue;

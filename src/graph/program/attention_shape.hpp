@@ -31,7 +31,7 @@ constexpr unsigned cache_words(const AttentionShape& shape) {
 
 /// Of the board, for each span and row.
 constexpr unsigned span_words(const AttentionShape& shape) {
-  return round_up(shape.heads * (shape.head_width + 2), 4);
+  return 2 * shape.heads * shape.head_width;
 }
 
 /// How many nodes one row keeps busy within its first span.

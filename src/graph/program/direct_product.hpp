@@ -1,5 +1,5 @@
-// A product that reads its weights straight from memory, as on the CPU. A warp has a block, and each
-// lane one of its rows.
+// A product that reads its weights straight from memory, as on the CPU. A warp has a block, and
+// each lane one of its rows.
 #pragma once
 
 #include <reside/device/whole_warp.hpp>
@@ -29,13 +29,13 @@ struct Stored<Format::bf16> {
 template <ProductShape Shape, class Pass, class Weights>
 class DirectProduct {
  public:
-  DirectProduct(Pass& pass, Weights& weights, const ProductPlaces& places)
+  RESIDE_DEVICE DirectProduct(Pass& pass, Weights& weights, const ProductPlaces& places)
       : pass_(pass), weights_(weights), places_(places), input_(pass, places) {}
 
   template <class Formula, class... Terms>
-  void run(unsigned first_block, unsigned blocks, Formula formula, Terms... terms) {
+  RESIDE_DEVICE void run(unsigned first_block, unsigned blocks, Formula formula, Terms... terms) {
     Node& node = pass_.node();
-    input_.receive(0);
+    input_.receive(0, weights_);
     for (unsigned done = 0; done < blocks; done += kBatchBlocks) {
       const unsigned count = min(blocks - done, kBatchBlocks);
       multiply_batch(weights_.take(size_t{count} * kBlockBytes), count);
@@ -47,8 +47,11 @@ class DirectProduct {
           Array<float, Shape.products> products;
           for (unsigned k = 0; k < Shape.products; ++k)
             products[k] = input_.scaled(sums(row, i / kOutputs)[k * kOutputs + i % kOutputs], row);
-          const auto finish = [&](auto... early) { return formula(products, arrived(pass_.board, early)...); };
-          pass_.board.send(pass_.word(places_.out, row, first + i), finish(request(pass_, terms, row, first + i)...));
+          const auto finish = [&](auto... early) {
+            return formula(products, arrived(pass_.board, early)...);
+          };
+          pass_.board.send(pass_.word(places_.out, row, first + i),
+                           finish(request(pass_, terms, row, first + i)...));
         }
       }
       node.sync();
@@ -62,22 +65,27 @@ class DirectProduct {
   static constexpr unsigned kAtOnce = Pass::kMostRows < 4 ? Pass::kMostRows : 4;
   using Sums = Array<Lanes<float>, kAtOnce>;
 
-  float* sums(unsigned row, unsigned block) const { return input_.end() + (row * kBatchBlocks + block) * 32; }
+  RESIDE_DEVICE float* sums(unsigned row, unsigned block) const {
+    return input_.end() + (row * kBatchBlocks + block) * 32;
+  }
 
-  void multiply_batch(const unsigned char* weights, unsigned count) const {
+  RESIDE_DEVICE void multiply_batch(const unsigned char* weights, unsigned count) const {
     const unsigned own = pass_.node().warp().index();
     const unsigned rows = pass_.count;
     whole_warp(pass_.node().warp(), [&](WholeWarp lanes) {
       for (unsigned block = own; block < count; block += RESIDE_WARPS) {
         for (unsigned first = 0; first < rows; first += kAtOnce) {
-          const Sums totals = multiply_block(lanes, weights + size_t{block} * kBlockBytes, input_.of_row(first));
-          for (unsigned i = 0; i < kAtOnce; ++i) lanes.store(sums(first + i, block), 0, totals[i] + 0.0F);
+          const Sums totals =
+              multiply_block(lanes, weights + size_t{block} * kBlockBytes, input_.of_row(first));
+          for (unsigned i = 0; i < kAtOnce; ++i)
+            lanes.store(sums(first + i, block), 0, totals[i] + 0.0F);
         }
       }
     });
   }
 
-  static Sums multiply_block(WholeWarp lanes, const unsigned char* at, const float* x) {
+  static RESIDE_DEVICE Sums multiply_block(WholeWarp lanes, const unsigned char* at,
+                                           const float* x) {
     Sums waiting[5];  // For each level of the tree, a sum whose neighbour is still to come.
     for (unsigned slice = 0;; ++slice) {
       Sums sums = multiply_slice(lanes, at, x + 4 * slice, Shape.slice_steps(slice));
@@ -91,7 +99,8 @@ class DirectProduct {
     }
   }
 
-  static Sums multiply_slice(WholeWarp lanes, const unsigned char*& at, const float* x, unsigned steps) {
+  static RESIDE_DEVICE Sums multiply_slice(WholeWarp lanes, const unsigned char*& at,
+                                           const float* x, unsigned steps) {
     Sums sums;
     RESIDE_UNROLL
     for (unsigned i = 0; i < kAtOnce; ++i) sums[i] = 0.0F;

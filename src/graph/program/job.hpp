@@ -5,7 +5,7 @@ namespace reside::graph {
 
 constexpr unsigned kMostSequences = 8;
 constexpr unsigned kMostPassRows = 16;
-constexpr unsigned kPieceUnit = 1024;
+constexpr unsigned kPieceUnit = 512;
 
 /// A node's part of the weights.
 struct Share {
@@ -35,11 +35,13 @@ struct Job {
   Sequence sequences[kMostSequences];
 };
 
-/// The view has a word that asks the task to end, and then for each step and sequence, 1 + the token
-/// that it drew.
+/// The view has a word that asks the task to end, and then for each step and sequence, 1 + the
+/// token that it drew.
 constexpr unsigned kCancelAt = 0;
 constexpr unsigned kMostSteps = 2048;
-constexpr unsigned drawn_at(unsigned step, unsigned row) { return 64 + 4 * (step * kMostSequences + row); }
+constexpr unsigned drawn_at(unsigned step, unsigned row) {
+  return 64 + 4 * (step * kMostSequences + row);
+}
 
 /// Shared memory begins with the rows and their tokens, and Pass::work follows.
 constexpr unsigned kRowsBytes = 512;

@@ -6,14 +6,6 @@
 
 #include "protocol.hpp"
 
-#ifdef PROF  // KNOB
-#define STAMP(p, id) do { if ((p).phase - PROF < 9) (p).stamps[((p).phase - PROF) * 8 + id] = reside::detail::arch::ticks(); } while (0)
-#define PHASE(p) ++(p).phase; STAMP(p, 0)
-#else
-#define STAMP(p, id)
-#define PHASE(p)
-#endif
-
 namespace reside::graph {
 
 /// A token of the pass. Those of one sequence are neighbours, at consecutive positions.
@@ -41,20 +33,20 @@ template <unsigned MostRows>
 struct Pass {
   static constexpr unsigned kMostRows = MostRows;
 
-  Node& node() const { return grid.node(); }
+  RESIDE_DEVICE Node& node() const { return grid.node(); }
 
   /// This node's number when they are counted from `first`. Phases that follow each other begin at
   /// different nodes, so that a node is often free to prepare its next one.
-  unsigned rank(unsigned first) const {
+  RESIDE_DEVICE unsigned rank(unsigned first) const {
     return node().index() - first + (node().index() < first ? grid.nodes() : 0);
   }
 
-  size_t word(Sent vector, unsigned row, unsigned element) const {
+  RESIDE_DEVICE size_t word(Sent vector, unsigned row, unsigned element) const {
     return row * row_words + vector.first + element;
   }
 
   /// A word of the board that there is for each kSpan positions of the longest sequence.
-  size_t word_of_span(unsigned span, unsigned row, unsigned first) const {
+  RESIDE_DEVICE size_t word_of_span(unsigned span, unsigned row, unsigned first) const {
     return size_t{MostRows} * row_words + (size_t{span} * MostRows + row) * span_words + first;
   }
 
@@ -69,10 +61,6 @@ struct Pass {
 
   /// Shared memory, aligned to 16 bytes. A phase that uses it ends with a node barrier.
   float* work;
-#ifdef PROF  // KNOB
-  unsigned* stamps = nullptr;
-  unsigned phase = 0;
-#endif
 };
 
 }  // namespace reside::graph

@@ -8,18 +8,18 @@ namespace reside::graph {
 
 /// Sends `formula(products, terms...)` for each output.
 template <ProductShape Shape, class Pass, class Weights, class Formula, class... Terms>
-void multiply(Pass& pass, Weights& weights, const ProductPlaces& places, Formula formula, Terms... terms) {
+RESIDE_DEVICE void multiply(Pass& pass, Weights& weights, const ProductPlaces& places,
+                            Formula formula, Terms... terms) {
   const unsigned first = pass.rank(places.first_node) * Shape.node_blocks;
-#ifdef PROF  // KNOB
-  ++pass.phase;
-#endif
   if (first >= Shape.blocks()) return;
-  STAMP(pass, 0);
+  pass.node().renew();
   const unsigned blocks = min(Shape.blocks() - first, Shape.node_blocks);
   if constexpr (Weights::kStreams) {
-    StreamedProduct<Shape, Pass, Weights>(pass, weights, places).run(first, blocks, formula, terms...);
+    StreamedProduct<Shape, Pass, Weights>(pass, weights, places)
+        .run(first, blocks, formula, terms...);
   } else {
-    DirectProduct<Shape, Pass, Weights>(pass, weights, places).run(first, blocks, formula, terms...);
+    DirectProduct<Shape, Pass, Weights>(pass, weights, places)
+        .run(first, blocks, formula, terms...);
   }
 }
 

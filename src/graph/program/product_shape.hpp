@@ -1,10 +1,10 @@
 // A product's order of additions, and where its weights lie, for the host and the program.
 //
-// A row of weights is cut into 32 slices: slice s has inputs 4s to 4s + 3 of every 128, and each 128
-// are a step. A slice is one chain of fma, and the slices are added as a balanced tree of neighbours.
-// That depends on the model alone.
+// A row of weights is cut into 32 slices: slice s has inputs 4s to 4s + 3 of every 128, and each
+// 128 are a step. A slice is one chain of fma, and the slices are added as a balanced tree of
+// neighbours. That depends on the model alone.
 //
-// A node multiplies a block of 16 or 32 rows at a time, and its blocks lie in the order in which it
+// A node multiplies a block of up to 32 rows at a time, and its blocks lie in the order in which it
 // reads them. With `products` above 1, a block has the same outputs' rows of each in turn.
 #pragma once
 
@@ -14,10 +14,7 @@ namespace reside::graph {
 
 constexpr unsigned kSlices = 32;
 constexpr unsigned kStep = 4 * kSlices;
-constexpr unsigned kTileRows = 16;
-
-/// When weights stream, a thread has one slice of one row in each tile.
-constexpr unsigned kStreamWarps = 16;
+constexpr unsigned kMostBlockRows = 32;
 
 /// int8 weights have a bf16 scale for this many steps of a slice.
 constexpr unsigned kScaleSteps = 8;
@@ -35,13 +32,17 @@ struct ProductShape {
   Format format;
   Norm norm;
   float epsilon;
+
+  /// When weights stream, a thread has one slice of one row in each tile, so this is also the
+  /// warps.
+  unsigned tile_rows;
   unsigned tiles;        ///< In a block.
   unsigned node_blocks;  ///< The last node that has any may have fewer.
   unsigned piece_steps;  ///< That stream as one piece. It is 0 if the weights don't stream.
   unsigned chunk_steps;  ///< Of the input, that are in shared memory at a time.
 
   constexpr unsigned steps() const { return divide_up(inputs, kStep); }
-  constexpr unsigned block_rows() const { return tiles * kTileRows; }
+  constexpr unsigned block_rows() const { return tiles * tile_rows; }
   constexpr unsigned block_outputs() const { return block_rows() / products; }
   constexpr unsigned blocks() const { return divide_up(outputs, block_outputs()); }
   constexpr unsigned nodes() const { return divide_up(blocks(), node_blocks); }
@@ -49,7 +50,11 @@ struct ProductShape {
     return format == Format::f32 ? 4 : format == Format::int8 ? 1 : 2;
   }
 
-  /// A piece is [scales,] steps: each with a thread's share after another's, tile by tile.
+  /// A piece is [scales,] steps. Each has a thread's share of some tiles, up to 16 bytes, after
+  /// another's, and then the same for the next tiles.
+  constexpr unsigned tiles_at_once() const {
+    return tiles < 4 / weight_bytes() ? tiles : 4 / weight_bytes();
+  }
   constexpr unsigned piece_bytes(unsigned count) const {
     const unsigned scales = format == Format::int8 ? 2 * divide_up(count, kScaleSteps) : 0;
     return block_rows() * kSlices * (4 * count * weight_bytes() + scales);
@@ -71,9 +76,11 @@ struct ProductShape {
 
   // Pass::work holds the input, and then these floats, for each row of the pass.
   constexpr unsigned input_floats() const { return chunk_steps * kStep; }
-  constexpr unsigned norm_floats() const { return norm == Norm::none ? 0 : round_up(2 * steps() + 1, 4); }
+  constexpr unsigned norm_floats() const {
+    return norm == Norm::none ? 0 : round_up(2 * steps() + 1, 4);
+  }
   constexpr unsigned sum_floats() const {
-    return block_rows() * (piece_steps != 0 ? kStreamWarps : kBatchBlocks);
+    return block_rows() * (piece_steps != 0 ? tile_rows : kBatchBlocks);
   }
   constexpr unsigned work_bytes(unsigned rows) const {
     return 4 * rows * (input_floats() + norm_floats() + sum_floats());

@@ -1,5 +1,5 @@
-// A product whose weights stream through shared memory, as on a GPU. A thread has one slice of a row in
-// each tile, for all rows of the pass, so the chains of fma need no shuffle.
+// A product whose weights stream through shared memory, as on a GPU. A thread has one slice of a
+// row in each tile, for all rows of the pass, so the chains of fma need no shuffle.
 #pragma once
 
 #include "input.hpp"
@@ -10,49 +10,58 @@ namespace reside::graph {
 template <ProductShape Shape, class Pass, class Weights>
 class StreamedProduct {
  public:
-  StreamedProduct(Pass& pass, Weights& weights, const ProductPlaces& places)
+  RESIDE_DEVICE StreamedProduct(Pass& pass, Weights& weights, const ProductPlaces& places)
       : pass_(pass), weights_(weights), places_(places), input_(pass, places) {}
 
   template <class Formula, class... Terms>
-  void run(unsigned first_block, unsigned blocks, Formula formula, Terms... terms) {
+  RESIDE_DEVICE void run(unsigned first_block, unsigned blocks, Formula formula, Terms... terms) {
     Node& node = pass_.node();
-    // The last warp is left to fetch, and the first ones to receive.
-    const unsigned finisher = (node.thread() + 64) % node.threads();
-    const unsigned row = finisher / kOutputs;
+    const unsigned finisher = node.thread();
     left_ = blocks * divide_up(Shape.steps(), Shape.piece_steps);
     RESIDE_NO_UNROLL
     for (unsigned block = 0; block < (Shape.node_blocks == 1 ? 1 : blocks); ++block) {
       const unsigned output = (first_block + block) * kOutputs + finisher % kOutputs;
-      const bool finishes = row < pass_.count && output < Shape.outputs;
-      const auto multiply = [&](auto... early) {
-        if (finishes && input_.is_idle()) (arrived(pass_.board, early), ...);
-        multiply_block(block);
-        STAMP(pass_, 3);
-        if (!finishes) return;
+      const auto has = [&](unsigned row) { return row < pass_.count && output < Shape.outputs; };
+      const auto finish = [&](unsigned row, auto... early) {
         const auto products = totals(row, finisher % kOutputs);
-        pass_.board.send(pass_.word(places_.out, row, output), formula(products, arrived(pass_.board, early)...));
-        STAMP(pass_, 4);
+        pass_.board.send(pass_.word(places_.out, row, output),
+                         formula(products, arrived(pass_.board, early)...));
       };
-      multiply(finishes ? request(pass_, terms, row, output) : decltype(request(pass_, terms, 0, 0)){}...);
+      const unsigned row = finisher / kOutputs;
+      const auto multiply = [&](auto... early) {
+        if (has(row) && input_.is_idle()) (arrived(pass_.board, early), ...);
+        multiply_block(block);
+        if (has(row)) finish(row, early...);
+      };
+      multiply(has(row) ? request(pass_, terms, row, output)
+                        : decltype(request(pass_, terms, 0, 0)){}...);
+      if constexpr (kRows * kOutputs > kThreads) {
+        constexpr unsigned kLater = kThreads / kOutputs;
+        static_assert(kRows <= 2 * kLater);
+        if (has(row + kLater)) finish(row + kLater, request(pass_, terms, row + kLater, output)...);
+      }
     }
     node.sync();
-    weights_.refill();
-    STAMP(pass_, 5);
+    weights_.end_phase();
   }
 
  private:
   static constexpr unsigned kRows = Pass::kMostRows;
+  static constexpr unsigned kTileRows = Shape.tile_rows;
+  static constexpr unsigned kThreads = kSlices * kTileRows;
   static constexpr unsigned kTiles = Shape.tiles;
   static constexpr unsigned kOutputs = Shape.block_outputs();
   static constexpr unsigned kTileWords = Shape.weight_bytes();
   static constexpr bool kChunked = Shape.chunk_steps < Shape.steps();
   using Sums = Array<float, kRows * kTiles>;
 
-  struct alignas(kTiles * kTileWords > 4 ? 16 : 4 * kTiles * kTileWords) Words : Array<unsigned, kTiles * kTileWords> {};
+  static constexpr unsigned kAtOnce = Shape.tiles_at_once();
+
+  struct alignas(4 * kAtOnce * kTileWords) Words : Array<unsigned, kAtOnce * kTileWords> {};
   struct alignas(2 * kTiles) Scales : Array<Bf16, kTiles> {};
 
   /// Weight k of a thread's four.
-  static float widen(const unsigned* words, unsigned k, float scale) {
+  static RESIDE_DEVICE float widen(const unsigned* words, unsigned k, float scale) {
     if constexpr (Shape.format == Format::f32) {
       return bit_cast<float>(words[k]);
     } else if constexpr (Shape.format == Format::bf16) {
@@ -67,27 +76,32 @@ class StreamedProduct {
   }
 
   template <unsigned Steps>
-  void multiply_piece(unsigned first_step, Sums& sums) {
+  RESIDE_DEVICE void multiply_piece(unsigned first_step, Sums& sums) {
     if (kChunked && first_step % Shape.chunk_steps == 0) {
       pass_.node().sync();
-      input_.receive(first_step);
+      input_.receive(first_step, weights_);
     }
     const unsigned thread = pass_.node().thread();
-    const unsigned char* const piece = weights_.take();
-    const Quad* const x = reinterpret_cast<const Quad*>(input_.of_row(0)) +
-                          ((kChunked ? first_step % Shape.chunk_steps : first_step) * kSlices + thread / kTileRows);
+    const unsigned char* const piece = weights_.take(left_--);
+    const Quad* const x =
+        reinterpret_cast<const Quad*>(input_.of_row(0)) +
+        ((kChunked ? first_step % Shape.chunk_steps : first_step) * kSlices + thread / kTileRows);
     Scales scales{};
     RESIDE_UNROLL
     for (unsigned step = 0; step < Steps; ++step) {
       const unsigned char* const end = piece + Shape.piece_bytes(step + 1);
-      const Words* const line = reinterpret_cast<const Words*>(end) - kSlices * kTileRows;
+      const Words* const line = reinterpret_cast<const Words*>(end) - kTiles / kAtOnce * kThreads;
       if (Shape.format == Format::int8 && step % kScaleSteps == 0)
         scales = reinterpret_cast<const Scales*>(piece + Shape.piece_bytes(step))[thread];
-      const Words words = line[thread];
       float weights[kTiles][4];
       RESIDE_UNROLL
-      for (unsigned i = 0; i < 4 * kTiles; ++i)
-        weights[i / 4][i % 4] = widen(&words[i / 4 * kTileWords], i % 4, scales[i / 4]);
+      for (unsigned first = 0; first < kTiles; first += kAtOnce) {
+        const Words words = line[first / kAtOnce * kThreads + thread];
+        RESIDE_UNROLL
+        for (unsigned i = 0; i < 4 * kAtOnce; ++i)
+          weights[first + i / 4][i % 4] =
+              widen(&words[i / 4 * kTileWords], i % 4, scales[first + i / 4]);
+      }
       RESIDE_UNROLL
       for (unsigned row = 0; row < kRows; ++row) {
         const Quad inputs = x[(row * Shape.chunk_steps + step) * kSlices];
@@ -98,69 +112,77 @@ class StreamedProduct {
         }
       }
     }
-    weights_.release(--left_);
   }
 
   /// Leaves each warp's sums in shared memory, and ends with a node barrier.
-  void multiply_block(unsigned block) {
+  RESIDE_DEVICE void multiply_block(unsigned block) {
     constexpr unsigned kWhole = Shape.steps() / Shape.piece_steps * Shape.piece_steps;
-    if (!kChunked && block == 0) input_.receive(0);
+    if (!kChunked && block == 0) input_.receive(0, weights_);
     Sums sums{};
     RESIDE_NO_UNROLL
     for (unsigned step = 0; step != kWhole; step += Shape.piece_steps)
       multiply_piece<Shape.piece_steps>(step, sums);
     if constexpr (kWhole < Shape.steps()) multiply_piece<Shape.steps() - kWhole>(kWhole, sums);
-    STAMP(pass_, 2);
     if (block != 0) pass_.node().sync();
-    keep(sums);
+    keep<kTileRows>(sums, 0, 1);
     pass_.node().sync();
   }
 
-  /// A warp has two slices. Each half of it takes every second sum from the other half.
-  void keep(const Sums& sums) const {
-    constexpr unsigned kPairs = divide_up(kRows * kTiles, 2);
-    constexpr unsigned kAtOnce = kPairs < 8 ? kPairs : 8;
+  /// Adds the warp's slices, from those that are Distance lanes apart on. Of two lanes, each takes
+  /// every second sum. `sums[i]` is the thread's sum `first + i * stride`.
+  template <unsigned Distance, unsigned N>
+  RESIDE_DEVICE void keep(const Array<float, N>& sums, unsigned first, unsigned stride) const {
     const Warp warp = pass_.node().warp();
-    const unsigned half = kRows * kTiles == 1 ? 0 : warp.lane() / kTileRows;
-    const auto of_pair = [&](unsigned pair, unsigned which) {
-      return which == 0 ? sums[2 * pair] : sums[min(2 * pair + 1, kRows * kTiles - 1)];
-    };
-    RESIDE_UNROLL
-    for (unsigned first = 0; first < kPairs; first += kAtOnce) {
-      Array<float, kAtOnce> others;
+    if constexpr (Distance == 32) {
       RESIDE_UNROLL
-      for (unsigned i = 0; i < kAtOnce; ++i) others[i] = of_pair(first + i, 1 - half);
-      others = warp.broadcast(others, warp.lane() ^ kTileRows);
-      RESIDE_UNROLL
-      for (unsigned i = 0; i < kAtOnce; ++i) {
-        const unsigned index = 2 * (first + i) + half;
-        if (kRows * kTiles > 1 || warp.lane() < kTileRows) {
-          *kept(index / kTiles, warp.index(), index % kTiles * kTileRows + warp.lane() % kTileRows) =
-              of_pair(first + i, half) + others[i];
-        }
+      for (unsigned i = 0; i < N; ++i) {
+        const unsigned index = first + i * stride;
+        if (index < kRows * kTiles)
+          *kept(index / kTiles, warp.index(),
+                index % kTiles * kTileRows + warp.lane() % kTileRows) = sums[i];
       }
+    } else {
+      constexpr unsigned kPairs = divide_up(N, 2);
+      constexpr unsigned kTogether = kPairs < 8 ? kPairs : 8;
+      const bool upper = (warp.lane() & Distance) != 0;
+      const auto of_pair = [&](unsigned pair, bool second) {
+        return second ? sums[min(2 * pair + 1, N - 1)] : sums[2 * pair];
+      };
+      Array<float, kPairs> joined;
+      RESIDE_UNROLL
+      for (unsigned pair = 0; pair < kPairs; pair += kTogether) {
+        Array<float, kTogether> others;
+        RESIDE_UNROLL
+        for (unsigned i = 0; i < kTogether; ++i) others[i] = of_pair(pair + i, !upper);
+        others = warp.broadcast(others, warp.lane() ^ Distance);
+        RESIDE_UNROLL
+        for (unsigned i = 0; i < kTogether; ++i)
+          joined[pair + i] = of_pair(pair + i, upper) + others[i];
+      }
+      keep<2 * Distance>(joined, first + (upper ? stride : 0), 2 * stride);
     }
   }
 
-  float* kept(unsigned row, unsigned warp, unsigned weight_row) const {
+  RESIDE_DEVICE float* kept(unsigned row, unsigned warp, unsigned weight_row) const {
     return input_.end() + ((warp * kRows + row) * Shape.block_rows() + weight_row);
   }
 
   template <unsigned Warps>
-  float tree(unsigned row, unsigned first, unsigned weight_row) const {
+  RESIDE_DEVICE float tree(unsigned row, unsigned first, unsigned weight_row) const {
     if constexpr (Warps == 1) {
       return *kept(row, first, weight_row);
     } else {
-      return tree<Warps / 2>(row, first, weight_row) + tree<Warps / 2>(row, first + Warps / 2, weight_row);
+      return tree<Warps / 2>(row, first, weight_row) +
+             tree<Warps / 2>(row, first + Warps / 2, weight_row);
     }
   }
 
-  Array<float, Shape.products> totals(unsigned row, unsigned output) const {
+  RESIDE_DEVICE Array<float, Shape.products> totals(unsigned row, unsigned output) const {
     Array<float, Shape.products> all;
     // Adding zero hides whether the padding turned a sum of -0 into +0.
     RESIDE_UNROLL
     for (unsigned i = 0; i < Shape.products; ++i)
-      all[i] = input_.scaled(tree<kStreamWarps>(row, 0, i * kOutputs + output) + 0.0F, row);
+      all[i] = input_.scaled(tree<kTileRows>(row, 0, i * kOutputs + output) + 0.0F, row);
     return all;
   }
 

@@ -16,30 +16,33 @@ struct Gathered {
 };
 
 template <class Pass>
-Board::Pending request(Pass& pass, Sent vector, unsigned row, unsigned element) {
+RESIDE_DEVICE Board::Pending request(Pass& pass, Sent vector, unsigned row, unsigned element) {
   return pass.board.request(pass.word(vector, row, element));
 }
 
 template <class Pass>
-float request(Pass& pass, Constant vector, unsigned /*row*/, unsigned element) {
+RESIDE_DEVICE float request(Pass& pass, Constant vector, unsigned /*row*/, unsigned element) {
   return pass.constants[vector.first + element];
 }
 
 template <class Pass, class T, bool ByToken>
-float request(Pass& pass, Gathered<T, ByToken> from, unsigned row, unsigned element) {
+RESIDE_DEVICE float request(Pass& pass, Gathered<T, ByToken> from, unsigned row, unsigned element) {
   const size_t index = ByToken ? pass.rows[row].token : pass.rows[row].position;
   return reinterpret_cast<const T*>(from.table)[index * from.width + element];
 }
 
-inline float arrived(const Board& board, Board::Pending& term) { return board.receive(term); }
-inline float arrived(const Board& /*board*/, float term) { return term; }
+RESIDE_DEVICE float arrived(const Board& board, Board::Pending& term) {
+  return board.receive(term);
+}
+RESIDE_DEVICE float arrived(const Board& /*board*/, float term) { return term; }
 
 template <unsigned Width, class Pass, class Formula, class... Terms>
-void map(Pass& pass, Sent out, Formula formula, Terms... terms) {
+RESIDE_DEVICE void map(Pass& pass, Sent out, Formula formula, Terms... terms) {
   for (const unsigned i : pass.grid.range(pass.count * Width)) {
     const unsigned row = i / Width;
     const auto finish = [&](auto... early) { return formula(arrived(pass.board, early)...); };
-    pass.board.send(pass.word(out, row, i % Width), finish(request(pass, terms, row, i % Width)...));
+    pass.board.send(pass.word(out, row, i % Width),
+                    finish(request(pass, terms, row, i % Width)...));
   }
   pass.node().sync();
 }

@@ -1,6 +1,7 @@
 // How a node comes by its weights, which lie in the order in which it reads them.
 #pragma once
 
+#include <reside/device/conveyor.hpp>
 #include <reside/program.hpp>
 
 #include "job.hpp"
@@ -12,13 +13,16 @@ class DirectWeights {
  public:
   static constexpr bool kStreams = false;
 
-  DirectWeights(Node& /*node*/, const unsigned char* first, Span<const unsigned char> /*pieces*/,
-                size_t /*shared_offset*/)
+  RESIDE_DEVICE DirectWeights(Node& /*node*/, const unsigned char* first,
+                              Span<const unsigned char> /*pieces*/, size_t /*shared_offset*/)
       : first_(first) {}
 
-  void begin_pass() { next_ = first_; }
+  RESIDE_DEVICE void begin_pass() { next_ = first_; }
 
-  const unsigned char* take(size_t bytes) {
+  RESIDE_DEVICE void fill() {}
+  RESIDE_DEVICE void feed_while_waiting() {}
+
+  RESIDE_DEVICE const unsigned char* take(size_t bytes) {
     next_ += bytes;
     return next_ - bytes;
   }
@@ -28,70 +32,54 @@ class DirectWeights {
   const unsigned char* next_ = nullptr;
 };
 
-/// Through a ring in shared memory. The stream runs on across phases and passes while the node waits
-/// for activations. Callers: every thread of the node.
-template <unsigned Slots, unsigned SlotBytes, bool Eager>
+/// Through shared memory. The stream runs on across phases and passes while the node waits for
+/// activations. A send or a poll queues behind the node's copies, so few start just before one.
+/// Callers: every thread of the node.
+template <unsigned Slots, unsigned SlotBytes>
 class StreamedWeights {
-  using Pieces = Ring<Slots, SlotBytes, 1U << 20>;
+  using Pieces = Conveyor<Slots, SlotBytes>;
+  static_assert(Pieces::kUnit == kPieceUnit);
 
  public:
   static constexpr bool kStreams = true;
 
   /// `pieces` has the size of each in a pass, in kPieceUnit.
-  StreamedWeights(Node& node, const unsigned char* first, Span<const unsigned char> pieces,
-                  size_t shared_offset)
+  RESIDE_DEVICE StreamedWeights(Node& node, const unsigned char* first,
+                                Span<const unsigned char> pieces, size_t shared_offset)
       : node_(node),
-        ring_(relaxed, node, node.shared<typename Pieces::State>(1, shared_offset)[0]),
-        first_(first),
-        count_(static_cast<unsigned>(pieces.size())) {
-    const auto sizes = node.shared<unsigned char>(count_, shared_offset + sizeof(typename Pieces::State));
-    for (const unsigned i : node.range(count_)) sizes[i] = pieces[i];
-    sizes_ = sizes.data();
-    node.sync();
-    if (count_ != 0) refill();
+        pieces_(node, node.shared<typename Pieces::State>(1, shared_offset)[0], first,
+                copied(node, pieces, shared_offset + sizeof(typename Pieces::State))) {}
+
+  RESIDE_DEVICE void begin_pass() { fill(); }
+  RESIDE_DEVICE void fill() { pieces_.feed(Slots); }
+  RESIDE_DEVICE void feed_while_waiting() { pieces_.feed_while_waiting(); }
+
+  /// `left` pieces of this phase are still to be taken, with this one.
+  RESIDE_DEVICE const unsigned char* take(unsigned left) {
+    if (left > pieces_.room() && pieces_.room() != Slots) {
+      node_.sync();
+      pieces_.free();
+    }
+    return pieces_.take(left + 1);
   }
 
-  void begin_pass() {}
-
-  /// Valid until `release`.
-  const unsigned char* take() {
-    --ahead_;
-    return ring_.template take<unsigned char>().data();
-  }
-
-  /// `left` pieces of this phase are still to be taken. Those of later phases can wait until its
-  /// results are sent, which would otherwise queue behind them.
-  void release(unsigned left) {
-    ring_.release();
-    if (Eager ? left == 0 : left <= ahead_) return;
-    node_.sync();
-    fetch();
-    if (Eager) refill();
-  }
-
-  /// Callers: after a node barrier that follows the latest `release`.
-  void refill() {
-    RESIDE_NO_UNROLL
-    while (ahead_ < Slots) fetch();
+  /// Callers: after a node barrier that follows the last use of a piece.
+  RESIDE_DEVICE void end_phase() {
+    pieces_.free();
+    pieces_.feed(2);
   }
 
  private:
-  void fetch() {
-    const unsigned bytes = sizes_[next_] * kPieceUnit;
-    ring_.fetch(Span(first_ + size_t{offset_} * kPieceUnit, bytes));
-    offset_ += bytes / kPieceUnit;
-    ++ahead_;
-    if (++next_ == count_) next_ = offset_ = 0;
+  static RESIDE_DEVICE Span<const unsigned char> copied(Node& node,
+                                                        Span<const unsigned char> pieces,
+                                                        size_t shared_offset) {
+    const auto sizes = node.shared<unsigned char>(pieces.size(), shared_offset);
+    for (const size_t i : node.range(pieces.size())) sizes[i] = pieces[i];
+    return sizes;
   }
 
   Node& node_;
-  Pieces ring_;
-  const unsigned char* first_;
-  const unsigned char* sizes_ = nullptr;
-  unsigned count_;
-  unsigned next_ = 0;
-  unsigned offset_ = 0;
-  unsigned ahead_ = 0;  ///< Pieces that are fetched and not taken.
+  Pieces pieces_;
 };
 
 }  // namespace reside::graph

@@ -10,6 +10,7 @@ std::string place(Phase& phase, unsigned number);
 
 /// The lambda reads what is sent from the board, except that it computes `root` if `computes_root`,
 /// and all that follows from `centre` element by element.
-Formula write_formula(Fusion& fusion, Phase& phase, unsigned root, std::optional<unsigned> centre = {}, bool computes_root = false);
+Formula write_formula(Fusion& fusion, Phase& phase, unsigned root,
+                      std::optional<unsigned> centre = {}, bool computes_root = false);
 
 }  // namespace reside::graph::step

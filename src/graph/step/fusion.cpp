@@ -1,6 +1,7 @@
 #include "graph/step/fusion.hpp"
 
 #include <algorithm>
+#include <utility>
 
 #include "graph/step/formula.hpp"
 #include "support/text.hpp"
@@ -18,19 +19,23 @@ constexpr std::size_t kMostFollowers = 32;
 /// Returns the first of `count` new words. Each tensor starts a line.
 unsigned reserve(unsigned& used, std::size_t count) {
   const unsigned first = round_up(used, 16);
-  if (first + count > kMostWords) detail::refuse("a step may have {} elements in its activations, and as many in its tables", kMostWords);
+  if (first + count > kMostWords)
+    detail::refuse("a step may have {} elements in its activations, and as many in its tables",
+                   kMostWords);
   used = first + count;
   return first;
 }
 
 class Fuser {
  public:
-  explicit Fuser(Fusion& fusion) : fusion_(fusion), count_(fusion.network.tensors.size()), users_(count_), level_(count_) {}
+  explicit Fuser(Fusion& fusion)
+      : fusion_(fusion), count_(fusion.network.tensors.size()), users_(count_), level_(count_) {}
 
   void run() {
     find_users();
     for (unsigned id = 0; id < count_; ++id) {
-      for (const unsigned input : fusion_[id].inputs) level_[id] = std::max(level_[id], level_[input]);
+      for (const unsigned input : fusion_[id].inputs)
+        level_[id] = std::max(level_[id], level_[input]);
       if (is_centre(id)) ++level_[id];
     }
     for (unsigned id = 0; id < count_; ++id)
@@ -39,26 +44,51 @@ class Fuser {
     // A phase's formulas give words on the board to the earlier tensors that they need.
     for (unsigned id = count_; id-- > 0;) {
       const bool is_read = fusion_.board.contains(id) && fusion_.kind(id) != Kind::input;
-      if (is_read || replies_.contains(id) || kept_.contains(id)) fusion_.phases.push_back(phase_of(id, is_read));
+      if (is_read || replies_.contains(id) || kept_.contains(id))
+        fusion_.phases.push_back(phase_of(id, is_read));
     }
-    std::ranges::sort(fusion_.phases, {}, [&](const Phase& phase) { return std::tuple(phase.only_keeps, level_[phase.result], phase.result); });
+    std::ranges::sort(fusion_.phases, {}, [&](const Phase& phase) {
+      return std::tuple(phase.only_keeps, level_[phase.result], phase.result);
+    });
   }
 
  private:
   static constexpr unsigned kOutside = ~0U;
 
-  bool is_centre(unsigned id) const { return fusion_.kind(id) == Kind::product || fusion_.kind(id) == Kind::rows; }
-  bool is_pointwise(unsigned id, unsigned input) const { return step::is_pointwise(fusion_.network, fusion_[id], input); }
+  bool is_centre(unsigned id) const {
+    return fusion_.kind(id) == Kind::product || fusion_.kind(id) == Kind::rows;
+  }
+  bool is_pointwise(unsigned id, unsigned input) const {
+    return step::is_pointwise(fusion_.network, fusion_[id], input);
+  }
 
   unsigned under_reshapes(unsigned id) const {
-    while (fusion_.kind(id) == Kind::view && is_pointwise(id, fusion_[id].inputs[0])) id = fusion_[id].inputs[0];
+    while (fusion_.kind(id) == Kind::view && is_pointwise(id, fusion_[id].inputs[0]))
+      id = fusion_[id].inputs[0];
     return id;
+  }
+
+  /// Stacked layers each write their own part of the state, as soon as they can.
+  void keep(unsigned id, unsigned first) {  // NOLINT(misc-no-recursion)
+    id = under_reshapes(id);
+    const Tensor& whole = fusion_[id];
+    const bool is_stack = whole.op == "concat" && whole.integers[0] == 0 &&
+                          std::ranges::all_of(whole.inputs, [&](unsigned part) {
+                            return fusion_[part].type == whole.type;
+                          });
+    if (!is_stack) {
+      kept_.emplace(id, first);
+      return;
+    }
+    for (const unsigned part : whole.inputs)
+      keep(part, std::exchange(first, first + fusion_[part].size()));
   }
 
   void find_users() {
     const std::vector<unsigned>& outputs = fusion_.network.outputs;
-    for (unsigned port = 0; port < outputs.size(); ++port) replies_.emplace(under_reshapes(outputs[port]), port);
-    for (const auto& [id, first] : fusion_.states) kept_.emplace(under_reshapes(fusion_[id].integers[0]), first);
+    for (unsigned port = 0; port < outputs.size(); ++port)
+      replies_.emplace(under_reshapes(outputs[port]), port);
+    for (const auto& [id, first] : fusion_.states) keep(fusion_[id].integers[0], first);
     for (unsigned id = count_; id-- > 0;) {
       if (replies_.contains(id) || kept_.contains(id)) users_[id].push_back(kOutside);
       if (users_[id].empty()) continue;
@@ -66,24 +96,30 @@ class Fuser {
     }
   }
 
-  /// Gives a centre's phase all that follows from it element by element, as far as one tensor is all
-  /// that others need of it, and it waits for nothing that is as late as the centre.
+  /// Gives a centre's phase all that follows from it element by element, as far as one tensor is
+  /// all that others need of it, and it waits for nothing that is as late as the centre.
   void follow(unsigned centre) {
     std::vector<unsigned> members;
     std::size_t closed = 0;
     std::size_t open_uses = 0;
     for (std::set<unsigned> next{centre}; !next.empty() && members.size() < kMostFollowers;) {
       const unsigned id = next.extract(next.begin()).value();
-      const auto is_member = [&](unsigned input) { return std::ranges::count(members, input) != 0; };
-      const auto allows = [&](unsigned input) { return is_member(input) ? is_pointwise(id, input) : level_[input] < level_[centre]; };
-      if (id != centre && (id == kOutside || !std::ranges::all_of(fusion_[id].inputs, allows))) break;
+      const auto is_member = [&](unsigned input) {
+        return std::ranges::count(members, input) != 0;
+      };
+      const auto allows = [&](unsigned input) {
+        return is_member(input) ? is_pointwise(id, input) : level_[input] < level_[centre];
+      };
+      if (id != centre && (id == kOutside || !std::ranges::all_of(fusion_[id].inputs, allows)))
+        break;
       open_uses -= std::ranges::count_if(fusion_[id].inputs, is_member);
       members.push_back(id);
       if (open_uses == 0) closed = members.size();
       open_uses += users_[id].size();
       next.insert(users_[id].begin(), users_[id].end());
     }
-    for (const unsigned member : std::span(members).first(closed)) fusion_.centre_of[member] = centre;
+    for (const unsigned member : std::span(members).first(closed))
+      fusion_.centre_of[member] = centre;
     fusion_.is_sent[members[closed - 1]] = true;
   }
 
@@ -91,7 +127,8 @@ class Fuser {
     for (unsigned id = 0; id < count_; ++id) {
       if (fusion_.kind(id) != Kind::take || users_[id].empty()) continue;
       const unsigned table = fusion_[id].inputs[0];
-      if (fusion_.kind(table) != Kind::weight && fusion_.kind(table) != Kind::state) fusion_.is_sent[table] = true;
+      if (fusion_.kind(table) != Kind::weight && fusion_.kind(table) != Kind::state)
+        fusion_.is_sent[table] = true;
     }
     std::vector<std::pair<unsigned, unsigned>> burden(count_);
     for (unsigned id = 0; id < count_; ++id) {
@@ -101,7 +138,8 @@ class Fuser {
         loads += burden[input].first;
         cost += burden[input].second;
       }
-      if ((loads > kMostLoads || cost > kMostCost) && !fusion_.centre_of.contains(id)) fusion_.is_sent[id] = true;
+      if ((loads > kMostLoads || cost > kMostCost) && !fusion_.centre_of.contains(id))
+        fusion_.is_sent[id] = true;
       if (fusion_.is_sent[id] || fusion_.centre_of.contains(id)) burden[id] = {1, 1};
     }
   }
@@ -113,7 +151,9 @@ class Fuser {
     if (found == fusion_.centre_of.end()) return std::nullopt;
     const Tensor& centre = fusion_[found->second];
     const RowOp op = meaning_of(centre).row_op;
-    if (op == RowOp::none || reduces(op) || fusion_[centre.inputs[0]].shape.back() != fusion_[operand].shape.back()) return std::nullopt;
+    if (op == RowOp::none || reduces(op) ||
+        fusion_[centre.inputs[0]].shape.back() != fusion_[operand].shape.back())
+      return std::nullopt;
     return found->second;
   }
 
@@ -153,19 +193,25 @@ class Fuser {
       centre.op == "product" ? add_product(phase, centre) : add_rows(phase, centre);
     }
     phase.out = write_formula(fusion_, phase, id, phase.centre, true);
-    fusion_.can_fail |= fusion_[id].type == Scalar::i64 || (phase.centre && fusion_[fusion_[*phase.centre].inputs[0]].type == Scalar::i64);
-    if (is_read) phase.put = fmt::format(" pass.send({} + i, value);", place(phase, fusion_.board.at(id)));
+    fusion_.can_fail |=
+        fusion_[id].type == Scalar::i64 ||
+        (phase.centre && fusion_[fusion_[*phase.centre].inputs[0]].type == Scalar::i64);
+    if (is_read)
+      phase.put = fmt::format(" pass.send({} + i, value);", place(phase, fusion_.board.at(id)));
     for (auto [at, end] = replies_.equal_range(id); at != end; ++at) {
-      phase.put += fmt::format(" pass.reply({}, {}, {} + i, i, value);", fusion_.inputs.size() + at->second, fusion_[id].size(), fusion_.replies[at->second]);
+      phase.put +=
+          fmt::format(" pass.reply({}, {}, {} + i, i, value);", fusion_.inputs.size() + at->second,
+                      fusion_[id].size(), fusion_.replies[at->second]);
     }
-    for (auto [at, end] = kept_.equal_range(id); at != end; ++at) phase.put += fmt::format(" pass.keep({} + i, value);", place(phase, at->second));
+    for (auto [at, end] = kept_.equal_range(id); at != end; ++at)
+      phase.put += fmt::format(" pass.keep({} + i, value);", place(phase, at->second));
     return phase;
   }
 
   Fusion& fusion_;
   unsigned count_;
   std::vector<std::vector<unsigned>> users_;
-  std::vector<unsigned> level_;  ///< The most centres on a path up to it.
+  std::vector<unsigned> level_;                ///< The most centres on a path up to it.
   std::multimap<unsigned, unsigned> replies_;  ///< The outputs that a tensor is.
   std::multimap<unsigned, unsigned> kept_;     ///< The words of the state that it becomes.
 };
@@ -184,7 +230,8 @@ Fusion::Fusion(const Network& whole) : network(whole), is_sent(whole.tensors.siz
   }
   reserve(memory_words, std::size_t{3} * state_words);
   unsigned mailbox_words = request_words;
-  for (const unsigned output : network.outputs) replies.push_back(reserve(mailbox_words, (*this)[output].size()));
+  for (const unsigned output : network.outputs)
+    replies.push_back(reserve(mailbox_words, (*this)[output].size()));
   replies.push_back(reserve(mailbox_words, 0));
   Fuser(*this).run();
 }

@@ -37,7 +37,8 @@ struct Phase {
 
   // From the placement.
   std::vector<unsigned> nodes{};
-  std::vector<unsigned> weight_words{};  ///< For each of its nodes, among its weights of that Source.
+  std::vector<unsigned>
+      weight_words{};  ///< For each of its nodes, among its weights of that Source.
   double end_ns = 0;
 };
 
@@ -60,11 +61,12 @@ struct Fusion {
   std::vector<Phase> phases;  ///< In an order in which they can run.
 
   std::vector<bool> is_sent;  ///< If another phase uses it, that reads it from the board.
-  std::map<unsigned, unsigned> centre_of;  ///< For a centre, and for what its phase computes from it.
+  std::map<unsigned, unsigned>
+      centre_of;  ///< For a centre, and for what its phase computes from it.
   bool can_fail = false;
 
   std::map<unsigned, unsigned> board;
-  std::map<unsigned, unsigned> states;     ///< Within one copy of the state.
+  std::map<unsigned, unsigned> states;  ///< Within one copy of the state.
   std::map<unsigned, unsigned> constants;
   std::vector<unsigned> replies;  ///< Each output's first word in the mailbox, and then their end.
   unsigned request_words = 1;

@@ -5,7 +5,8 @@
 
 namespace reside::graph::step {
 
-std::vector<unsigned> pack_images(const Fusion& fusion, const Placement& placement, const Listing& listing);
+std::vector<unsigned> pack_images(const Fusion& fusion, const Placement& placement,
+                                  const Listing& listing);
 
 /// The first copy of the state has its first values.
 std::vector<unsigned> pack_memory(const Fusion& fusion, bool state_only = false);

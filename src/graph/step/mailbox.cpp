@@ -19,7 +19,8 @@ void post(std::uint64_t& word, unsigned round, unsigned value) {
 
 }  // namespace
 
-Mailbox::Mailbox(const Device& device, const Fusion& fusion, const Placement& placement, const Listing& listing, Seconds linger)
+Mailbox::Mailbox(const Device& device, const Fusion& fusion, const Placement& placement,
+                 const Listing& listing, Seconds linger)
     : fusion_(fusion),
       placement_(placement),
       listing_(listing),
@@ -31,9 +32,12 @@ Mailbox::Mailbox(const Device& device, const Fusion& fusion, const Placement& pl
       board_(device.allocate<std::uint64_t>(fusion.board_words)),
       // Far beyond what a slow and busy device needs.
       pass_deadline_((1e4 + placement.ns) * (device.info().id == "cpu" ? 1e-5 : 1e-7)),
-      passes_(placement.resident && linger > Seconds::zero() ? static_cast<unsigned>(1 + kLongestTaskNs / (placement.ns + 5000)) : 1),
+      passes_(placement.resident && linger > Seconds::zero()
+                  ? static_cast<unsigned>(1 + kLongestTaskNs / (placement.ns + 5000))
+                  : 1),
       polls_(static_cast<unsigned>(1 + std::min(linger.count() * 1e9, kLongestIdleNs) / kPollNs)) {
-  mesh_.set_park_delay(std::max(linger - Seconds(passes_ == 1 ? 0 : kLongestIdleNs / 1e9), Seconds(2e-5)));
+  mesh_.set_park_delay(
+      std::max(linger - Seconds(passes_ == 1 ? 0 : kLongestIdleNs / 1e9), Seconds(2e-5)));
 }
 
 // Closing the mesh waits for the task.
@@ -48,14 +52,17 @@ void Mailbox::require_own_process() const {
 void Mailbox::submit(unsigned passes, unsigned polls) {
   const Order order{round_, copy_, passes, polls, is_loaded_ ? 0U : 1U};
   const Seconds idling(polls == 0 ? 0 : 4 * kLongestIdleNs / 1e9);
-  task_ = mesh_.submit({.deadline = kDefaultDeadline + passes * (pass_deadline_ + idling)}, "passes", order, images_, memory_, board_);
+  task_ = mesh_.submit({.deadline = kDefaultDeadline + passes * (pass_deadline_ + idling)},
+                       "passes", order, images_, memory_, board_);
   is_loaded_ = true;
 }
 
 void Mailbox::await(std::size_t word, std::uint64_t& seen) {
   constexpr unsigned kSpinsPerLook = 256;
   constexpr unsigned kMostSpins = 1U << 20;
-  const auto has_come = [&] { return (seen = std::atomic_ref(words_[word]).load(std::memory_order_relaxed)) >> 32 == round_; };
+  const auto has_come = [&] {
+    return (seen = std::atomic_ref(words_[word]).load(std::memory_order_relaxed)) >> 32 == round_;
+  };
   for (unsigned spins = 1; !has_come(); ++spins) {
     if (spins % kSpinsPerLook != 0 && passes_ != 1) continue;
     // A thread that spun would take a core from the CPU's nodes.
@@ -98,7 +105,8 @@ void Mailbox::run(std::size_t count, std::span<const RawBuffer> buffers) {
   try {
     settle();
     for (std::size_t port = 0; port < buffers.size(); ++port)
-      view_.set(8 * (listing_.addresses + port), std::uint64_t{reinterpret_cast<std::uintptr_t>(buffers[port].address())});
+      view_.set(8 * (listing_.addresses + port),
+                std::uint64_t{reinterpret_cast<std::uintptr_t>(buffers[port].address())});
     submit(count, 0);
     round_ += count;
     task_->wait();

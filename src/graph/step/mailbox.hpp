@@ -8,7 +8,8 @@ namespace reside::graph::step {
 
 class Mailbox {
  public:
-  Mailbox(const Device& device, const Fusion& fusion, const Placement& placement, const Listing& listing, Seconds linger);
+  Mailbox(const Device& device, const Fusion& fusion, const Placement& placement,
+          const Listing& listing, Seconds linger);
   ~Mailbox();
   Mailbox(const Mailbox&) = delete;
   Mailbox& operator=(const Mailbox&) = delete;

@@ -13,9 +13,9 @@ enum class Kind { input, state, weight, number, view, concat, take, function, ro
 
 struct Meaning {
   Kind kind;
-  int inputs = 0;  ///< -1 for any number.
+  int inputs = 0;            ///< -1 for any number.
   const char* formula = "";  ///< Of a function, with {0}, {1} and {2} for its inputs.
-  unsigned cost = 1;  ///< In instructions, roughly.
+  unsigned cost = 1;         ///< In instructions, roughly.
   RowOp row_op = RowOp::none;
 };
 

@@ -1,4 +1,4 @@
-// Cuts each phase into jobs and gives those to nodes, by a model of an H100's times.
+// Cuts each phase into jobs and gives those to nodes, by a model of an H200's times.
 #pragma once
 
 #include <reside/step.hpp>
@@ -9,7 +9,8 @@ namespace reside::graph::step {
 
 struct Placement {
   /// Throws Error if a row is too long for a node's shared memory.
-  static Placement choose(const Fusion& fusion, const DeviceInfo& device, const StepOptions& options);
+  static Placement choose(const Fusion& fusion, const DeviceInfo& device,
+                          const StepOptions& options);
 
   /// A node's image has its records, its weights for the chip, and then its other weights.
   struct Node {

@@ -12,8 +12,8 @@ struct Listing {
   Listing(const Fusion& fusion, const Placement& placement);
 
   bool has_mailbox;
-  unsigned confirmation = 0;  ///< The word that says that a pass has ended, if it is needed.
-  unsigned addresses = 0;     ///< The first word of the ports' addresses, in the view.
+  unsigned confirmation = 0;    ///< The word that says that a pass has ended, if it is needed.
+  unsigned addresses = 0;       ///< The first word of the ports' addresses, in the view.
   std::vector<unsigned> cases;  ///< For each phase. Those with the same text share one.
   Program program;
 

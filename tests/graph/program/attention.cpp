@@ -39,16 +39,10 @@ RESIDE_TASK(run)(Grid& grid, Span<const unsigned> plan, unsigned length, Span<co
     pass.send({0}, queries, kQuery);
     pass.send({kKeyAt}, keys, kKey);
     pass.send({kValueAt}, values, kKey);
-    graph::attend<kShape>(pass, {{0},
-                                 {kKeyAt},
-                                 {kValueAt},
-                                 {kOutAt},
-                                 {0},
-                                 {256},
-                                 {512},
-                                 kOther,
-                                 kOther,
-                                 at % grid.nodes()});
+    graph::attend<kShape>(
+        pass,
+        {{0}, {kKeyAt}, {kValueAt}, {kOutAt}, {0}, {256}, {512}, kOther, kOther, at % grid.nodes()},
+        [] {});
     pass.receive({kOutAt}, out, kQuery);
     grid.sync();
     pass.board.next();

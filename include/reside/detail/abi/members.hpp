@@ -98,6 +98,7 @@ RESIDE_8_MEMBERS(0) RESIDE_8_MEMBERS(1) RESIDE_8_MEMBERS(2) RESIDE_8_MEMBERS(3)
 template <class T, u32 Seen = 0>
 RESIDE_ANYWHERE constexpr u32 count_members() {
   // clang-format on
+  // NOLINTNEXTLINE(bugprone-branch-clone): the second condition can't be compiled for every type.
   if constexpr (!kPlainStruct<T> || TupleLike<T> || kOpaque<T> || sizeof(T) > kMaxDescribedBytes) {
     return 0;
   } else if constexpr (Members<T, 0>::template kThen<AnyBase<T>> ||

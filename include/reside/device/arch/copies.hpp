@@ -8,6 +8,8 @@ namespace reside::detail::arch {
 
 class PlainCopier {
  public:
+  static constexpr bool kTakesOneLane = false;
+
   RESIDE_DEVICE void open() { copies_ = 0; }
   RESIDE_DEVICE void close() {}
   static RESIDE_DEVICE void fence() {}

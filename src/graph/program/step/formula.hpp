@@ -1,7 +1,7 @@
 // Evaluates a generated formula for a node's elements, with all their loads in one trip.
 //
-// A formula is called twice for an element: with a Locator, which only notes what it reads, and once
-// that has arrived, with a Reader.
+// A formula is called twice for an element: with a Locator, which only notes what it reads, and
+// once that has arrived, with a Reader.
 #pragma once
 
 #include <reside/device/whole_warp.hpp>
@@ -21,7 +21,7 @@ struct Formula {
 };
 
 template <unsigned Sent, unsigned Fixed, class Body>
-Formula<Sent, Fixed, Body> formula(Body body) {
+RESIDE_DEVICE Formula<Sent, Fixed, Body> formula(Body body) {
   return {body};
 }
 
@@ -40,7 +40,7 @@ struct Locator {
   T take(unsigned /*first*/, long long /*row*/, unsigned /*rows*/, unsigned /*width*/) const {
     return {};
   }
-  static long long divisor(long long /*value*/) { return 1; }
+  static RESIDE_DEVICE long long divisor(long long /*value*/) { return 1; }
 
   const Pass& pass;
   WideBoard::Pending* pending;
@@ -63,7 +63,7 @@ struct Reader {
     const unsigned word = first + static_cast<unsigned>(row) * width;
     return from_word<T>(OnBoard ? pass.board.receive(word) : pass.memory[word]);
   }
-  static long long divisor(long long value) {
+  static RESIDE_DEVICE long long divisor(long long value) {
     const bool no_integer_is_divided_by_zero = value != 0;
     RESIDE_ASSERT(no_integer_is_divided_by_zero);
     return value;
@@ -79,20 +79,22 @@ template <unsigned Most, class F, class Element>
 class Evaluation {
  public:
   /// Starts the first loads from memory.
-  Evaluation(const Pass& pass, F f, unsigned count, Element element) : pass_(pass), f_(f), count_(count), element_(element) {
+  RESIDE_DEVICE Evaluation(const Pass& pass, F f, unsigned count, Element element)
+      : pass_(pass), f_(f), count_(count), element_(element) {
     if (pass.node().thread() < count) locate(pass.node().thread());
   }
 
   /// Starts those from the board, for words that have likely been sent.
-  void request() {
+  RESIDE_DEVICE void request() {
     if (pass_.node().thread() >= count_) return;
     RESIDE_UNROLL
-    for (unsigned i = 0; i < kAtOnce * F::kSent; ++i) pending_[i] = pass_.board.request(pending_[i].index);
+    for (unsigned i = 0; i < kAtOnce * F::kSent; ++i)
+      pending_[i] = pass_.board.request(pending_[i].index);
   }
 
   /// Calls `put(item, value)`, with `centre(item)` as the formula's y.
   template <class Get, class Put>
-  void finish(Get centre, Put put) {
+  RESIDE_DEVICE void finish(Get centre, Put put) {
     RESIDE_NO_UNROLL
     for (unsigned first = pass_.node().thread(); first < count_;) {
       if constexpr (F::kSent != 0) pass_.board.receive(pending_);
@@ -100,7 +102,8 @@ class Evaluation {
       for (unsigned i = 0; i < kAtOnce; ++i) {
         const unsigned item = first + i * kThreads;
         if (item >= count_) break;
-        put(item, f_.body(Reader{pass_, &pending_[i * F::kSent], &words_[i * F::kFixed]}, element_(item), centre(item)));
+        put(item, f_.body(Reader{pass_, &pending_[i * F::kSent], &words_[i * F::kFixed]},
+                          element_(item), centre(item)));
       }
       first += kAtOnce * kThreads;
       if (Most <= kAtOnce * kThreads || first >= count_) break;
@@ -110,15 +113,19 @@ class Evaluation {
 
  private:
   static constexpr unsigned kThreads = 32 * RESIDE_WARPS;
-  static constexpr unsigned kFitting = 16 / (F::kSent + F::kFixed + 1) + (F::kSent + F::kFixed >= 16);
-  static constexpr unsigned kAtOnce =
-      WholeWarp::kInVectors ? 1 : divide_up(Most, kThreads) < kFitting ? divide_up(Most, kThreads) : kFitting;
+  static constexpr unsigned kFitting =
+      16 / (F::kSent + F::kFixed + 1) + (F::kSent + F::kFixed >= 16);
+  static constexpr unsigned kAtOnce = WholeWarp::kInVectors ? 1
+                                      : divide_up(Most, kThreads) < kFitting
+                                          ? divide_up(Most, kThreads)
+                                          : kFitting;
 
-  void locate(unsigned first) {
+  RESIDE_DEVICE void locate(unsigned first) {
     RESIDE_UNROLL
     for (unsigned i = 0; i < kAtOnce; ++i) {
       const unsigned item = first + i * kThreads < count_ ? first + i * kThreads : first;
-      f_.body(Locator{pass_, &pending_[i * F::kSent], &words_[i * F::kFixed]}, element_(item), 0.0F);
+      f_.body(Locator{pass_, &pending_[i * F::kSent], &words_[i * F::kFixed]}, element_(item),
+              0.0F);
     }
   }
 
@@ -131,25 +138,26 @@ class Evaluation {
 };
 
 template <unsigned Most, class F, class Element>
-Evaluation<Most, F, Element> evaluate(const Pass& pass, F f, unsigned count, Element element) {
+RESIDE_DEVICE Evaluation<Most, F, Element> evaluate(const Pass& pass, F f, unsigned count,
+                                                    Element element) {
   return {pass, f, count, element};
 }
 
-inline float no_centre(unsigned /*item*/) { return 0; }
+RESIDE_DEVICE float no_centre(unsigned /*item*/) { return 0; }
 
 // What formulas call, beyond <cmath> and the activations.
 
 template <class A, class B>
-auto greater(A a, B b) {
+RESIDE_DEVICE auto greater(A a, B b) {
   return a > b || a != a ? a : b;
 }
 template <class A, class B>
-auto lesser(A a, B b) {
+RESIDE_DEVICE auto lesser(A a, B b) {
   return a < b || a != a ? a : b;
 }
 
 template <class T>
-long long truncated(T x) {
+RESIDE_DEVICE long long truncated(T x) {
   if constexpr (T(0.5) == 0.5) {
     // Devices differ for a float that is out of range.
     return x == x ? static_cast<long long>(fminf(fmaxf(x, -0x1p62F), 0x1p62F)) : 0;
@@ -158,8 +166,8 @@ long long truncated(T x) {
   }
 }
 
-inline long long floor_modulo(long long a, long long b) { return (a % b + b) % b; }
-inline float floor_modulo(float a, float b) {
+RESIDE_DEVICE long long floor_modulo(long long a, long long b) { return (a % b + b) % b; }
+RESIDE_DEVICE float floor_modulo(float a, float b) {
   const float rest = fmodf(a, b);
   return rest != 0 && (rest < 0) != (b < 0) ? rest + b : rest;
 }

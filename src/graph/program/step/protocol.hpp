@@ -24,7 +24,19 @@ struct Order {
 };
 
 /// What is done to a row as a whole.
-enum class RowOp { none, standardise, rms, softmax, masked_softmax, log_softmax, sum, max, min, argmax, argmin };
+enum class RowOp {
+  none,
+  standardise,
+  rms,
+  softmax,
+  masked_softmax,
+  log_softmax,
+  sum,
+  max,
+  min,
+  argmax,
+  argmin
+};
 
 constexpr bool reduces(RowOp op) { return op >= RowOp::sum; }
 
@@ -46,18 +58,24 @@ struct Shape {
   Source source = Source::formula;
 
   constexpr unsigned row_blocks() const { return divide_up(rows, job_rows); }
-  constexpr unsigned column_blocks() const { return columns == 0 ? 1 : divide_up(columns, job_columns); }
+  constexpr unsigned column_blocks() const {
+    return columns == 0 ? 1 : divide_up(columns, job_columns);
+  }
   constexpr unsigned jobs() const { return batch * row_blocks() * column_blocks(); }
 
   /// A warp multiplies a tile at a time.
-  constexpr unsigned tile_rows() const { return columns == 0 || job_rows == 1 ? 1 : job_rows < 4 ? 2 : 4; }
+  constexpr unsigned tile_rows() const {
+    return columns == 0 || job_rows == 1 ? 1 : job_rows < 4 ? 2 : 4;
+  }
   static constexpr unsigned kTileColumns = 4;
 
   /// Shared memory holds a job's rows, its columns unless they are weights, and a chunk of results.
   constexpr unsigned pitch() const { return round_up(depth, 32); }
   constexpr unsigned padded_rows() const { return round_up(job_rows, tile_rows()); }
   constexpr unsigned padded_columns() const { return round_up(job_columns, kTileColumns); }
-  constexpr unsigned chunk_columns() const { return padded_columns() < 256 ? padded_columns() : 256; }
+  constexpr unsigned chunk_columns() const {
+    return padded_columns() < 256 ? padded_columns() : 256;
+  }
   constexpr unsigned long long work_floats() const {
     if (depth == 0) return 0;
     return 1ULL * (padded_rows() + (source == Source::formula ? padded_columns() : 0)) * pitch() +

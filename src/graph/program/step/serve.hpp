@@ -1,4 +1,5 @@
-// The task of a step's program: a pass for each request in the mailbox, or for each item of buffers.
+// The task of a step's program: a pass for each request in the mailbox, or for each item of
+// buffers.
 #pragma once
 
 #include "phases.hpp"
@@ -7,7 +8,7 @@ namespace reside::graph::step {
 
 /// Copies a pass's part of an input's buffer to the board.
 template <class T>
-void read_input(const Pass& pass, unsigned port, unsigned size, unsigned first) {
+RESIDE_DEVICE void read_input(const Pass& pass, unsigned port, unsigned size, unsigned first) {
   const T* const from = bit_cast<const T*>(pass.addresses[port]) + size_t{pass.number} * size;
   for (const unsigned i : pass.grid.range(size)) pass.send(first + i, from[i]);
 }
@@ -15,7 +16,7 @@ void read_input(const Pass& pass, unsigned port, unsigned size, unsigned first) 
 /// Node 0 copies a request to the board, and follows it with 0. If there is to be none, it sends
 /// `no_request`. Its leader decides, and never gives up on a request whose command it has seen.
 template <unsigned Words>
-void forward_request(const Pass& pass, unsigned polls, unsigned no_request) {
+RESIDE_DEVICE void forward_request(const Pass& pass, unsigned polls, unsigned no_request) {
   constexpr unsigned kThreads = 32 * RESIDE_WARPS;
   constexpr unsigned kEach = divide_up(Words, kThreads);
   constexpr unsigned kAtOnce = kEach < 8 ? kEach : 8;
@@ -28,7 +29,8 @@ void forward_request(const Pass& pass, unsigned polls, unsigned no_request) {
   for (unsigned command = ~0U; command != kGo;) {
     if (polls_early && !is_fresh(own)) {
       own = view.get<uint64_t>(8 * node.thread());
-      if (is_fresh(own) && !node.leader()) pass.board.send(node.thread(), static_cast<unsigned>(own));
+      if (is_fresh(own) && !node.leader())
+        pass.board.send(node.thread(), static_cast<unsigned>(own));
     }
     command = is_fresh(own) ? static_cast<unsigned>(own) : --polls == 0 ? kStop : ~0U;
     if (node.leader() && command != ~0U) pass.board.send(0, command == kGo ? 0 : no_request);
@@ -39,7 +41,8 @@ void forward_request(const Pass& pass, unsigned polls, unsigned no_request) {
   for (unsigned first = node.thread(); first < Words; first += kAtOnce * kThreads) {
     Array<uint64_t, kAtOnce> words;
     RESIDE_UNROLL
-    for (unsigned i = 0; i < kAtOnce; ++i) words[i] = view.get<uint64_t>(8 * min(first + i * kThreads, Words - 1));
+    for (unsigned i = 0; i < kAtOnce; ++i)
+      words[i] = view.get<uint64_t>(8 * min(first + i * kThreads, Words - 1));
     RESIDE_UNROLL
     for (unsigned i = 0; i < kAtOnce; ++i) {
       const unsigned index = first + i * kThreads;
@@ -52,23 +55,25 @@ void forward_request(const Pass& pass, unsigned polls, unsigned no_request) {
 
 /// Whether there is a request. An earlier task may have left its own answer for the same round.
 template <unsigned Words>
-bool await_request(const Pass& pass, unsigned polls) {
+RESIDE_DEVICE bool await_request(const Pass& pass, unsigned polls) {
   Node& node = pass.node();
   const unsigned no_request = static_cast<unsigned>(pass.grid.ticket()) | 1U << 31;
   if (node.index() == 0) forward_request<Words>(pass, polls, no_request);
   unsigned answer = 1;
-  if (node.leader()) node.wait_until([&] {
-    const WideBoard::Pending word = pass.board.request(0);
-    answer = static_cast<unsigned>(word.word);
-    return pass.board.has_arrived(word) && (answer == 0 || answer == no_request);
-  });
+  if (node.leader())
+    node.wait_until([&] {
+      const WideBoard::Pending word = pass.board.request(0);
+      answer = static_cast<unsigned>(word.word);
+      return pass.board.has_arrived(word) && (answer == 0 || answer == no_request);
+    });
   return node.broadcast(answer, 0) == 0;
 }
 
 /// `Net` is generated. `images` begins with the word at which each node's own begins. That has the
 /// number of its phases, their records and then its weights.
 template <class Net>
-void serve(Grid& grid, const Order& order, Span<const unsigned> images, Span<unsigned> memory, Span<uint64_t> board) {
+RESIDE_DEVICE void serve(Grid& grid, const Order& order, Span<const unsigned> images,
+                         Span<unsigned> memory, Span<uint64_t> board) {
   Node& node = grid.node();
   const Span<unsigned> kept = node.kept<unsigned>(Net::kKeptWords);
   const Span<uint64_t> addresses = node.shared<uint64_t>(Net::kPorts);
@@ -82,7 +87,8 @@ void serve(Grid& grid, const Order& order, Span<const unsigned> images, Span<uns
   if (order.load != 0)
     for (const unsigned i : node.range(kept.size())) kept[i] = pass.image[i];
   if (order.polls == 0)
-    for (const unsigned i : node.range(Net::kPorts)) addresses[i] = grid.view().get<uint64_t>(8 * (Net::kAddresses + i));
+    for (const unsigned i : node.range(Net::kPorts))
+      addresses[i] = grid.view().get<uint64_t>(8 * (Net::kAddresses + i));
   node.sync();
 
   for (unsigned copy = order.copy; pass.number < order.passes; ++pass.number) {
@@ -96,7 +102,10 @@ void serve(Grid& grid, const Order& order, Span<const unsigned> images, Span<uns
     }
     const unsigned* record = Net::kKeptWords != 0 ? pass.kept : pass.image;
     RESIDE_NO_UNROLL
-    for (unsigned left = *record++; left != 0; --left) record += Net::run_phase(pass, record);
+    for (unsigned left = *record++; left != 0; --left) {
+      node.renew();
+      record += Net::run_phase(pass, record);
+    }
     grid.sync();
     if (Net::kConfirmation != 0 && order.polls != 0 && grid.leader())
       grid.view().set(8 * Net::kConfirmation, uint64_t{pass.board.round()} << 32);

@@ -15,6 +15,8 @@ struct CopySignal : Signal {
 
 /// Each lane copies 16 bytes at a time.
 struct LaneCopier : CopySignal<kLanes + 1> {
+  static constexpr bool kTakesOneLane = false;
+
   static RESIDE_DEVICE void fence() {}
 
   RESIDE_DEVICE void start(u8* to, const u8* from, u32 bytes, u32 lane) {
@@ -40,6 +42,8 @@ struct LaneCopier : CopySignal<kLanes + 1> {
 /// The copy engine takes the whole piece. Its lines are the first that L2 gives up, so that a
 /// stream doesn't push out the words through which nodes talk.
 struct BulkCopier : CopySignal<1> {
+  static constexpr bool kTakesOneLane = true;
+
   static RESIDE_DEVICE void fence() {
     // The form without a space would also wait for every store to reach L2.
     asm volatile("fence.proxy.async.global; fence.proxy.async.shared::cta;" ::: "memory");
