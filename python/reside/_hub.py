@@ -57,7 +57,7 @@ class ModelFiles:
     def _download(self, files: list[str], revision: str | None) -> Path:
         hub = import_extra("huggingface_hub", f"{self._name} is not a folder, and downloading it")
 
-        class Bar(hub.utils.tqdm):  # type: ignore[misc, name-defined]
+        class Bar(importlib.import_module("huggingface_hub.utils").tqdm):  # type: ignore[misc]
             def __init__(self, *given: Any, **named: Any) -> None:
                 is_small = files in (_SETTINGS, _TOKENIZER)
                 super().__init__(*given, **named | ({"disable": True} if is_small else {}))

@@ -87,6 +87,7 @@ def test_a_dozen_arrays(arrays: reside.Mesh, framework: Framework) -> None:
     blocks = [whole[i][..., ::2, :] for i in range(12)]
     arrays.dozen(-5, *blocks, 7.0, out[:1])
     arrays.launch("dozen", -5, *blocks, last=8.0, out=out[1:])
+    arrays.drain()
     assert framework.read(out).tolist() == [(digest >> 1) + 7, (digest >> 1) + 8]
 
 

@@ -242,7 +242,10 @@ def test_state_stays_on_the_device(kind, device):
 
 
 def test_a_whole_sequence_in_bf16(device):
-    cell, x = nn.LSTM(8, 16, bidirectional=True).bfloat16(), torch.randn(5, 3, 8).bfloat16()
+    cell, x = (
+        nn.LSTM(8, 16, bidirectional=True, batch_first=True, proj_size=4).bfloat16(),
+        torch.randn(5, 3, 8).bfloat16(),
+    )
     results = reside.compile(cell, x, device=device)(x)
     assert {each.dtype for each in results} == {torch.bfloat16}
     assert_close([each.float() for each in results], cell.float()(x.float()), 2**-9)

@@ -50,11 +50,12 @@ class WholeWarp {
     return wrap(detail::lanes::load_once(warp_, plain(from, site), plain(first, site), site));
   }
 
-  template <class Memory, class At>
-  RESIDE_LANEWISE void store(Memory to, const At& at,
-                             const Lanes<detail::lanes::Element<Memory>>& value,
-                             Lanes<bool> mask = all(), Site site = Site()) const {
-    detail::lanes::store(warp_, plain(to, site), place(at, site), value.pack_, mask.pack_, site);
+  /// `value` converts to Lanes of the elements. Named here, that type would cost NVRTC the line.
+  template <class Memory, class At, class Value>
+  RESIDE_LANEWISE void store(Memory to, const At& at, const Value& value, Lanes<bool> mask = all(),
+                             Site site = Site()) const {
+    const Lanes<detail::lanes::Element<Memory>>& elements = value;
+    detail::lanes::store(warp_, plain(to, site), place(at, site), elements.pack_, mask.pack_, site);
   }
 
   /// `function(values...)` in each lane, on that lane's plain values, in no particular order.

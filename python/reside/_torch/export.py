@@ -35,14 +35,13 @@ _IN_TRAINING = ("bernoulli", "_native_batch_norm_legit_functional", "rrelu_with_
 
 @contextmanager
 def _plain_kernels() -> Iterator[None]:
-    """Or an LSTM and a transformer's layer would each be exported as one vendor's operation."""
+    """Or a transformer's layer would be exported as one operation."""
     was_fast = torch.backends.mha.get_fastpath_enabled()
     torch.backends.mha.set_fastpath_enabled(False)
     try:
         with warnings.catch_warnings(), torch.no_grad():
             warnings.simplefilter("ignore")  # They are about PyTorch's own modules.
-            with torch.backends.mkldnn.flags(enabled=False):
-                yield
+            yield
     finally:
         torch.backends.mha.set_fastpath_enabled(was_fast)
 
@@ -53,8 +52,11 @@ def _export(module: Any, examples: tuple[Any, ...]) -> Any:
     if any(each.device.type != "cpu" for each in (*module.parameters(), *module.buffers())):
         module = copy.deepcopy(module).cpu()
     table = torch.export.default_decompositions()
-    for name in _WHOLE:
-        if (op := getattr(torch.ops.aten, name).default) in table:
+    for op in (
+        torch.ops.aten.lstm.input,
+        *(getattr(torch.ops.aten, name).default for name in _WHOLE),
+    ):
+        if op in table:
             del table[op]
     try:
         with _plain_kernels():

@@ -252,3 +252,43 @@ def _attention(b: Builder, type: str, query: Any, key: Any, value: Any, *rest: A
             b.apply("where", mask, scores, -math.inf) if is_flags else b.apply("add", scores, mask)
         )
     return b.product(b.normalise("masked_softmax", scores), b.move(value, -1, -2))
+
+
+def _lstm_direction(b: Builder, x: Any, h: Any, c: Any, weights: list[Any], order: range) -> Any:
+    """Every time step's output, and the last h and c."""
+    biases = weights[2:4] if len(weights) >= 4 else [None, None]
+    from_input = b.view(_linear(b, "", x, weights[0], biases[0]), torch.unbind)
+    outputs = {}
+    for time in order:
+        gates = b.apply("add", from_input[time], _linear(b, "", h, weights[1], biases[1]))
+        enter, stay, new, leave = b.view(gates, lambda each: each.chunk(4, -1))
+        kept = b.apply("mul", b.apply("sigmoid", stay), c)
+        c = b.apply("add", kept, b.apply("mul", b.apply("sigmoid", enter), b.apply("tanh", new)))
+        h = b.apply("mul", b.apply("sigmoid", leave), b.apply("tanh", c))
+        h = outputs[time] = _linear(b, "", h, weights[-1], None) if len(weights) % 2 else h
+    return _stacked(b, [outputs[time] for time in sorted(order)]), h, c
+
+
+def _stacked(b: Builder, parts: Any) -> Any:
+    return b.concat([b.reshape(each, 1, *each.shape) for each in parts], 0, "float32")
+
+
+@rule("lstm")
+def _lstm(b: Builder, type: str, x: Any, state: list[Any], weights: list[Any], *rest: Any) -> Any:
+    """PyTorch's own decomposition gives h and c an axis too many in some versions."""
+    _, layers, dropout, training, both_ways, batch_first = rest
+    if training and dropout != 0 and layers > 1:
+        raise UnsupportedError(TRAINING)
+    x = b.move(x, 0, 1) if batch_first else x
+    h, c = (b.view(each, torch.unbind) for each in state)
+    each, steps = len(weights) // len(h), range(x.shape[0])
+    for layer in range(layers):
+        outputs = []
+        for way, order in enumerate((steps, steps[::-1]) if both_ways else (steps,)):
+            i = layer * (1 + both_ways) + way
+            y, h[i], c[i] = _lstm_direction(
+                b, x, h[i], c[i], weights[i * each : (i + 1) * each], order
+            )
+            outputs.append(y)
+        x = b.concat(outputs, 2, "float32")
+    return [b.move(x, 0, 1) if batch_first else x, _stacked(b, h), _stacked(b, c)]
