@@ -50,6 +50,9 @@ class WholeWarp {
     return wrap(detail::lanes::load_once(warp_, plain(from, site), plain(first, site), site));
   }
 
+  /// In vectors, starts to bring 64 bytes to the cache. Any address will do.
+  static RESIDE_LANEWISE void prefetch(const void* address) { detail::lanes::prefetch(address); }
+
   /// `value` converts to Lanes of the elements. Named here, that type would cost NVRTC the line.
   template <class Memory, class At, class Value>
   RESIDE_LANEWISE void store(Memory to, const At& at, const Value& value, Lanes<bool> mask = all(),

@@ -41,6 +41,8 @@ class CpuBackend final : public Backend {
 
   std::shared_ptr<void> allocate(std::size_t bytes, Placement /*placement*/) override {
     const auto mapping = std::make_shared<Mapping>(bytes);
+    // A stream over small pages waits for the page tables. It is only advice, so it may fail.
+    if (bytes >= 4 << 20) madvise(mapping->data(), bytes, MADV_HUGEPAGE);
     return {mapping, mapping->data()};
   }
 

@@ -63,6 +63,7 @@ class DirectProduct {
   static constexpr unsigned kOutputs = Shape.block_outputs();
   static constexpr unsigned kBlockBytes = Shape.block_bytes();
   static constexpr unsigned kAtOnce = Pass::kMostRows < 4 ? Pass::kMostRows : 4;
+  static constexpr unsigned kAhead = 4096;  ///< Bytes.
   using Sums = Array<Lanes<float>, kAtOnce>;
 
   RESIDE_DEVICE float* sums(unsigned row, unsigned block) const {
@@ -110,6 +111,9 @@ class DirectProduct {
         scale = Lanes<float>(lanes.load(reinterpret_cast<const Bf16*>(at), 0));
         at += sizeof(Bf16) * 32;
       }
+      RESIDE_UNROLL
+      for (unsigned line = 0; line < 2 * sizeof(Weight); ++line)
+        WholeWarp::prefetch(at + kAhead + 64 * line);
       RESIDE_UNROLL
       for (unsigned k = 0; k < 4; ++k) {
         Lanes<float> weight(lanes.load(reinterpret_cast<const Weight*>(at), 32 * k));

@@ -17,8 +17,8 @@ constexpr unsigned kMostRecordWords = 8192;
 
 // Nanoseconds.
 constexpr double kTrip = 700;
-constexpr double kJob = 250;
-constexpr double kRowPass = 700;
+constexpr double kJob = 150;
+constexpr double kRowPass = 250;
 constexpr double kWordReceived = 0.15;
 constexpr double kInstruction = 2;
 constexpr double kSharedAccess = 0.7;

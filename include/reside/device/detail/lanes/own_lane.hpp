@@ -133,4 +133,6 @@ RESIDE_DEVICE auto run(Warp /*warp*/, Body body, Site site) {
   }
 }
 
+RESIDE_LANEWISE void prefetch(const void* /*address*/) {}
+
 }  // namespace reside::detail::lanes

@@ -116,6 +116,8 @@ RESIDE_LANEWISE Pack<T> load(Warp /*warp*/, Memory from, const At& at, Pack<bool
   }
 }
 
+RESIDE_LANEWISE void prefetch(const void* address) { __builtin_prefetch(address); }
+
 template <class Memory>
 RESIDE_LANEWISE Pack<Element<Memory>> load_once(Warp warp, Memory from, usize first, Site site) {
   return load(warp, from, first, splat(true), site);
