@@ -65,9 +65,8 @@ def measure(example: str, task: str, arguments: list[Any]) -> None:
 
     if not reside.check(program, tasks, device="cpu", schedules=1, deadline=100):
         raise SystemExit(f"the check of {task} failed")
-    print(
-        f"{example:10}{task:10}{1e3 * plain:9.1f} ms{1e3 * checked[0]:9.1f} ms{checked[0] / plain:7.1f} times"
-    )
+    times = f"{1e3 * plain:9.1f} ms{1e3 * checked[0]:9.1f} ms"
+    print(f"{example:10}{task:10}{times}{checked[0] / plain:7.1f} times")
 
 
 if __name__ == "__main__":

@@ -1,4 +1,4 @@
-// reside-bench-step FILE [NODES]: times calls of a saved step of floats, from host to host.
+// reside-bench-step FILE [NODES [LINGER]]: times calls of a saved step of floats, from host to host.
 #include <fmt/format.h>
 
 #include <algorithm>
@@ -12,6 +12,7 @@ int main(int argc, char** argv) try {
   if (argc < 2) throw reside::Error("give it the file of a saved step");
   reside::StepOptions options;
   if (argc > 2) options.nodes = std::stoul(argv[2]);
+  if (argc > 3) options.linger = reside::Seconds(std::stod(argv[3]));
   reside::Step step = reside::Step::load(reside::Device::open(), argv[1], options);
   std::mt19937 random(std::random_device{}());
   std::vector<std::vector<float>> arrays;
