@@ -1,4 +1,5 @@
-// reside-bench-step FILE [NODES [LINGER]]: times calls of a saved step of floats, from host to host.
+// reside-bench-step FILE [NODES [LINGER]]: times calls of a saved step of floats, from host to
+// host.
 #include <fmt/format.h>
 
 #include <algorithm>

@@ -1,4 +1,4 @@
-// Conjugate gradients as one resident task, with the same bits on every device.
+// Sparse solvers as one resident task, with the same bits on every device.
 // docs/reference/solver.md is its reference.
 #pragma once
 
@@ -25,7 +25,25 @@ struct Limits {
   bool float32 = false;  ///< x is rounded to that, before it is judged.
 };
 
+enum class Method {
+  cg,  ///< For a symmetric positive definite matrix.
+  bicgstab,
+  gmres,
+  bicgstab_or_gmres  ///< GMRES takes over for good if BiCGStab breaks down or stalls.
+};
+
+enum class Preconditioner { none, jacobi, block_jacobi, amg };
+
+/// The names that the commands and Python have for them.
+const std::map<std::string, Method>& methods();
+const std::map<std::string, Preconditioner>& preconditioners();
+
 struct Options : Limits {
+  Method method = Method::cg;
+  Preconditioner preconditioner = Preconditioner::jacobi;
+  std::shared_ptr<const Matrix>
+      inverse{};                  ///< An approximate one, to take as the preconditioner instead.
+  unsigned restart = 30;          ///< Of GMRES, up to 1,000.
   std::optional<unsigned> nodes;  ///< By default as many as the matrix keeps busy.
   Seconds deadline = std::chrono::hours(24);
   std::function<void(Progress)> on_progress;  ///< Called about twice a second during a long solve.
@@ -36,17 +54,18 @@ struct Solution : Progress {
   /// Whether x is not even an approximation.
   bool broke_down() const {
     return ending == Ending::not_positive_definite || ending == Ending::overflow ||
-           ending == Ending::underflow;
+           ending == Ending::underflow || ending == Ending::breakdown;
   }
 
   Ending ending = Ending::converged;
+  Method method = Method::cg;  ///< That found x.
   std::vector<double> x;
   unsigned nodes = 0;
   Seconds setup_time{};  ///< The host's work, with its check of x.
   Seconds solve_time{};
 };
 
-/// A matrix on a device, for any number of right-hand sides. Its diagonal must be positive.
+/// A matrix on a device, for any number of right-hand sides. For CG, its diagonal must be positive.
 class Solver {
  public:
   /// The matrix must outlive the solver.
@@ -60,8 +79,20 @@ class Solver {
   Solution solve(const std::vector<double>& b, const std::optional<Limits>& limits = {},
                  const std::vector<double>& start = {});
 
+  /// Takes other values in the same pattern, and compiles nothing. This matrix must then outlive
+  /// the solver, and the earlier one need not.
+  void update(const Matrix& matrix);
+  void update(Matrix&& matrix) = delete;
+
  private:
-  const Matrix& matrix_;
+  void take_up(Method method);
+  Solution refine(const std::vector<double>& b, const Limits& limits,
+                  const std::vector<double>& start);
+
+  Device device_;
+  const Matrix* matrix_;
+  std::uint64_t pattern_;  ///< Its hash.
+  Method method_ = Method::cg;
   Options options_;
   std::unique_ptr<Iteration> iteration_;
   Seconds setup_time_;

@@ -10,7 +10,7 @@
 
 namespace reside::sparse {
 
-/// The input is well formed, but conjugate gradients finds no solution for it.
+/// The input is well formed, but the method finds no solution for it.
 class Unsolved : public std::runtime_error {
  public:
   using std::runtime_error::runtime_error;
@@ -34,7 +34,10 @@ struct Entries {
 
 /// Reads a real, integer or pattern matrix or vector. `name` is for messages.
 Entries read_matrix_market(std::istream& in, const std::string& name);
-Entries read_matrix_market(const std::string& path);
+Entries read_matrix_market(const std::string& path);  ///< It may be compressed, if it ends in .gz.
+
+/// `size` finite values, from such a file or from one of plain numbers.
+std::vector<double> read_vector(const std::string& path, std::size_t size);
 
 /// One column as an array, which reads back to the same bits.
 std::string format_matrix_market(std::span<const double> column);
@@ -60,6 +63,12 @@ struct Matrix {
 /// the type in which the entries were computed.
 Matrix symmetric_matrix(Entries entries, const std::string& name,
                         double epsilon = std::numeric_limits<double>::epsilon());
+
+/// Whether `symmetric_matrix` would find it so. It sorts the entries, and adds up repeated ones.
+bool is_symmetric(Entries& entries);
+
+/// Throws Error if the matrix is empty, rectangular or not finite, and Unsolved for an empty row.
+Matrix general_matrix(Entries entries, const std::string& name);
 
 /// The five-point Laplacian on a side x side grid.
 Matrix poisson_matrix(std::uint64_t side);

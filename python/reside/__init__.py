@@ -14,7 +14,7 @@ from ._mesh import Mesh, load
 from ._native import Ticket
 from ._probe import probe
 from ._program import Program
-from ._solver import Solver, cg
+from ._solver import Solver, bicgstab, cg, gmres
 from ._step import Step, compile
 
 __version__: str = _native.version
@@ -34,10 +34,12 @@ __all__ = [
     "Step",
     "Ticket",
     "Trial",
+    "bicgstab",
     "cg",
     "check",
     "compile",
     "devices",
+    "gmres",
     "load",
     "probe",
 ]

@@ -118,13 +118,13 @@ class Solver:
     def __init__(
         self,
         device: Device,
-        size: int,
-        rows: NDArray[np.uint32],
-        columns: NDArray[np.uint32],
-        values: NDArray[np.float64],
-        epsilon: float,
-        /,
+        matrix: tuple[Any, ...],
+        method: str,
+        preconditioner: str,
+        inverse: tuple[Any, ...] | None,
+        restart: int,
     ) -> None: ...
+    def update(self, matrix: tuple[Any, ...], /) -> None: ...
     def solve(
         self,
         b: NDArray[np.float64],
@@ -134,7 +134,7 @@ class Solver:
         max_iterations: int,
         float32: bool,
         /,
-    ) -> int: ...
+    ) -> list[int]: ...
 
 _Port = tuple[str, str, tuple[int, ...]]
 

@@ -20,6 +20,8 @@ struct Request {
   std::string matrix;
   std::optional<std::uint64_t> poisson;
   std::string device = "auto";
+  std::string method = "auto";
+  std::string preconditioner = "jacobi";
   std::string rhs;
   std::string out;
   bool json = false;
@@ -42,25 +44,32 @@ CLI::Option* add_count(CLI::App& app, const std::string& name, std::optional<T>&
 /// Returns false if the user only asked for help.
 bool parse(int argc, char** argv, Request& request) {
   CLI::App app(
-      "Solves Ax = b for a symmetric positive definite A: float64 conjugate gradients with a "
-      "Jacobi\n"
-      "preconditioner, as one resident task. x has the same bits on every run and every device.",
+      "Solves Ax = b in float64, as one resident task. x has the same bits on every run and every "
+      "device.",
       "reside-cg");
   app.footer(
       "Exit status: 0 converged, 1 not converged or not positive definite, 2 bad usage or "
       "input.\n\n"
       "Examples:\n  reside-cg --poisson 256\n  reside-cg stiffness.mtx --rhs load.mtx --out x.mtx");
   CLI::Option* matrix =
-      app.add_option("MATRIX", request.matrix, "A Matrix Market file: real, integer or pattern")
+      app.add_option("MATRIX", request.matrix, "A Matrix Market file, which may be .gz")
           ->type_name("FILE");
   add_count(app, "--poisson", request.poisson,
             "Generate the five-point Poisson matrix of an N x N grid instead")
       ->excludes(matrix);
+  app.add_option("--method", request.method,
+                 "auto (the default) takes cg for a symmetric matrix, and otherwise bicgstab, or "
+                 "gmres if that fails")
+      ->check(CLI::IsMember({"auto", "cg", "bicgstab", "gmres"}));
+  app.add_option("--preconditioner", request.preconditioner, "Default: jacobi")
+      ->check(CLI::IsMember(sparse::preconditioners()));
+  app.add_option("--restart", request.options.restart, "Of gmres (default 30)")->type_name("N");
   app.add_option("--device", request.device, "auto (the default), cpu, cuda[:N] or hip[:N]")
       ->type_name("D");
   add_count(app, "--nodes", request.options.nodes,
             "How many nodes to use (default: to suit the matrix)");
-  app.add_option("--rhs", request.rhs, "b, as a Matrix Market column (default: A times ones)")
+  app.add_option("--rhs", request.rhs,
+                 "b, as a Matrix Market column or plain numbers (default: A times ones)")
       ->type_name("FILE");
   app.add_option("--tol", request.options.tolerance,
                  "Stop at ||b - Ax|| <= TOL ||b|| (default 1e-8)")
@@ -105,12 +114,28 @@ void require_convergence(const sparse::Solution& solution, double tolerance) {
           "positive definite.");
     case sparse::Ending::underflow:
       throw Unsolved("no convergence: x is too small for float64. Rescale the matrix or b.");
+    case sparse::Ending::breakdown:
+      throw Unsolved(
+          "no convergence: the method broke down, and " + state +
+          ". Try another --method or --preconditioner, or check that the matrix isn't singular.");
     case sparse::Ending::not_positive_definite:
       throw Unsolved(
           fmt::format("the matrix is not positive definite: iteration {} found a direction p with "
-                      "p'Ap <= 0. Conjugate gradients can't solve it.",
+                      "p'Ap <= 0. Conjugate gradients can't solve it, so try --method gmres.",
                       solution.iterations + 1));
   }
+}
+
+/// It also settles the method.
+sparse::Matrix read_matrix(Request& request) {
+  sparse::Method& method = request.options.method;
+  if (request.method != "auto") method = sparse::methods().at(request.method);
+  if (request.poisson) return sparse::poisson_matrix(*request.poisson);
+  sparse::Entries entries = sparse::read_matrix_market(request.matrix);
+  if (request.method == "auto" && !sparse::is_symmetric(entries))
+    method = sparse::Method::bicgstab_or_gmres;
+  return method == sparse::Method::cg ? sparse::symmetric_matrix(std::move(entries), request.matrix)
+                                      : sparse::general_matrix(std::move(entries), request.matrix);
 }
 
 void run(Request& request, Json& json) {
@@ -122,14 +147,10 @@ void run(Request& request, Json& json) {
     out.emplace(request.out, std::vector<std::filesystem::path>{request.matrix, request.rhs});
   const reside::Device device = reside::Device::open(request.device);
   json["device"] = device.info().id;
-  const sparse::Matrix matrix =
-      request.poisson
-          ? sparse::poisson_matrix(*request.poisson)
-          : sparse::symmetric_matrix(sparse::read_matrix_market(request.matrix), request.matrix);
-  const std::vector<double> b = request.rhs.empty()
-                                    ? matrix.row_sums()
-                                    : sparse::dense_vector(sparse::read_matrix_market(request.rhs),
-                                                           matrix.rows(), request.rhs);
+  const sparse::Matrix matrix = read_matrix(request);
+  request.options.preconditioner = sparse::preconditioners().at(request.preconditioner);
+  const std::vector<double> b =
+      request.rhs.empty() ? matrix.row_sums() : sparse::read_vector(request.rhs, matrix.rows());
   if (request.rhs.empty() && std::ranges::count(b, 0.0) == std::ssize(b)) {
     throw Unsolved(
         "the matrix is not positive definite: it is singular, because every row adds up to 0");
@@ -141,7 +162,10 @@ void run(Request& request, Json& json) {
   request.options.on_progress = reside::cli::ProgressLines(std::cerr, terminal);
   const sparse::Solution solution = sparse::solve(device, matrix, b, request.options);
   if (terminal) std::cerr << "\033[K";
-  json.update({{"converged", solution.ending == sparse::Ending::converged},
+  const auto method = std::ranges::find_if(
+      sparse::methods(), [&](const auto& each) { return each.second == solution.method; });
+  json.update({{"method", method->first},
+               {"converged", solution.ending == sparse::Ending::converged},
                {"iterations", solution.iterations},
                {"relative_residual", solution.relative_residual},
                {"rows", matrix.rows()},
@@ -152,10 +176,11 @@ void run(Request& request, Json& json) {
   if (out && !solution.broke_down()) out->write(sparse::format_matrix_market(solution.x));
   require_convergence(solution, request.options.tolerance);
   say(fmt::format(
-      "converged in {} iterations to a relative residual of {:.3g}\nsolve {:.3f} ms on {} nodes, "
-      "set-up {:.0f} ms",
-      solution.iterations, solution.relative_residual, solution.solve_time.count() * 1e3,
-      solution.nodes, solution.setup_time.count() * 1e3));
+      "converged in {1} iterations to a relative residual of {2:.3g}, by {0}\nsolve {3:.3f} ms on "
+      "{4} nodes, "
+      "set-up {5:.0f} ms",
+      method->first, solution.iterations, solution.relative_residual,
+      solution.solve_time.count() * 1e3, solution.nodes, solution.setup_time.count() * 1e3));
 }
 
 }  // namespace

@@ -62,20 +62,45 @@ void require_finite(const std::vector<Entry>& items, const std::string& name) {
 /// Rounding in an entry goes with the size of its row and column, and not with its own. An inverse
 /// or a long sum loses many digits, so the triangles need only agree in half of them. The residual
 /// is taken with the entries as they are.
-void require_symmetric(const std::vector<Entry>& sorted, const Finder& find,
-                       const std::string& name, double epsilon) {
+auto first_unsymmetric(const std::vector<Entry>& sorted, const Finder& find, double epsilon) {
   const auto root = [&](std::uint32_t row) { return std::sqrt(std::abs(find(row, row))); };
-  for (const auto& [row, column, value] : sorted) {
-    const double opposite = find(column, row);
-    if (value == opposite) continue;
-    const double size = std::max(root(row) * root(column), std::abs(value));
-    if (std::abs(value - opposite) > std::sqrt(epsilon) * size) {
-      refuse(
-          "{0}: the matrix is not symmetric: ({1}, {2}) is {3}, but ({2}, {1}) is {4}. Conjugate "
-          "gradients can't solve an unsymmetric matrix.",
-          name, row + 1, column + 1, value, opposite);
-    }
+  return std::ranges::find_if(sorted, [&](const Entry& entry) {
+    const double opposite = find(entry.column, entry.row);
+    if (entry.value == opposite) return false;
+    const double size = std::max(root(entry.row) * root(entry.column), std::abs(entry.value));
+    return std::abs(entry.value - opposite) > std::sqrt(epsilon) * size;
+  });
+}
+
+void sort_and_check(Entries& entries, const std::string& name) {
+  if (entries.rows != entries.columns) {
+    refuse("{}: the matrix is {}rectangular ({} x {}), and the solver needs a square one", name,
+           entries.items.empty() ? "empty and " : "", entries.rows, entries.columns);
   }
+  if (entries.items.empty()) refuse("{}: the matrix is empty, so there is nothing to solve", name);
+  for (const auto& [row, column, value] : entries.items) {
+    if (std::max(row, column) >= entries.rows)
+      refuse("{}: the entry ({}, {}) is outside the matrix", name, row + 1ULL, column + 1ULL);
+  }
+  sort_and_add_up(entries.items);
+  require_finite(entries.items, name);
+}
+
+Matrix compressed(const Entries& sorted, const std::string& name) {
+  Matrix matrix;
+  matrix.columns.reserve(sorted.items.size());
+  matrix.values.reserve(sorted.items.size());
+  for (auto entry = sorted.items.begin(); matrix.rows() < sorted.rows;) {
+    for (; entry != sorted.items.end() && entry->row == matrix.rows(); ++entry) {
+      matrix.columns.push_back(entry->column);
+      matrix.values.push_back(entry->value);
+    }
+    if (matrix.columns.size() == matrix.starts.back())
+      throw Unsolved(
+          fmt::format("{}: the matrix is singular: its row {} is empty", name, matrix.rows() + 1));
+    matrix.starts.push_back(matrix.columns.size());
+  }
+  return matrix;
 }
 
 /// Every 1 x 1 and 2 x 2 principal minor of a positive definite matrix is positive.
@@ -133,27 +158,29 @@ std::vector<double> Matrix::row_sums() const {
 }
 
 Matrix symmetric_matrix(Entries entries, const std::string& name, double epsilon) {
-  if (entries.rows != entries.columns) {
-    refuse("{}: the matrix is {}rectangular ({} x {}), and conjugate gradients needs a square one",
-           name, entries.items.empty() ? "empty and " : "", entries.rows, entries.columns);
-  }
-  if (entries.items.empty()) refuse("{}: the matrix is empty, so there is nothing to solve", name);
-  sort_and_add_up(entries.items);
-  require_finite(entries.items, name);
+  sort_and_check(entries, name);
   const Finder find(entries);
-  require_symmetric(entries.items, find, name, epsilon);
-  require_positive_minors(entries, find, name);
-
-  Matrix matrix;
-  matrix.starts.resize(std::size_t{entries.rows} + 1);
-  matrix.columns.reserve(entries.items.size());
-  matrix.values.reserve(entries.items.size());
-  for (const Entry& entry : entries.items) {
-    matrix.columns.push_back(entry.column);
-    matrix.values.push_back(entry.value);
-    matrix.starts[entry.row + 1] = matrix.columns.size();  // Every row has its diagonal entry.
+  if (const auto odd = first_unsymmetric(entries.items, find, epsilon);
+      odd != entries.items.end()) {
+    refuse(
+        "{0}: the matrix is not symmetric: ({1}, {2}) is {3}, but ({2}, {1}) is {4}. Conjugate "
+        "gradients can't solve it, so take BiCGStab or GMRES.",
+        name, odd->row + 1, odd->column + 1, odd->value, find(odd->column, odd->row));
   }
-  return matrix;
+  require_positive_minors(entries, find, name);
+  return compressed(entries, name);
+}
+
+bool is_symmetric(Entries& entries) {
+  if (entries.rows != entries.columns || entries.items.empty()) return false;
+  sort_and_add_up(entries.items);
+  return first_unsymmetric(entries.items, Finder(entries),
+                           std::numeric_limits<double>::epsilon()) == entries.items.end();
+}
+
+Matrix general_matrix(Entries entries, const std::string& name) {
+  sort_and_check(entries, name);
+  return compressed(entries, name);
 }
 
 Matrix poisson_matrix(std::uint64_t side) {

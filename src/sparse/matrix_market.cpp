@@ -5,6 +5,7 @@
 #include <fstream>
 #include <reside/sparse_matrix.hpp>
 
+#include "sparse/gzip.hpp"
 #include "sparse/line_reader.hpp"
 
 namespace reside::sparse {
@@ -19,14 +20,14 @@ struct Banner {
   Symmetry symmetry = Symmetry::general;
 };
 
-Banner read_banner(LineReader& lines) {
-  if (!lines.next(false)) lines.fail("the file is empty");
+/// From the present line.
+Banner read_banner(const LineReader& lines) {
   const std::vector<std::string_view>& words = lines.words();
   if ((words[0] != "%%matrixmarket" && words[0] != "%matrixmarket") || words.size() < 5) {
     lines.fail(
         "a Matrix Market file starts with a line such as \"%%MatrixMarket matrix coordinate real "
         "symmetric\". "
-        "If this one is compressed or in UTF-16, save it as plain text.");
+        "If this one is in UTF-16, or compressed and not named .gz, save it as plain text.");
   }
   const auto choose = [&](std::size_t position, std::initializer_list<std::string_view> choices) {
     if (std::ranges::find(choices, words[position]) == choices.end())
@@ -141,10 +142,7 @@ void mirror(Entries& entries, Symmetry symmetry) {
   }
 }
 
-}  // namespace
-
-Entries read_matrix_market(std::istream& in, const std::string& name) {
-  LineReader lines(in, name);
+Entries read_entries(LineReader& lines, const std::string& name) {
   const Banner banner = read_banner(lines);
   Entries entries;
   const std::uint64_t count = read_size(lines, banner, entries);
@@ -184,11 +182,50 @@ Entries read_matrix_market(std::istream& in, const std::string& name) {
   return entries;
 }
 
-Entries read_matrix_market(const std::string& path) {
+/// Numbers with spaces, commas or line ends between them. A # starts a comment.
+Entries read_numbers(LineReader& lines) {
+  Entries column{0, 1, {}};
+  do {
+    for (const std::string_view word : lines.words()) {
+      if (word.starts_with('#')) break;
+      for (const std::string_view number : detail::split(word, ',')) {
+        if (column.rows == kMaxRows) lines.fail("it has more than {} numbers", kMaxRows);
+        if (!number.empty()) column.items.push_back({column.rows++, 0, read_value(lines, number)});
+      }
+    }
+  } while (lines.next());
+  return column;
+}
+
+Entries read_stream(std::istream& in, const std::string& name, bool may_be_plain) {
+  LineReader lines(in, name);
+  if (!lines.next(false)) lines.fail("the file is empty");
+  return may_be_plain && !lines.words()[0].starts_with('%') ? read_numbers(lines)
+                                                            : read_entries(lines, name);
+}
+
+Entries read_path(const std::string& path, bool may_be_plain) {
+  if (std::filesystem::is_directory(path)) refuse("cannot read {}: it is a folder", path);
+  if (detail::lower_case(path).ends_with(".gz")) {
+    GzipFile file(path);
+    std::istream in(&file);
+    return read_stream(in, path, may_be_plain);
+  }
   std::ifstream in(path, std::ios::binary);
   if (!in) refuse("cannot read {}: {}", path, std::strerror(errno));
-  if (std::filesystem::is_directory(path)) refuse("cannot read {}: it is a folder", path);
-  return read_matrix_market(in, path);
+  return read_stream(in, path, may_be_plain);
+}
+
+}  // namespace
+
+Entries read_matrix_market(std::istream& in, const std::string& name) {
+  return read_stream(in, name, false);
+}
+
+Entries read_matrix_market(const std::string& path) { return read_path(path, false); }
+
+std::vector<double> read_vector(const std::string& path, std::size_t size) {
+  return dense_vector(read_path(path, true), size, path);
 }
 
 std::string format_matrix_market(std::span<const double> column) {

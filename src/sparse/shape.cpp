@@ -2,16 +2,12 @@
 
 #include <algorithm>
 
-#include "support/text.hpp"
+#include "sparse/iteration.hpp"
 
 namespace reside::sparse {
 
-/// The program's folder. The build generates this.
-const Program::Files& program_files();
-
 namespace {
 
-constexpr unsigned kMostNodes = 4096;
 constexpr unsigned kClusterNodes = 8;
 constexpr unsigned kMostWarps = 16;
 constexpr unsigned kStreamingWarps = 12;  // They need more registers each.
@@ -39,10 +35,7 @@ unsigned nodes_for(const DeviceInfo& device, const Slicing& slicing,
   const unsigned busy = device.id == "cpu" ? slicing.slices.back().first_line / kLeastLinesForACore
                         : groups <= kMostGroupsAlone ? 1
                                                      : divide_up(groups, 4);
-  const unsigned nodes = asked.value_or(std::clamp(busy, 1U, most));
-  if (nodes == 0 || nodes > kMostNodes)
-    detail::refuse("the nodes must be from 1 to {}, not {}", kMostNodes, nodes);
-  return nodes;
+  return asked.value_or(std::clamp(busy, 1U, most));
 }
 
 Mesh load(const Device& device, const Slicing& slicing, const Plan& plan, Seconds deadline) {

@@ -21,6 +21,14 @@ void require_valid(const Limits& limits) {
     refuse("the absolute tolerance must be 0 or more, not {}", *limits.absolute_tolerance);
 }
 
+std::uint64_t pattern_of(const Matrix& matrix) {
+  const auto hash = [](const std::vector<std::uint32_t>& words) {
+    return std::hash<std::string_view>()(
+        {reinterpret_cast<const char*>(words.data()), 4 * words.size()});
+  };
+  return 3 * hash(matrix.starts) + hash(matrix.columns);
+}
+
 /// An x as the caller would get it.
 struct Estimate {
   std::vector<double> x;
@@ -63,11 +71,52 @@ std::optional<Ending> dead_end(const Iteration::Result& correction, const Estima
 
 }  // namespace
 
+const std::map<std::string, Method>& methods() {
+  static const std::map<std::string, Method> all{
+      {"cg", Method::cg}, {"bicgstab", Method::bicgstab}, {"gmres", Method::gmres}};
+  return all;
+}
+
+const std::map<std::string, Preconditioner>& preconditioners() {
+  using enum Preconditioner;
+  static const std::map<std::string, Preconditioner> all{
+      {"none", none}, {"jacobi", jacobi}, {"block_jacobi", block_jacobi}, {"amg", amg}};
+  return all;
+}
+
 Solver::Solver(const Device& device, const Matrix& matrix, Options options)
-    : matrix_(matrix), options_(std::move(options)) {
+    : device_(device),
+      matrix_(&matrix),
+      pattern_(pattern_of(matrix)),
+      options_(std::move(options)) {
+  constexpr unsigned kLongestRestart = 1000;
   require_valid(options_);
+  if (options_.nodes && (*options_.nodes == 0 || *options_.nodes > kMostNodes))
+    refuse("the nodes must be from 1 to {}, not {}", kMostNodes, *options_.nodes);
+  if (options_.restart == 0 || options_.restart > kLongestRestart)
+    refuse("the restart must be from 1 to {}, not {}", kLongestRestart, options_.restart);
+  if (options_.inverse && options_.inverse->rows() != matrix.rows())
+    refuse("the preconditioner has {} rows, and the matrix {}", options_.inverse->rows(),
+           matrix.rows());
+  take_up(options_.method == Method::bicgstab_or_gmres ? Method::bicgstab : options_.method);
+}
+
+void Solver::take_up(Method method) {
   const auto began = std::chrono::steady_clock::now();
-  iteration_ = std::make_unique<Iteration>(device, matrix, options_.nodes, options_.deadline);
+  const bool is_sliced = method == Method::cg &&
+                         options_.preconditioner == Preconditioner::jacobi && !options_.inverse;
+  iteration_ = is_sliced ? sliced_cg(device_, *matrix_, options_)
+                         : general_iteration(device_, *matrix_, method, options_);
+  method_ = method;
+  setup_time_ = std::chrono::steady_clock::now() - began;
+}
+
+void Solver::update(const Matrix& matrix) {
+  const auto began = std::chrono::steady_clock::now();
+  if (pattern_of(matrix) != pattern_)
+    refuse("the new matrix has another pattern, so it needs a new solver");
+  iteration_->update(matrix);
+  matrix_ = &matrix;
   setup_time_ = std::chrono::steady_clock::now() - began;
 }
 
@@ -78,7 +127,18 @@ Solution Solver::solve(const std::vector<double>& b, const std::optional<Limits>
                        const std::vector<double>& start) {
   const Limits limits = given.value_or(options_);
   require_valid(limits);
-  const std::size_t n = matrix_.rows();
+  Solution solution = refine(b, limits, start);
+  const bool may_do_better =
+      solution.ending != Ending::converged && solution.ending != Ending::iteration_limit;
+  if (!may_do_better || options_.method != Method::bicgstab_or_gmres || method_ == Method::gmres)
+    return solution;
+  take_up(Method::gmres);
+  return refine(b, limits, start);
+}
+
+Solution Solver::refine(const std::vector<double>& b, const Limits& limits,
+                        const std::vector<double>& start) {
+  const std::size_t n = matrix_->rows();
   if (b.size() != n) refuse("the right-hand side has {} values, and needs {}", b.size(), n);
   if (!start.empty() && start.size() != n)
     refuse("the start has {} values, and needs {}", start.size(), n);
@@ -87,6 +147,7 @@ Solution Solver::solve(const std::vector<double>& b, const std::optional<Limits>
   if (!std::isfinite(b_norm))
     refuse("the right-hand side overflows float64. Scale the matrix down, or give one with --rhs.");
   Solution solution;
+  solution.method = method_;
   solution.nodes = iteration_->nodes();
   solution.setup_time = setup_time_;
   if (b_norm == 0) {
@@ -97,7 +158,7 @@ Solution Solver::solve(const std::vector<double>& b, const std::optional<Limits>
   Estimate estimate{std::vector<double>(n), {b.begin(), b.end()}, 1};
   const auto corrected = [&](const auto& correction) {
     Estimate next{rounded_sum(estimate.x, correction, limits.float32), {}, 0};
-    next.misfit = misfit(matrix_, b, next.x);
+    next.misfit = misfit(*matrix_, b, next.x);
     next.residual = norm(next.misfit) / b_norm;
     return next;
   };
@@ -123,8 +184,8 @@ Solution Solver::solve(const std::vector<double>& b, const std::optional<Limits>
         first ? options_.deadline
               : std::max(options_.deadline - solution.solve_time, kLeastDeadline);
     const Iteration::Result correction =
-        iteration_->run(estimate.misfit, reduction(estimate.residual, tolerance, first),
-                        most - solution.iterations, deadline, report);
+        iteration_->run(estimate.misfit, {reduction(estimate.residual, tolerance, first),
+                                          most - solution.iterations, deadline, report});
     solution.iterations += correction.iterations;
     solution.solve_time += correction.time;
     Estimate next = corrected(correction.x);

@@ -169,7 +169,9 @@ def test_reports_a_breakdown() -> None:
         (-A, B, {}, reside.Error, "not positive definite"),
         (A, B, {"rtol": -1}, ValueError, "rtol"),
         (A, B, {"maxiter": 0}, ValueError, "maxiter"),
-        (A, B, {"M": A}, ValueError, "M is not supported"),
+        (A, B, {"M": np.eye(3)}, ValueError, "M has 3 rows"),
+        (A, B, {"M": "ilu"}, ValueError, "block_jacobi"),
+        (A, B, {"atol": "legacy"}, ValueError, "atol"),
         (A, B, {"callback": print}, ValueError, "callback is not supported"),
     ],
 )
@@ -189,3 +191,32 @@ def test_ctrl_c_ends_a_solve_and_the_solver_goes_on() -> None:
     with pytest.raises(KeyboardInterrupt):
         solver.solve(np.ones(size), rtol=1e-2)
     assert np.array_equal(solver.solve(easy, rtol=1e-2)[0], before)
+
+
+@pytest.mark.parametrize("name", ["cg", "bicgstab", "gmres"])
+def test_takes_scipys_arguments(name: str, device: reside.Device) -> None:
+    solve = getattr(reside, name)
+    matrix = A if name == "cg" else A + 0.3 * scipy.sparse.eye_array(SIZE, k=1)
+    exact = np.linalg.inv(matrix.toarray())
+    x, info = solve(matrix, B, rtol=1e-10, M=exact, maxiter=1, device=device)
+    assert info == 0
+    np.testing.assert_allclose(x, exact @ B, rtol=1e-9)
+    assert (
+        solve(matrix, B, "Mb", rtol=1e-10, M=scipy.sparse.csr_array(exact), device=device)[1] == 0
+    )
+    assert solve(matrix, B, rtol=1e-14, M="block_jacobi", maxiter=1, device=device)[1] == 1
+    x, info = solve(np.empty((0, 0)), np.empty(0), device=device)
+    assert (x.shape, info) == ((0,), 0)
+
+
+@pytest.mark.parametrize("options", [{}, {"method": "gmres", "preconditioner": "amg"}])
+def test_updates_its_values(options: dict[str, str], device: reside.Device) -> None:
+    solver = reside.Solver(A, device=device, **options)
+    solver.solve(B)
+    other = (A + scipy.sparse.diags_array(np.arange(SIZE) / 7)).tocsr()
+    solver.update(other)
+    with pytest.raises(reside.Error, match="another pattern"):
+        solver.update(np.eye(SIZE))
+    fresh = reside.Solver(other, device=device, **options)
+    assert solver.solve(B)[0].tobytes() == fresh.solve(B)[0].tobytes()
+    assert solver.iterations == fresh.iterations > 0

@@ -9,7 +9,8 @@ enum class Ending : unsigned {
   stalled,  ///< Rounding allows no smaller residual.
   not_positive_definite,
   overflow,
-  underflow  ///< x is too small for its type.
+  underflow,  ///< x is too small for its type.
+  breakdown   ///< The method divided by zero, and starting it afresh didn't help.
 };
 
 }  // namespace reside::sparse

@@ -1,0 +1,23 @@
+// A preconditioner as the general program takes it.
+#pragma once
+
+namespace reside::sparse {
+
+/// A matrix's rows, among those of all matrices, which lie one after another.
+struct Rows {
+  unsigned first;
+  unsigned count;
+};
+
+/// A level of a multigrid cycle. The last has only `matrix`, which is its approximate inverse.
+struct Level {
+  Rows matrix;
+  Rows down;
+  Rows up;
+  unsigned first;  ///< Of its smoother's weights, and with three times as many, of its vectors.
+};
+
+/// The elements behind the general program's solution.
+constexpr unsigned kGeneralOutcomes = 1;
+
+}  // namespace reside::sparse

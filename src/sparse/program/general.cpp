@@ -1,0 +1,115 @@
+// Any of the methods with any of the preconditioners, on compressed sparse rows. One compile serves
+// all matrices. A thread adds a row's entries in their order, so the bits depend on the matrix
+// alone.
+#include <reside/device/krylov.hpp>
+
+#include "cycle.hpp"
+#include "protocol.hpp"
+
+namespace krylov = reside::krylov;
+namespace sparse = reside::sparse;
+using reside::Span;
+
+RESIDE_CONSTANT(unsigned, method, 0);  // 0 for CG, 1 for BiCGStab and 2 for GMRES.
+RESIDE_CONSTANT(bool, cycles, false);  // Or else the preconditioner is `weights` alone.
+
+struct Matrices {
+  /// The row's product with `element(column)`.
+  template <class Element>
+  RESIDE_DEVICE double times(unsigned row, Element element) const {
+    double sum = 0;
+    const unsigned end = starts[row + 1];
+    for (unsigned at = starts[row]; at < end; ++at)
+      sum = fma(values[at], element(columns[at]), sum);
+    return sum;
+  }
+
+  const unsigned* starts;
+  const unsigned* columns;
+  const double* values;
+};
+
+/// A V-cycle, with one sweep of damped Jacobi before each coarser level and one after it.
+struct Cycle {
+  RESIDE_DEVICE void operator()(Span<const double> r, Span<double> z) const {
+    const auto own = [&](unsigned k, unsigned which) {
+      return vectors + (size_t{3} * levels[k].first + size_t{which} * levels[k].matrix.count);
+    };
+    const auto given = [&](unsigned k) { return k == 0 ? r.data() : own(k, 0); };
+    const auto found = [&](unsigned k) { return k == 0 ? z.data() : own(k, 1); };
+    const auto each_row = [&](sparse::Rows rows, const auto& element, const auto& put) {
+      for (const unsigned i : grid.range(rows.count)) put(i, all.times(rows.first + i, element));
+      grid.sync();
+    };
+    const auto last = static_cast<unsigned>(levels.size() - 1);
+    for (unsigned k = 0; k < last; ++k) {
+      const double* const b = given(k);
+      const double* const w = weights + levels[k].first;
+      double* const left = own(k, 2);
+      double* const coarse = own(k + 1, 0);
+      each_row(
+          levels[k].matrix, [&](unsigned j) { return w[j] * b[j]; },
+          [&](unsigned i, double y) { left[i] = b[i] - y; });
+      each_row(
+          levels[k].down, [&](unsigned j) { return left[j]; },
+          [&](unsigned i, double y) { coarse[i] = y; });
+    }
+    each_row(
+        levels[last].matrix, [b = given(last)](unsigned j) { return b[j]; },
+        [out = found(last)](unsigned i, double y) { out[i] = y; });
+    for (unsigned k = last; k-- > 0;) {
+      const double* const b = given(k);
+      const double* const w = weights + levels[k].first;
+      const double* const coarse = own(k + 1, 1);
+      double* const x = own(k, 2);
+      double* const out = found(k);
+      each_row(
+          levels[k].up, [&](unsigned j) { return coarse[j]; },
+          [&](unsigned i, double y) { x[i] = fma(w[i], b[i], y); });
+      each_row(
+          levels[k].matrix, [&](unsigned j) { return x[j]; },
+          [&](unsigned i, double y) { out[i] = fma(w[i], b[i] - y, x[i]); });
+    }
+  }
+
+  reside::Grid& grid;
+  Matrices all;
+  Span<const sparse::Level> levels;
+  const double* weights;
+  double* vectors;
+};
+
+template <unsigned Index, class First, class... Others>
+RESIDE_DEVICE auto one_of(First first, Others... others) {
+  if constexpr (Index == 0) {
+    return first;
+  } else {
+    return one_of<Index - 1>(others...);
+  }
+}
+
+/// The system's rows come first. `solution` ends with the iterations.
+RESIDE_TASK(solve)(reside::Grid& grid, Span<const unsigned> starts, Span<const unsigned> columns,
+                   Span<const double> values, Span<const sparse::Level> levels,
+                   Span<const double> weights, Span<double> vectors, Span<double> work,
+                   Span<const double> b, Span<double> solution, unsigned restart, double tolerance,
+                   uint64_t max_iterations) {
+  const Matrices all{starts.data(), columns.data(), values.data()};
+  const auto apply = [&](Span<const double> v, unsigned row) {
+    return all.times(row, [&](unsigned j) { return v.data()[j]; });
+  };
+  const auto weigh = [&](unsigned row, double value) { return weights.data()[row] * value; };
+  const auto report = [&](uint64_t iterations, double estimate) {
+    if (iterations % 64 != 0 || !grid.leader()) return;
+    grid.view().set(sparse::kIterationsAt, iterations);
+    grid.view().set(sparse::kResidualAt, estimate);
+  };
+  const Span<double> x = solution.subspan(0, b.size());
+  for (const size_t i : grid.range(x.size())) x[i] = 0;
+  const krylov::Result result = krylov::solve(
+      grid, one_of<method>(krylov::Cg{}, krylov::BiCgStab{}, krylov::Gmres{restart}), apply, b, x,
+      work, {tolerance, max_iterations},
+      one_of<cycles>(weigh, Cycle{grid, all, levels, weights.data(), vectors.data()}), report);
+  if (grid.leader()) solution[b.size()] = static_cast<double>(result.iterations);
+  return static_cast<unsigned>(result.ending);
+}
