@@ -41,7 +41,7 @@ RESIDE_TASK(fold)(Node& node, MdSpan<int, 2> x, int amount) {
 
 /// Turns 4 x 6 numbers in shared memory, and reads a part of them.
 RESIDE_TASK(turn)(Node& node, Span<const int> in, unsigned rows, unsigned first) {
-  const reside::MdSpan source(in, rows, 6);  // views a span
+  const MdSpan source(in, rows, 6);  // views a span
   const MdSpan<int, 2> tile(node.shared<int>(24).data(), 6, 4);
   for (const size_t n : node.range(24)) tile(n % 6, n / 6) = source(n / 6, n % 6);
   node.sync();

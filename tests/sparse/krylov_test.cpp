@@ -113,7 +113,7 @@ TEST_P(Krylov, TheCommandReadsGzipAndPlainNumbers) {
   const std::string entries = "2 2 3\n1 1 4\n1 2 1\n2 2 2\n";
   reside::detail::write_file(path("b.txt"), "\xEF\xBB\xBF# loads\r\n6.0,\r\n4\r\n");
   run(entries, {path("a.mtx")}, 0);
-  ASSERT_EQ(reside::detail::run_process({"gzip", path("a.mtx")}, ".").status, 0);
+  ASSERT_EQ(reside::detail::run_process({"/usr/bin/env", "gzip", path("a.mtx")}, ".").status, 0);
   run(entries, {path("a.mtx.gz"), "--rhs", path("b.txt"), "--out", path("x.mtx")}, 0);
   EXPECT_THAT(sparse::read_vector(path("x.mtx"), 2),
               testing::Pointwise(testing::DoubleNear(1e-12), {1.0, 2.0}));

@@ -153,8 +153,8 @@ class MdSpan {
 };
 
 template <class T, class... Extent>
-MdSpan(T*, detail::usize, Extent...) -> MdSpan<T, 1 + sizeof...(Extent)>;
+RESIDE_GUIDE MdSpan(T*, detail::usize, Extent...) -> MdSpan<T, 1 + sizeof...(Extent)>;
 template <class T, class... Extent>
-MdSpan(Span<T>, detail::Index, Extent...) -> MdSpan<T, 1 + sizeof...(Extent)>;
+RESIDE_GUIDE MdSpan(Span<T>, detail::Index, Extent...) -> MdSpan<T, 1 + sizeof...(Extent)>;
 
 }  // namespace reside

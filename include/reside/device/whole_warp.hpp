@@ -57,8 +57,13 @@ class WholeWarp {
   template <class Memory, class At, class Value>
   RESIDE_LANEWISE void store(Memory to, const At& at, const Value& value, Lanes<bool> mask = all(),
                              Site site = Site()) const {
-    const Lanes<detail::lanes::Element<Memory>>& elements = value;
-    detail::lanes::store(warp_, plain(to, site), place(at, site), elements.pack_, mask.pack_, site);
+    using T = detail::lanes::Element<Memory>;
+    if constexpr (detail::kHasLanes<Value>) {
+      static_assert(detail::kSame<Value, Lanes<T>>, "a store takes Lanes of the memory's elements");
+      detail::lanes::store(warp_, plain(to, site), place(at, site), value.pack_, mask.pack_, site);
+    } else {
+      store(to, at, Lanes<T>(value, site), mask, site);
+    }
   }
 
   /// `function(values...)` in each lane, on that lane's plain values, in no particular order.

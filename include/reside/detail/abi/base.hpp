@@ -19,6 +19,13 @@
 #define RESIDE_NO_UNROLL
 #endif
 
+// Clang takes an unmarked deduction guide to be the host's.
+#ifdef __HIPCC_RTC__
+#define RESIDE_GUIDE __device__
+#else
+#define RESIDE_GUIDE
+#endif
+
 #define RESIDE_UNLIKELY(...) __builtin_expect(static_cast<long>(__VA_ARGS__), 0)
 
 namespace reside {

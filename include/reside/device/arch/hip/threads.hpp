@@ -21,9 +21,8 @@ __constant__ reside::detail::u64 reside_tick_length;
 }
 
 namespace reside {
-// Clang takes an unmarked deduction guide to be the host's.
 template <class T, class... Rest>
-__device__ Array(T, Rest...) -> Array<T, 1 + sizeof...(Rest)>;
+RESIDE_GUIDE Array(T, Rest...) -> Array<T, 1 + sizeof...(Rest)>;
 }  // namespace reside
 
 namespace reside::detail::arch {
