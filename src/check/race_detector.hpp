@@ -67,7 +67,7 @@ class RaceDetector {
 
  private:
   static constexpr u64 kMixer = 0x9e3779b97f4a7c15;
-  static constexpr unsigned kRecentBits = 14;
+  static constexpr unsigned kRecentBits = 9;  ///< So that both tables stay in a core's cache.
 
   /// A thread's accesses from one place in the code are alike within an epoch.
   struct Source {
