@@ -62,29 +62,36 @@ std::string awaited(const WaitInfo& wait, const std::vector<NodeThreads>& nodes)
   return fmt::format(" for thread {} of node {}", wait.detail - 1, wait.first);
 }
 
+const char* name_of(Collective kind) {
+  using enum Collective;
+  switch (kind) {
+    case end: break;
+    case node_sync: return "node barrier";
+    case reduce: return "reduce";
+    case scan:
+    case exclusive_scan: return "scan";
+    case broadcast: return "broadcast";
+    case warp_sync: return "warp barrier";
+    case warp_reduce: return "warp reduce";
+    case warp_scan:
+    case warp_exclusive_scan: return "warp scan";
+    case warp_broadcast: return "warp broadcast";
+    case grid_barrier:
+    case grid_wait: return "grid barrier";
+    case grid_reduce: return "grid reduce";
+    case grid_sum_over: return "sum_over";
+    case sum_terms: return "ExactSum::add";
+    case warp_sum_groups: return "warp sum_groups";
+    case warp_sum_into: return "warp sum_into";
+    case ring_fetch: return "ring's fetch";
+    case warp_vote: return "warp vote";
+  }
+  return "";
+}
+
 std::string collective_state(const ThreadNotes::Call& call) {
-  constexpr std::array kNames{"",
-                              "node barrier",
-                              "reduce",
-                              "scan",
-                              "scan",
-                              "broadcast",
-                              "warp barrier",
-                              "warp reduce",
-                              "warp scan",
-                              "warp scan",
-                              "warp broadcast",
-                              "grid barrier",
-                              "grid barrier",
-                              "grid reduce",
-                              "sum_over",
-                              "ExactSum::add",
-                              "warp sum_groups",
-                              "warp sum_into",
-                              "ring's fetch"};
   if (call.kind == Collective::end) return "returned from the task";
-  return fmt::format("waiting in the {}{}", kNames.at(static_cast<std::size_t>(call.kind)),
-                     at_site(call.site));
+  return fmt::format("waiting in the {}{}", name_of(call.kind), at_site(call.site));
 }
 
 /// Lists of numbers, by a text that they have in common, in the order of their first appearance.

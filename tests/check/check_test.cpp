@@ -106,6 +106,19 @@ TEST_P(PlantedBugs, AreFoundAndReplayed) {
 INSTANTIATE_TEST_SUITE_P(Check, PlantedBugs, testing::ValuesIn(bugs()),
                          [](const auto& bug) { return fs::path(bug.param.file).stem().string(); });
 
+TEST(Standstill, NamesAWarpThatIsStuckInAVote) {
+  const reside::Program program = inline_program(R"(
+      reside::Event never;
+      RESIDE_TASK(run)(reside::Node& node) {
+        if (node.leader()) never.wait(node, 1);
+        return node.warp().ballot(true);
+      })",
+                                                 "nodes = 1\nwarps = 1");
+  const auto tasks = [](reside::Trial& trial) { trial.run("run"); };
+  EXPECT_THAT(reside::check(program, tasks, on("cpu")).finding.value().message,
+              HasSubstr("waiting in the warp vote"));
+}
+
 class Check : public OnEachDevice {
  protected:
   static json command(const std::string& folder, std::vector<std::string> options, int status) {

@@ -53,7 +53,8 @@ class WholeWarp {
   /// In vectors, starts to bring 64 bytes to the cache. Any address will do.
   static RESIDE_LANEWISE void prefetch(const void* address) { detail::lanes::prefetch(address); }
 
-  /// `value` converts to Lanes of the elements. Named here, that type would cost NVRTC the line.
+  /// `value` converts to Lanes of the elements. If the parameter had that type, NVRTC would
+  /// give a fault this line, and not the caller's.
   template <class Memory, class At, class Value>
   RESIDE_LANEWISE void store(Memory to, const At& at, const Value& value, Lanes<bool> mask = all(),
                              Site site = Site()) const {

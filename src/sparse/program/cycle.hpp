@@ -14,7 +14,7 @@ struct Level {
   Rows matrix;
   Rows down;
   Rows up;
-  unsigned first;  ///< Of its smoother's weights, and with three times as many, of its vectors.
+  unsigned first;  ///< The index of its smoother's weights. Its vectors start at 3 * first.
 };
 
 /// The elements behind the general program's solution.

@@ -1,6 +1,6 @@
 // Gives functions their names from <cmath>: exp, expf and std::exp. It does so for the basic ones.
 //
-// The functions are static, as cuda_math_names.hpp explains. For hipRTC, the host has renamed
+// The functions are static, as arch/cuda/math_names.hpp explains. For hipRTC, the host has renamed
 // HIP's.
 #pragma once
 
