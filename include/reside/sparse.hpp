@@ -5,11 +5,15 @@
 #include <functional>
 #include <reside/detail/abi/solver_ending.hpp>
 #include <reside/device.hpp>
-#include <reside/sparse_matrix.hpp>
+#include <reside/sparse_arrays.hpp>
 
 namespace reside::sparse {
 
 class Iteration;
+class System;
+
+/// The most iterations whose residuals a solve records.
+constexpr unsigned kMostHistory = 1U << 20;
 
 struct Progress {
   std::uint64_t iterations = 0;
@@ -45,12 +49,13 @@ struct Options : Limits {
       inverse{};                  ///< An approximate one, to take as the preconditioner instead.
   unsigned restart = 30;          ///< Of GMRES, up to 1,000.
   std::optional<unsigned> nodes;  ///< By default as many as the matrix keeps busy.
+  bool history = false;  ///< Whether to record each iteration's residual. x stays the same.
   Seconds deadline = std::chrono::hours(24);
   std::function<void(Progress)> on_progress;  ///< Called about twice a second during a long solve.
 };
 
-/// Its residual is ||b - Ax|| / ||b||, for this very x.
-struct Solution : Progress {
+/// How a solve went. Its residual is ||b - Ax|| / ||b||, for the very x that it gave.
+struct Report : Progress {
   /// Whether x is not even an approximation.
   bool broke_down() const {
     return ending == Ending::not_positive_definite || ending == Ending::overflow ||
@@ -59,43 +64,68 @@ struct Solution : Progress {
 
   Ending ending = Ending::converged;
   Method method = Method::cg;  ///< That found x.
-  std::vector<double> x;
   unsigned nodes = 0;
-  Seconds setup_time{};  ///< The host's work, with its check of x.
+  std::vector<double> history;  ///< The method's own estimate of the residual, after each iteration.
+  Seconds setup_time{};  ///< All but the iterations: the latest set-up or update, and the check of x.
   Seconds solve_time{};
 };
 
+struct Solution : Report {
+  std::vector<double> x;
+};
+
 /// A matrix on a device, for any number of right-hand sides. For CG, its diagonal must be positive.
+/// x has the same bits whether the arrays are on the host or on the device. A call that is refused
+/// changes nothing, and after a Fault or an exception from `on_progress` the next one starts afresh.
 class Solver {
  public:
-  /// The matrix must outlive the solver.
+  /// A matrix that is not moved in must last until the solver's end, or its next update.
   Solver(const Device& device, const Matrix& matrix, Options options = {});
-  Solver(const Device& device, Matrix&& matrix, Options options = {}) = delete;
+  Solver(const Device& device, Matrix&& matrix, Options options = {});
+
+  /// Copies the arrays, and checks them as `symmetric_matrix` does for CG, or as `general_matrix`.
+  Solver(const Device& device, const Csr& arrays, const Options& options = {});
+
   Solver(Solver&&) noexcept;
   ~Solver();
 
-  /// Starts from `start`, or from 0 if that is empty. The limits are by default the options'. After
-  /// a Fault, or an exception from `on_progress`, the solver is of no further use.
-  Solution solve(const std::vector<double>& b, const std::optional<Limits>& limits = {},
-                 const std::vector<double>& start = {});
+  /// Starts from `start`, or from 0 if that is empty. The limits are by default the options'.
+  Solution solve(const Numbers& b, const std::optional<Limits>& limits = {},
+                 const Numbers& start = {});
 
-  /// Takes other values in the same pattern, and compiles nothing. This matrix must then outlive
-  /// the solver, and the earlier one need not.
+  /// The same, into a buffer of float or double, which may also be b or the start.
+  Report solve_into(const RawBuffer& x, const Numbers& b, std::optional<Limits> limits = {},
+                    const Numbers& start = {});
+
+  /// The same for buffers of two axes, with a column for each right-hand side.
+  std::vector<Report> solve_columns(const RawBuffer& x, const RawBuffer& b,
+                                    const std::optional<Limits>& limits = {},
+                                    const std::optional<RawBuffer>& start = {});
+
+  /// Each takes other values in the same pattern, as a constructor does. Buffers stay on the device,
+  /// unless the preconditioner is block Jacobi or multigrid, which the host sets up.
   void update(const Matrix& matrix);
-  void update(Matrix&& matrix) = delete;
+  void update(Matrix&& matrix);
+  void update(const Csr& arrays);
 
  private:
+  Solver(const Device& device, std::shared_ptr<const Matrix> matrix, Options options);
+  void update(std::shared_ptr<const Matrix> matrix);
+  void pass_on_values(std::chrono::steady_clock::time_point began);
+  void admit(const Numbers& numbers);
   void take_up(Method method);
-  Solution refine(const std::vector<double>& b, const Limits& limits,
-                  const std::vector<double>& start);
+
+  template <class Take>
+  Report run(const Numbers& b, const Limits& limits, const Numbers& start, Take take);
 
   Device device_;
-  const Matrix* matrix_;
+  std::size_t rows_;
   std::uint64_t pattern_;  ///< Its hash.
-  Method method_ = Method::cg;
   Options options_;
-  std::unique_ptr<Iteration> iteration_;
-  Seconds setup_time_;
+  Method method_ = Method::cg;
+  std::unique_ptr<System> system_;
+  std::unique_ptr<Iteration> iteration_;  ///< Null after a failure.
+  Seconds setup_time_{};
 };
 
 Solution solve(const Device& device, const Matrix& matrix, const std::vector<double>& b,

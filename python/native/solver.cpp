@@ -1,5 +1,5 @@
 // The solvers. SciPy's conventions are in reside/_solver.py.
-#include <nanobind/stl/array.h>
+#include <nanobind/stl/tuple.h>
 
 #include <mutex>
 #include <reside/sparse.hpp>
@@ -42,78 +42,109 @@ Choice named(const std::map<std::string, Choice>& all, const std::string& what,
   throw nb::value_error(message.c_str());
 }
 
+/// `given` has an Array each of the starts, the columns and the values.
+sparse::Csr to_csr(const nb::tuple& given) {
+  const auto part = [&](std::size_t k) -> const RawBuffer& {
+    const auto& array = nb::cast<const Array&>(given[k]);
+    require_unmoved(array);
+    return array.buffer;
+  };
+  return {part(0), part(1), part(2)};
+}
+
+/// SciPy's `info`, the iterations and the history.
+using Summary = std::tuple<std::int64_t, std::uint64_t, std::vector<double>>;
+
+Summary summary_of(const sparse::Report& report) {
+  const auto count = static_cast<std::int64_t>(std::max<std::uint64_t>(report.iterations, 1));
+  const bool converged = report.ending == sparse::Ending::converged;
+  return {converged ? 0 : report.broke_down() ? -1 : count, report.iterations, report.history};
+}
+
 class OpenSolver {
  public:
   OpenSolver(const Device& device, const nb::tuple& matrix, const std::string& method,
              const std::string& preconditioner, const std::optional<nb::tuple>& inverse,
-             unsigned restart)
-      : device_(device) {
-    options_.method = named(sparse::methods(), "method", method);
-    options_.preconditioner = named(sparse::preconditioners(), "preconditioner", preconditioner);
-    options_.restart = restart;
-    options_.on_progress = [](sparse::Progress /*progress*/) {
+             unsigned restart, bool history) {
+    sparse::Options options;
+    options.method = named(sparse::methods(), "method", method);
+    options.preconditioner = named(sparse::preconditioners(), "preconditioner", preconditioner);
+    options.restart = restart;
+    options.history = history;
+    options.on_progress = [](sparse::Progress /*progress*/) {
       const nb::gil_scoped_acquire held;
       handle_signals();
     };
     if (inverse)
-      options_.inverse = std::make_shared<sparse::Matrix>(to_matrix(*inverse, "M", false));
-    matrix_ = read(matrix);
+      options.inverse = std::make_shared<sparse::Matrix>(to_matrix(*inverse, "M", false));
+    for_cg_ = options.method == sparse::Method::cg;
+    with_matrix(matrix, [&](auto read) { solver_.emplace(device, std::move(read), options); });
   }
 
-  void update(const nb::tuple& given) {
-    if (process_.is_ancestor()) throw Error("a solver can't be used after a fork");
-    std::unique_ptr<sparse::Matrix> matrix = read(given);
-    const NoGil released;
-    const std::scoped_lock lock(mutex_);
-    if (matrix->starts != matrix_->starts || matrix->columns != matrix_->columns)
-      throw Error("the new matrix has another pattern, so it needs a new solver");
-    if (solver_) solver_->update(*matrix);
-    matrix_ = std::move(matrix);
+  void update(const nb::tuple& matrix) {
+    with_matrix(matrix, [&](auto read) { solver_->update(std::move(read)); });
   }
 
-  /// Replaces b by x, and returns SciPy's `info` and the iterations. `start` may be empty.
-  std::array<std::int64_t, 2> solve(const Vector<double>& b, const Vector<const double>& start,
-                                    double rtol, double atol, std::uint64_t max_iterations,
-                                    bool float32) {
-    if (process_.is_ancestor()) throw Error("a solver can't be used after a fork");
-    const NoGil released;
-    const std::scoped_lock lock(mutex_);
-    if (!solver_) solver_ = std::make_unique<sparse::Solver>(device_, *matrix_, options_);
-    // After an interruption or a fault it is of no further use.
-    std::unique_ptr<sparse::Solver> solver = std::move(solver_);
-    const sparse::Solution solution = solver->solve(
-        {b.data(), b.data() + b.size()}, sparse::Limits{rtol, max_iterations, atol, float32},
-        {start.data(), start.data() + start.size()});
-    solver_ = std::move(solver);
-    std::ranges::copy(solution.x, b.data());
-    const auto iterations = static_cast<std::int64_t>(solution.iterations);
-    if (solution.ending == sparse::Ending::converged) return {0, iterations};
-    return {solution.broke_down() ? -1 : std::max<std::int64_t>(iterations, 1), iterations};
+  /// Replaces b by x. `start` may be empty.
+  Summary solve(const Vector<double>& b, const Vector<const double>& start,
+                const sparse::Limits& limits) {
+    return alone([&] {
+      const sparse::Solution solution = solver_->solve(std::span(b.data(), b.size()), limits,
+                                                       std::span(start.data(), start.size()));
+      std::ranges::copy(solution.x, b.data());
+      return summary_of(solution);
+    });
+  }
+
+  Summary solve_into(const Array& x, const Array& b, const Array* start,
+                     const sparse::Limits& limits) {
+    require_unmoved(b);
+    if (start != nullptr) require_unmoved(*start);
+    return alone([&] {
+      return summary_of(solver_->solve_into(x.buffer, b.buffer, limits,
+                                            start != nullptr ? start->buffer : sparse::Numbers()));
+    });
   }
 
  private:
-  std::unique_ptr<sparse::Matrix> read(const nb::tuple& given) const {
-    return std::make_unique<sparse::Matrix>(
-        to_matrix(given, "A", options_.method == sparse::Method::cg));
+  template <class Call>
+  std::invoke_result_t<Call> alone(Call call) {
+    if (process_.is_ancestor()) throw Error("a solver can't be used after a fork");
+    const NoGil released;
+    const std::scoped_lock lock(mutex_);
+    return call();
   }
 
-  Device device_;
-  sparse::Options options_;
-  std::unique_ptr<sparse::Matrix> matrix_;
+  template <class Take>
+  void with_matrix(const nb::tuple& given, Take take) {
+    if (given.size() == 3) {
+      const sparse::Csr arrays = to_csr(given);
+      alone([&] { take(arrays); });
+    } else {
+      sparse::Matrix matrix = to_matrix(given, "A", for_cg_);
+      alone([&] { take(std::move(matrix)); });
+    }
+  }
+
+  bool for_cg_;
   const detail::OwningProcess process_;
   std::mutex mutex_;
-  std::unique_ptr<sparse::Solver> solver_;
+  std::optional<sparse::Solver> solver_;
 };
 
 }  // namespace
 
 void bind_solver(nb::module_& module) {
+  nb::class_<sparse::Limits>(module, "Limits")
+      .def(nb::init<double, std::uint64_t, double, bool>());
   nb::class_<OpenSolver>(module, "Solver")
       .def(nb::init<const Device&, const nb::tuple&, const std::string&, const std::string&,
-                    const std::optional<nb::tuple>&, unsigned>(),
-           "device"_a, "matrix"_a, "method"_a, "preconditioner"_a, "inverse"_a.none(), "restart"_a)
+                    const std::optional<nb::tuple>&, unsigned, bool>(),
+           "device"_a, "matrix"_a, "method"_a, "preconditioner"_a, "inverse"_a.none(), "restart"_a,
+           "history"_a)
       .def("update", &OpenSolver::update)
-      .def("solve", &OpenSolver::solve);
+      .def("solve", &OpenSolver::solve)
+      .def("solve_into", &OpenSolver::solve_into, "x"_a, "b"_a, "start"_a.none(), "limits"_a);
 }
 
 }  // namespace reside::python

@@ -15,6 +15,7 @@ from ._native import Ticket
 from ._probe import probe
 from ._program import Program
 from ._solver import Solver, bicgstab, cg, gmres
+from ._sparse import Csr
 from ._step import Step, compile
 
 __version__: str = _native.version
@@ -23,6 +24,7 @@ __all__ = [
     "Cancelled",
     "CheckReport",
     "CompileError",
+    "Csr",
     "Device",
     "Error",
     "Fault",

@@ -114,6 +114,11 @@ class Trial:
         self, task: str, waits: bool, concurrent: bool, /, *arguments: object, **named: object
     ) -> Any: ...
 
+class Limits:
+    def __init__(self, rtol: float, max_iterations: int, atol: float, float32: bool, /) -> None: ...
+
+_Summary = tuple[int, int, list[float]]
+
 class Solver:
     def __init__(
         self,
@@ -123,18 +128,13 @@ class Solver:
         preconditioner: str,
         inverse: tuple[Any, ...] | None,
         restart: int,
+        history: bool,
     ) -> None: ...
     def update(self, matrix: tuple[Any, ...], /) -> None: ...
     def solve(
-        self,
-        b: NDArray[np.float64],
-        start: NDArray[np.float64],
-        rtol: float,
-        atol: float,
-        max_iterations: int,
-        float32: bool,
-        /,
-    ) -> list[int]: ...
+        self, b: NDArray[np.float64], start: NDArray[np.float64], limits: Limits, /
+    ) -> _Summary: ...
+    def solve_into(self, x: Array, b: Array, start: Array | None, limits: Limits) -> _Summary: ...
 
 _Port = tuple[str, str, tuple[int, ...]]
 

@@ -5,59 +5,31 @@ import sys
 from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import NDArray
 
 from . import _native
 from ._device import Device, as_device
 from ._program import whole_number
+from ._sparse import (
+    as_buffer,
+    empty_like,
+    host_entries,
+    is_on_device,
+    native_entries,
+    read_matrix,
+    real,
+)
 
-Solved = tuple[NDArray[np.floating[Any]], int]
-
-
-def _real(name: str, values: ArrayLike) -> NDArray[Any]:
-    array = np.asarray(values)
-    if array.dtype.kind not in "biuf":
-        raise TypeError(f"{name} must hold real numbers, not {array.dtype}")
-    return array
-
-
-def _entries(name: str, matrix: Any) -> tuple[int, NDArray[Any], NDArray[Any], NDArray[Any]]:
-    """Its size, and the rows, columns and values of its entries."""
-    is_sparse = hasattr(matrix, "tocoo")
-    if hasattr(matrix, "matvec"):
-        raise TypeError(
-            f"{name} must be a sparse matrix or an array, since a device can't call a "
-            "LinearOperator. A program of your own can give reside::krylov::solve a lambda"
-        )
-    matrix = matrix.tocoo() if is_sparse else _real(name, matrix)
-    if len(matrix.shape) != 2 or matrix.shape[0] != matrix.shape[1]:
-        raise ValueError(f"{name} must be a square matrix, and has the shape {matrix.shape}")
-    size = matrix.shape[0]
-    if not is_sparse:
-        rows, columns = np.nonzero(matrix)
-        return size, rows, columns, matrix[rows, columns]
-    for indices in (matrix.row, matrix.col):
-        if len(indices) != len(matrix.data) or ((indices < 0) | (indices >= size)).any():
-            raise ValueError(f"{name}'s indices don't fit its shape and its values")
-    return size, matrix.row, matrix.col, _real(name, matrix.data)
-
-
-def _native_matrix(size: int, rows: Any, columns: Any, values: NDArray[Any]) -> tuple[Any, ...]:
-    own_epsilon = float(np.finfo(values.dtype).eps) if values.dtype.kind == "f" else 0
-    return (
-        size,
-        np.ascontiguousarray(rows, np.uint32),
-        np.ascontiguousarray(columns, np.uint32),
-        np.ascontiguousarray(values, np.float64),
-        max(own_epsilon, sys.float_info.epsilon),
-    )
+Solved = tuple[Any, int]  # x is of b's kind.
+_Summary = tuple[int, int, list[float]]  # `info`, the iterations and the residuals.
+_NOTHING: _Summary = (0, 0, [])
 
 
 class Solver:
     """A matrix on a device, for any number of right-hand sides.
 
     `method` is "cg", "bicgstab" or "gmres". `preconditioner` is "jacobi", "block_jacobi", "amg" or
-    "none", or a matrix that approximates the inverse.
+    "none", or a matrix that approximates the inverse. With `history`, each solve fills `residuals`.
     """
 
     def __init__(
@@ -67,56 +39,64 @@ class Solver:
         preconditioner: Any = "jacobi",
         *,
         restart: int = 30,
+        history: bool = False,
         device: Device | str = "auto",
     ) -> None:
-        entries = _entries("A", A)
-        self._size, self._dtype = entries[0], entries[3].dtype
+        self._device = as_device(device)
+        self._size, self._dtype, matrix = read_matrix(A, self._device)
         is_named = isinstance(preconditioner, str)
-        self._inverse = None if is_named else _entries("M", preconditioner)
+        self._inverse = None if is_named else host_entries("M", preconditioner)
         if self._inverse is not None and self._inverse[0] != self._size:
             raise ValueError(f"M has {self._inverse[0]} rows, and A has {self._size}")
-        #: Of the latest solve.
+        #: Of the latest solve. With several right-hand sides, both are of the one that took longest.
         self.iterations = 0
+        self.residuals: NDArray[np.float64] = np.empty(0)
         self._handle = None
         if self._size != 0:
             self._handle = _native.Solver(
-                as_device(device)._handle,
-                _native_matrix(*entries),
+                self._device._handle,
+                matrix,
                 method,
                 preconditioner if is_named else "none",
-                None if self._inverse is None else _native_matrix(*self._inverse),
+                None if self._inverse is None else native_entries(*self._inverse),
                 whole_number("restart", restart, 32),
+                bool(history),
             )
 
     def update(self, A: Any) -> None:
         """Takes other values in the same pattern, and compiles nothing."""
-        entries = _entries("A", A)
-        if entries[0] != self._size:
-            raise ValueError(f"A has {entries[0]} rows, and the solver's matrix {self._size}")
+        size, dtype, matrix = read_matrix(A, self._device)
+        if size != self._size:
+            raise ValueError(f"A has {size} rows, and the solver's matrix {self._size}")
         if self._handle is not None:
-            self._handle.update(_native_matrix(*entries))
-        self._dtype = entries[3].dtype
+            self._handle.update(matrix)
+        self._dtype = dtype
 
-    def _vector(self, name: str, values: ArrayLike) -> NDArray[np.float64]:
-        array = _real(name, values)
-        if array.shape not in ((self._size,), (self._size, 1)):
+    def _columns(self, name: str, values: Any, on_device: bool) -> Any:
+        """An array or a Buffer, of two axes."""
+        array = as_buffer(name, values, self._device) if on_device else real(name, values)
+        if array.ndim not in (1, 2) or array.shape[0] != self._size:
             raise ValueError(f"{name} has the shape {array.shape}, and A needs ({self._size},)")
-        if not np.isfinite(array).all():
+        if not on_device and not np.isfinite(array).all():
             raise ValueError(f"{name} has a value that is not finite")
-        return array.astype(np.float64).ravel()
+        return array[:, None] if array.ndim == 1 else array
 
-    def _start(self, x0: ArrayLike | None, b: NDArray[np.float64]) -> NDArray[np.float64]:
-        if not (isinstance(x0, str) and x0 == "Mb"):
-            return np.empty(0) if x0 is None else self._vector("x0", x0)
-        if self._inverse is None:
-            return b.copy()
-        size, rows, columns, values = self._inverse
-        return np.bincount(rows, values * b[columns], size).astype(np.float64)
+    def _starts(self, x0: Any, b: Any, on_device: bool) -> Any:
+        if isinstance(x0, str) and x0 == "Mb":
+            if self._inverse is None:
+                return b
+            size, rows, columns, values = self._inverse
+            sides = np.asarray(b, np.float64).T
+            x0 = np.array([np.bincount(rows, values * each[columns], size) for each in sides]).T
+        starts = self._columns("x0", x0, on_device)
+        if starts.shape != b.shape:
+            raise ValueError(f"x0 has the shape {starts.shape}, and b has {b.shape}")
+        return starts
 
     def solve(
         self,
-        b: ArrayLike,
-        x0: ArrayLike | None = None,
+        b: Any,
+        x0: Any = None,
         *,
         rtol: float = 1e-5,
         atol: float = 0.0,
@@ -131,15 +111,33 @@ class Solver:
         most = 10 * self._size if maxiter is None else whole_number("maxiter", maxiter, 63)
         if maxiter == 0:
             raise ValueError("maxiter must be 1 or more")
-        b = np.asarray(b)
-        x = self._vector("b", b)
-        start = self._start(x0, x)
-        single = bool(np.result_type(self._dtype, b.dtype) == np.float32)
-        info = 0
-        if self._handle is not None:
-            rtol = min(float(rtol), sys.float_info.max)
-            info, self.iterations = self._handle.solve(x, start, rtol, float(atol), most, single)
-        return x.astype(np.float32 if single else np.float64, copy=False), info
+        on_device = is_on_device(b)
+        sides = self._columns("b", b, on_device)
+        starts = None if x0 is None else self._starts(x0, sides, on_device)
+        single = bool(np.result_type(self._dtype, sides.dtype) == np.float32)
+        limits = _native.Limits(min(float(rtol), sys.float_info.max), most, float(atol), single)
+        shape = (self._size,) if sides.shape[1] == 1 else sides.shape
+        dtype = "float32" if single else "float64"
+        x = empty_like(b, shape, dtype, self._device) if on_device else np.empty(shape, dtype)
+        found = (as_buffer("x", x, self._device) if on_device else x).reshape(sides.shape)
+        summaries = [
+            self._solve_one(found[:, k], sides[:, k], None if starts is None else starts[:, k], limits)
+            for k in range(sides.shape[1])
+        ]
+        _, self.iterations, history = max(summaries, key=lambda each: each[1], default=_NOTHING)
+        self.residuals = np.array(history, np.float64)
+        return x, next((info for info, _, _ in summaries if info != 0), 0)
+
+    def _solve_one(self, x: Any, b: Any, start: Any, limits: _native.Limits) -> _Summary:
+        if self._handle is None:
+            return _NOTHING
+        if not isinstance(x, np.ndarray):
+            return self._handle.solve_into(x, b, start, limits)
+        found = np.array(b, np.float64)
+        begun = np.ascontiguousarray(() if start is None else start, np.float64)
+        summary = self._handle.solve(found, begun, limits)
+        x[:] = found
+        return summary
 
 
 def _solver(A: Any, method: str, M: Any, callback: object, **options: Any) -> Solver:
@@ -153,8 +151,8 @@ def _solver(A: Any, method: str, M: Any, callback: object, **options: Any) -> So
 
 def cg(
     A: Any,
-    b: ArrayLike,
-    x0: ArrayLike | None = None,
+    b: Any,
+    x0: Any = None,
     *,
     rtol: float = 1e-5,
     atol: float = 0.0,
@@ -167,6 +165,7 @@ def cg(
 
     `info` is 0 only if this x, in its dtype, meets that. Otherwise it is the number of iterations,
     or -1 if they broke down or x is beyond the dtype's range. `M` is a Solver's preconditioner.
+    `b` may have a column for each right-hand side, and `info` is then the first that is not 0.
     """
     return _solver(A, "cg", M, callback, device=device).solve(
         b, x0, rtol=rtol, atol=atol, maxiter=maxiter
@@ -175,8 +174,8 @@ def cg(
 
 def bicgstab(
     A: Any,
-    b: ArrayLike,
-    x0: ArrayLike | None = None,
+    b: Any,
+    x0: Any = None,
     *,
     M: Any = None,
     callback: None = None,
@@ -189,8 +188,8 @@ def bicgstab(
 
 def gmres(
     A: Any,
-    b: ArrayLike,
-    x0: ArrayLike | None = None,
+    b: Any,
+    x0: Any = None,
     *,
     restart: int | None = None,
     maxiter: int | None = None,
@@ -202,8 +201,9 @@ def gmres(
 ) -> Solved:
     """As `cg`, for any square matrix. `maxiter` counts cycles of `restart`, by default 20."""
     restart = 20 if restart is None else whole_number("restart", restart, 32)
-    restart = min(restart, max(np.size(b), 1))
-    cycles = 10 * max(np.size(b), 1) if maxiter is None else whole_number("maxiter", maxiter, 53)
+    size = max(np.shape(b)[0] if np.shape(b) else 0, 1)
+    restart = min(restart, size)
+    cycles = 10 * size if maxiter is None else whole_number("maxiter", maxiter, 53)
     solver = _solver(A, "gmres", M, callback, restart=restart, device=device)
     x, info = solver.solve(b, x0, maxiter=cycles * max(restart, 1), **tolerances)
     return x, -(-info // restart) if info > 0 else info

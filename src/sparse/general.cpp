@@ -9,30 +9,20 @@ namespace {
 
 constexpr unsigned kBlockRows = 8;
 
-bool has_cycle(const Options& options) {
-  return options.inverse || options.preconditioner == Preconditioner::block_jacobi ||
-         options.preconditioner == Preconditioner::amg;
+/// Whether the host derives the preconditioner from the matrix's values.
+bool is_derived(const Options& options) {
+  return !options.inverse && (options.preconditioner == Preconditioner::block_jacobi ||
+                              options.preconditioner == Preconditioner::amg);
 }
 
-Mesh load_general(const Device& device, const Matrix& matrix, Method method,
+/// An explicit inverse counts as a cycle of one level.
+bool has_levels(const Options& options) { return options.inverse || is_derived(options); }
+
+Mesh load_general(const Device& device, std::size_t rows, Method method, unsigned recorded,
                   const Options& options) {
-  const bool on_cpu = device.info().id == "cpu";
-  Program::Files files = program_files();
-  files["program.cpp"] = files.at("general.cpp");
-  Program program = Program::from_files("krylov", files);
-  Manifest& manifest = program.manifest();
-  manifest.name = "krylov";
-  manifest.shared_bytes = 0;
-  // A thread for each row. A core's share must outweigh its meetings with the others.
-  const std::size_t busy = on_cpu ? matrix.rows() / 4096 : (matrix.rows() + 255) / 256;
-  manifest.nodes =
-      options.nodes.value_or(std::clamp<std::size_t>(busy, 1, device.info().multiprocessors));
-  const bool is_large = matrix.rows() > std::size_t{512} * *manifest.nodes;
-  manifest.warps = on_cpu || *manifest.nodes > device.info().multiprocessors ? 1
-                   : is_large                                                ? 16
-                                                                             : 8;
   const unsigned number = method == Method::cg ? 0 : method == Method::bicgstab ? 1 : 2;
-  return device.load(program, {{"method", number}, {"cycles", has_cycle(options)}},
+  return device.load(row_program("general", device, rows, options.nodes),
+                     {{"method", number}, {"cycles", has_levels(options)}, {"recorded", recorded}},
                      options.deadline);
 }
 
@@ -48,11 +38,12 @@ Rows append(Matrix& all, const Matrix& more) {
   return rows;
 }
 
+int exponent_of(const Extremes& sizes) { return sizes.greatest == 0 ? 0 : std::ilogb(sizes.greatest); }
+
 /// Divides by a power of two that brings the largest value near 1, and returns its exponent.
 int normalise(Matrix& matrix) {
-  const double largest = largest_magnitude(matrix.values);
-  const int exponent = largest == 0 ? 0 : std::ilogb(largest);
-  for (double& value : matrix.values) value = std::ldexp(value, -exponent);
+  const int exponent = exponent_of(extremes_of(matrix));
+  std::ranges::transform(matrix.values, matrix.values.begin(), Scale(-exponent));
   return exponent;
 }
 
@@ -60,7 +51,8 @@ class GeneralIteration : public Iteration {
  public:
   GeneralIteration(const Device& device, const Matrix& matrix, Method method,
                    const Options& options)
-      : Iteration(load_general(device, matrix, method, options)),
+      : Iteration(device, load_general(device, matrix.rows(), method, recorded(options), options),
+                  matrix.rows(), {}, options),
         device_(device),
         options_(options),
         restart_(std::min<std::size_t>(options.restart, matrix.rows())),
@@ -68,17 +60,29 @@ class GeneralIteration : public Iteration {
                                           ? (restart_ + 3) * matrix.rows() +
                                                 std::size_t{restart_ + 1} * (restart_ + 4)
                                           : 7 * matrix.rows())),
-        b_(device.allocate<double>(matrix.rows())),
-        x_(device.allocate<double>(matrix.rows() + kGeneralOutcomes)) {
-    GeneralIteration::update(matrix);
+        values_(work_),
+        weights_(work_) {
+    assemble(matrix);
   }
 
-  void update(const Matrix& matrix) override {
+  void update(System& system) override {
+    if (is_derived(options_)) {
+      assemble(*system.matrix());
+      return;
+    }
+    exponent_ = exponent_of(system.extremes());
+    system.gather_values(dealt_, values_, -exponent_);
+    if (!options_.inverse && options_.preconditioner == Preconditioner::jacobi)
+      system.gather_weights(dealt_, weights_, -exponent_);
+  }
+
+ private:
+  void assemble(const Matrix& matrix) {
     Matrix all = matrix;
     exponent_ = normalise(all);
     std::vector<Level> levels;
     std::vector<double> weights;
-    if (has_cycle(options_)) {
+    if (has_levels(options_)) {
       add_cycle(all, levels, weights);
     } else {
       weights = options_.preconditioner == Preconditioner::none ? std::vector<double>(all.rows(), 1)
@@ -86,18 +90,20 @@ class GeneralIteration : public Iteration {
     }
     const std::size_t vectors =
         levels.empty() ? 0 : std::size_t{3} * (levels.back().first + levels.back().matrix.count);
+    const Buffer<double> values = device_.upload(all.values);
+    values_ = values.slice(0, matrix.values.size());
+    weights_ = device_.upload(weights);
     buffers_ = {device_.upload(all.starts),
                 device_.upload(all.columns),
-                device_.upload(all.values),
+                values,
                 device_.upload(levels),
-                device_.upload(weights),
+                weights_,
                 device_.allocate<double>(vectors),
                 work_,
                 b_,
-                x_};
+                solution_};
   }
 
- private:
   void add_cycle(Matrix& all, std::vector<Level>& levels, std::vector<double>& weights) const {
     const bool is_multigrid = !options_.inverse && options_.preconditioner == Preconditioner::amg;
     const std::vector<Coarsening> steps = is_multigrid ? coarsen(all) : std::vector<Coarsening>();
@@ -118,29 +124,26 @@ class GeneralIteration : public Iteration {
     levels.push_back({append(all, inverse), {}, {}, static_cast<unsigned>(weights.size())});
   }
 
-  std::vector<Argument> prepare(const std::vector<double>& b) override {
-    b_.upload(b);
-    std::vector<Argument> arguments(buffers_.begin(), buffers_.end());
-    arguments.emplace_back(restart_);
-    return arguments;
+  std::vector<Argument> arguments(double /*bb*/) override {
+    std::vector<Argument> all(buffers_.begin(), buffers_.end());
+    all.emplace_back(restart_);
+    return all;
   }
-
-  std::vector<double> collect() override { return x_.download(); }
 
   Device device_;
   Options options_;
   unsigned restart_;
   Buffer<double> work_;
-  Buffer<double> b_;
-  Buffer<double> x_;
+  Buffer<double> values_;  ///< The system's own, which come first.
+  Buffer<double> weights_;
   std::vector<RawBuffer> buffers_;  ///< The task's, in order.
 };
 
 }  // namespace
 
-std::unique_ptr<Iteration> general_iteration(const Device& device, const Matrix& matrix,
-                                             Method method, const Options& options) {
-  return std::make_unique<GeneralIteration>(device, matrix, method, options);
+std::unique_ptr<Iteration> general_iteration(const Device& device, System& system, Method method,
+                                             const Options& options) {
+  return std::make_unique<GeneralIteration>(device, *system.matrix(), method, options);
 }
 
 }  // namespace reside::sparse

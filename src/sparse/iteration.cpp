@@ -1,22 +1,46 @@
 #include "sparse/iteration.hpp"
 
+#include <algorithm>
+
 namespace reside::sparse {
 
-Iteration::Result Iteration::run(const std::vector<Wide>& b, const Goal& goal) {
-  const int exponent = std::ilogb(largest_magnitude(b));
-  const Wide scale = power_of_two(-exponent);
-  std::vector<double> scaled(b.size());
-  for (std::size_t row = 0; row < b.size(); ++row)
-    scaled[row] = static_cast<double>(b[row] * scale);
-  std::vector<Argument> arguments = prepare(scaled);
-  arguments.emplace_back(goal.tolerance);
-  arguments.emplace_back(goal.max_iterations);
+Program row_program(const std::string& name, const Device& device, std::size_t rows,
+                    std::optional<unsigned> nodes) {
+  const DeviceInfo& info = device.info();
+  const bool on_cpu = info.id == "cpu";
+  Program::Files files = program_files();
+  files["program.cpp"] = files.at(name + ".cpp");
+  Program program = Program::from_files(name, files);
+  Manifest& manifest = program.manifest();
+  manifest.name = name;
+  manifest.shared_bytes = 0;
+  // A core's share must outweigh its meetings with the others.
+  const std::size_t busy = on_cpu ? rows / 4096 : (rows + 255) / 256;
+  manifest.nodes = nodes.value_or(std::clamp<std::size_t>(busy, 1, info.multiprocessors));
+  const bool is_large = rows > std::size_t{512} * *manifest.nodes;
+  manifest.warps = on_cpu || *manifest.nodes > info.multiprocessors ? 1 : is_large ? 16 : 8;
+  return program;
+}
+
+Iteration::Iteration(const Device& device, Mesh mesh, std::size_t rows, Table dealt,
+                     const Options& options)
+    : dealt_(std::move(dealt)),
+      b_(device.allocate<double>(std::max(rows, dealt_.indices.size()))),
+      solution_(device.allocate<double>(rows + kOutcomes + recorded(options))),
+      mesh_(std::move(mesh)),
+      rows_(rows) {}
+
+Iteration::Result Iteration::run(System& system, System::Vector b, Size size, const Goal& goal) {
+  system.gather(b, dealt_, b_, -size.exponent);
+  std::vector<Argument> all = arguments(size.norm * size.norm);
+  all.emplace_back(goal.tolerance);
+  all.emplace_back(goal.max_iterations);
   mesh_.view().set(kIterationsAt, std::uint64_t{0});
   mesh_.view().set(kResidualAt, 1.0);
   mesh_.set_deadline(goal.deadline);
 
   const auto start = std::chrono::steady_clock::now();
-  const Ticket ticket = mesh_.submit(TaskOptions{}, "solve", std::span<const Argument>(arguments));
+  const Ticket ticket = mesh_.submit(TaskOptions{}, "solve", std::span<const Argument>(all));
   try {
     while (!ticket.wait_for(Seconds(0.5)))
       goal.on_progress(
@@ -28,11 +52,16 @@ Iteration::Result Iteration::run(const std::vector<Wide>& b, const Goal& goal) {
   const Seconds time = std::chrono::steady_clock::now() - start;
 
   const auto ending = static_cast<Ending>(ticket.wait().as<unsigned>());
-  const std::vector<double> found = collect();
-  const Wide back = power_of_two(exponent - exponent_);
-  std::vector<Wide> x(b.size());
-  for (std::size_t row = 0; row < x.size(); ++row) x[row] = found[row] * back;
-  return {ending, static_cast<std::uint64_t>(found[b.size()]), std::move(x), time};
+  const std::vector<double> outcome = solution_.slice(rows_, kOutcomes).download();
+  const auto iterations = static_cast<std::uint64_t>(outcome[kIterations]);
+  last_round_ = static_cast<unsigned>(outcome[kLastRound]);
+  const std::size_t room = solution_.size() - rows_ - kOutcomes;
+  return {ending,
+          iterations,
+          solution_.slice(0, rows_),
+          size.exponent - exponent_,
+          solution_.slice(rows_ + kOutcomes, std::min<std::size_t>(iterations, room)).download(),
+          time};
 }
 
 }  // namespace reside::sparse

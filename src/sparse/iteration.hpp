@@ -1,10 +1,8 @@
-// The matrix on a device, and the task that iterates there.
+// The matrix in the form that a method wants, and the task that iterates on it.
 #pragma once
 
-#include <reside/sparse.hpp>
-
 #include "sparse/program/protocol.hpp"
-#include "sparse/wide.hpp"
+#include "sparse/system.hpp"
 
 namespace reside::sparse {
 
@@ -13,7 +11,12 @@ constexpr unsigned kMostNodes = 4096;
 /// The files of program/. The build generates this.
 const Program::Files& program_files();
 
-/// Solves Ax = b from x = 0. It judges by its own float64 residual, of a system that it has scaled.
+/// program/NAME.cpp, with a thread for each row as far as that pays.
+Program row_program(const std::string& name, const Device& device, std::size_t rows,
+                    std::optional<unsigned> nodes);
+
+/// Solves Ax = b from x = 0. It judges by its own float64 residual. Scaling by powers of two keeps
+/// its squares from overflowing or vanishing.
 class Iteration {
  public:
   struct Goal {
@@ -26,7 +29,9 @@ class Iteration {
   struct Result {
     Ending ending;
     std::uint64_t iterations;
-    std::vector<Wide> x;
+    Buffer<double> x;  ///< Still to be multiplied by 2 to the `exponent`. The next run overwrites it.
+    int exponent;
+    std::vector<double> history;
     Seconds time;  ///< Of the task.
   };
 
@@ -34,35 +39,37 @@ class Iteration {
 
   unsigned nodes() const { return mesh_.nodes(); }
 
-  /// b is finite and not all zeros.
-  Result run(const std::vector<Wide>& b, const Goal& goal);
+  /// b is finite and not all zeros. After an exception, the iteration is of no further use.
+  Result run(System& system, System::Vector b, Size size, const Goal& goal);
 
-  /// The matrix has the same pattern as before.
-  virtual void update(const Matrix& matrix) = 0;
+  /// Takes the system's values, which are in the pattern that it was made for.
+  virtual void update(System& system) = 0;
 
  protected:
-  explicit Iteration(Mesh mesh) : mesh_(std::move(mesh)) {}
+  /// `dealt` has the matrix's row for each element of the task's b.
+  Iteration(const Device& device, Mesh mesh, std::size_t rows, Table dealt, const Options& options);
 
-  /// Uploads b, and returns the task's arguments before the tolerance and the iterations.
-  virtual std::vector<Argument> prepare(const std::vector<double>& b) = 0;
+  /// The constant `recorded` of both programs.
+  static unsigned recorded(const Options& options) { return options.history ? kMostHistory : 0; }
 
-  /// x, and then the iterations.
-  virtual std::vector<double> collect() = 0;
+  /// The task's, before the tolerance and the iterations. `bb` is b'b.
+  virtual std::vector<Argument> arguments(double bb) = 0;
 
-  int exponent_ = 0;  ///< The matrix was divided by 2 to this power.
+  Table dealt_;
+  Buffer<double> b_;
+  Buffer<double> solution_;  ///< x, an Outcome, and any history.
+  unsigned last_round_ = 0;  ///< Of the channel, which then needs no clearing.
+  int exponent_ = 0;         ///< The matrix was divided by 2 to this power.
 
  private:
   Mesh mesh_;
+  std::size_t rows_;
 };
 
-/// Scaling by a power of two changes no digit, and keeps squares from overflowing or vanishing.
-inline Wide power_of_two(int exponent) { return std::ldexp(Wide{1}, exponent); }
-
 /// Conjugate gradients with Jacobi, in a program that is shaped for the matrix.
-std::unique_ptr<Iteration> sliced_cg(const Device& device, const Matrix& matrix,
-                                     const Options& options);
+std::unique_ptr<Iteration> sliced_cg(const Device& device, System& system, const Options& options);
 
-std::unique_ptr<Iteration> general_iteration(const Device& device, const Matrix& matrix,
-                                             Method method, const Options& options);
+std::unique_ptr<Iteration> general_iteration(const Device& device, System& system, Method method,
+                                             const Options& options);
 
 }  // namespace reside::sparse

@@ -4,7 +4,7 @@
 #include <cmath>
 #include <numeric>
 
-#include "sparse/wide.hpp"
+#include "sparse/system.hpp"
 #include "support/text.hpp"
 
 namespace reside::sparse {
@@ -59,16 +59,12 @@ void require_finite(const std::vector<Entry>& items, const std::string& name) {
   }
 }
 
-/// Rounding in an entry goes with the size of its row and column, and not with its own. An inverse
-/// or a long sum loses many digits, so the triangles need only agree in half of them. The residual
-/// is taken with the entries as they are.
 auto first_unsymmetric(const std::vector<Entry>& sorted, const Finder& find, double epsilon) {
   const auto root = [&](std::uint32_t row) { return std::sqrt(std::abs(find(row, row))); };
   return std::ranges::find_if(sorted, [&](const Entry& entry) {
     const double opposite = find(entry.column, entry.row);
-    if (entry.value == opposite) return false;
-    const double size = std::max(root(entry.row) * root(entry.column), std::abs(entry.value));
-    return std::abs(entry.value - opposite) > std::sqrt(epsilon) * size;
+    return entry.value != opposite &&
+           is_unsymmetric(entry.value, opposite, root(entry.row) * root(entry.column), epsilon);
   });
 }
 
@@ -114,9 +110,8 @@ void require_positive_minors(const Entries& entries, const Finder& find, const s
           row + 1, diagonal));
     roots.push_back(std::sqrt(diagonal));
   }
-  constexpr double kMargin = 1 + 1e-12;
   for (const auto& [row, column, value] : entries.items) {
-    if (std::abs(value) / roots[row] > kMargin * roots[column]) {
+    if (has_negative_minor(value, roots[row], roots[column])) {
       throw Unsolved(
           fmt::format("{0}: the matrix is not positive definite: the square of ({1}, {2}) exceeds "
                       "({1}, {1}) times ({2}, {2})",
@@ -128,25 +123,22 @@ void require_positive_minors(const Entries& entries, const Finder& find, const s
 }  // namespace
 
 double Matrix::at(std::uint32_t row, std::uint32_t column) const {
-  const auto end = columns.begin() + starts[row + 1];
-  const auto found = std::lower_bound(columns.begin() + starts[row], end, column);
-  return found != end && *found == column ? values[found - columns.begin()] : 0;
-}
-
-std::vector<Wide> misfit(const Matrix& matrix, const std::vector<double>& b,
-                         const std::vector<double>& x) {
-  std::vector<Wide> left(matrix.rows());
-  for (std::size_t row = 0; row < left.size(); ++row) {
-    Wide product = 0;
-    for (std::uint32_t at = matrix.starts[row]; at < matrix.starts[row + 1]; ++at)
-      product += Wide{matrix.values[at]} * x.at(matrix.columns[at]);
-    left[row] = b.at(row) - product;
-  }
-  return left;
+  return view_of(*this).at(row, column);
 }
 
 double Matrix::residual(const std::vector<double>& b, const std::vector<double>& x) const {
-  return static_cast<double>(norm(misfit(*this, b, x)) / norm(b));
+  // This type has the range for the squares of float64's products.
+  long double left = 0;
+  long double whole = 0;
+  for (std::size_t row = 0; row < rows(); ++row) {
+    const long double given = b.at(row);
+    long double product = 0;
+    for (std::uint32_t at = starts[row]; at < starts[row + 1]; ++at)
+      product += static_cast<long double>(values[at]) * x.at(columns[at]);
+    left += (given - product) * (given - product);
+    whole += given * given;
+  }
+  return static_cast<double>(std::sqrt(left / whole));
 }
 
 std::vector<double> Matrix::row_sums() const {

@@ -6,7 +6,6 @@
 #include <utility>
 
 #include "sparse/preconditioner.hpp"
-#include "sparse/wide.hpp"
 
 namespace reside::sparse {
 namespace {

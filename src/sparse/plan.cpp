@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <bit>
 
+#include "sparse/program/elements.hpp"
+
 namespace reside::sparse {
 namespace {
 
@@ -78,7 +80,7 @@ Slicing::Slicing(const Matrix& matrix) : depth(5), slices(cut(matrix, depth)) {
 Plan::Plan(const Matrix& matrix, const Slicing& slicing, unsigned nodes)
     : slices(slicing.slices),
       columns(std::size_t{slices.back().first_line} * kLanes),
-      values(columns.size()) {
+      entries(columns.size(), kPadding) {
   for (std::size_t node = 0; node <= nodes; ++node) {
     const std::size_t line = divide_up(slices.back().first_line * node, nodes);
     const auto found = std::ranges::lower_bound(slices, line, {}, &Slice::first_line);
@@ -130,7 +132,7 @@ Plan::Plan(const Matrix& matrix, const Slicing& slicing, unsigned nodes)
         for (unsigned k = 0; start + k < matrix.starts[slice.first_row + i + 1]; ++k) {
           const std::size_t at = base + (k / width * kLanes + i * width + k % width);
           columns[at] = local[matrix.columns[start + k]];
-          values[at] = matrix.values[start + k];
+          entries[at] = start + k;
         }
       }
     }

@@ -29,7 +29,7 @@ struct Plan {
   std::vector<Slice> slices;
   std::vector<Ghost> ghosts;
   std::vector<unsigned> columns;
-  std::vector<double> values;
+  std::vector<unsigned> entries;  ///< Of the matrix, for each of `columns`, or kPadding.
   std::vector<unsigned> rows;  ///< Of the matrix, for each node's own rows and then its ghosts.
   unsigned halo_width = 0;
   unsigned most_slices = 0;  ///< On one node, like the rest.

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <cmath>
 
+#include "sparse/system.hpp"
+
 namespace reside::sparse {
 namespace {
 
@@ -39,14 +41,9 @@ bool eliminate(Dense& rows) {
 
 std::vector<double> jacobi_weights(const Matrix& matrix) {
   std::vector<double> weights(matrix.rows());
-  for (std::uint32_t row = 0; row < weights.size(); ++row) {
-    double size = matrix.at(row, row);
-    if (size == 0) {
-      for (std::uint32_t at = matrix.starts[row]; at < matrix.starts[row + 1]; ++at)
-        size = std::max(size, std::abs(matrix.values[at]));
-    }
-    weights[row] = std::isfinite(1 / size) ? 1 / size : 1;
-  }
+  const Scale unscaled(0);
+  for (std::uint32_t row = 0; row < weights.size(); ++row)
+    weights[row] = jacobi_weight(view_of(matrix), row, unscaled);
   return weights;
 }
 

@@ -6,7 +6,6 @@
 
 namespace reside::sparse {
 
-/// The diagonal's inverse. For a zero there, it takes the row's largest entry.
 std::vector<double> jacobi_weights(const Matrix& matrix);
 
 /// The inverses of the diagonal blocks of `size` rows. A singular block gets Jacobi's weights.

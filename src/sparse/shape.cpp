@@ -38,7 +38,7 @@ unsigned nodes_for(const DeviceInfo& device, const Slicing& slicing,
   return asked.value_or(std::clamp(busy, 1U, most));
 }
 
-Mesh load(const Device& device, const Slicing& slicing, const Plan& plan, Seconds deadline) {
+Mesh load(const Device& device, const Slicing& slicing, const Plan& plan, unsigned recorded, Seconds deadline) {
   const DeviceInfo& info = device.info();
   const auto nodes = static_cast<unsigned>(plan.parts.size() - 1);
   // A CPU core gains nothing from more warps, and a GPU needs room for the nodes that were asked
@@ -78,9 +78,10 @@ Mesh load(const Device& device, const Slicing& slicing, const Plan& plan, Second
                       {"widest", 1U << std::ranges::max(plan.slices, {}, &Slice::shift).shift},
                       {"long_rows", std::ranges::max(plan.slices, {}, &Slice::passes).passes > 1},
                       {"streams", streams},
-                      {"huge", 12 * plan.values.size() > kCachedBytes},
+                      {"huge", 12 * plan.columns.size() > kCachedBytes},
                       {"listens", nodes == 1 ? 0 : listens},
-                      {"kept", kept},
+                      {"recorded", recorded},
+{"kept", kept},
                       {"batch", batch},
                       {"batches", narrow || plan.most_elements > batch * threads}},
                      deadline);

@@ -1,16 +1,14 @@
-// The device finds a correction to x. The host adds it, rounds x to its type, and takes the
-// residual of that x in a wider type. If that misses the tolerance, the device corrects x again.
 #include <algorithm>
 #include <cmath>
-#include <limits>
 
-#include "sparse/iteration.hpp"
+#include "sparse/refinement.hpp"
 #include "support/text.hpp"
 
 namespace reside::sparse {
 namespace {
 
 using detail::refuse;
+using Clock = std::chrono::steady_clock;
 
 void require_valid(const Limits& limits) {
   const bool may_be_0 = limits.absolute_tolerance.has_value();
@@ -29,44 +27,19 @@ std::uint64_t pattern_of(const Matrix& matrix) {
   return 3 * hash(matrix.starts) + hash(matrix.columns);
 }
 
-/// An x as the caller would get it.
-struct Estimate {
-  std::vector<double> x;
-  std::vector<Wide> misfit;
-  Wide residual;  ///< Relative to b.
-};
-
-template <class T>
-std::vector<double> rounded_sum(std::vector<double> x, const std::vector<T>& correction,
-                                bool float32) {
-  for (std::size_t i = 0; i < x.size(); ++i) {
-    const Wide sum = Wide{x[i]} + correction[i];
-    x[i] = float32 ? static_cast<float>(sum) : static_cast<double>(sum);
-  }
-  return x;
+std::shared_ptr<const Matrix> unowned(const Matrix& matrix) {
+  return {std::shared_ptr<void>(), &matrix};
 }
 
-/// What a correction must leave of a residual.
-double reduction(Wide residual, Wide tolerance, bool first) {
-  // A later correction leaves room for the rounding that spoilt the one before.
-  constexpr Wide kMargin = 16;
-  // From a start that is far off, several corrections get there where one would stall.
-  constexpr Wide kWithinReach = 1e-10;
-  const Wide wanted = tolerance / residual / (first ? 1 : kMargin);
-  return static_cast<double>(std::max(wanted, std::min(tolerance, kWithinReach)));
+Matrix checked_matrix(const Csr& arrays, Method method) {
+  const std::string name = "the matrix, with indices from 1";
+  return method == Method::cg ? symmetric_matrix(arrays.entries(), name, arrays.values.epsilon())
+                              : general_matrix(arrays.entries(), name);
 }
 
-/// Why a correction that took x from `before` to `after`, and missed the tolerance, is the last.
-std::optional<Ending> dead_end(const Iteration::Result& correction, const Estimate& before,
-                               const Estimate& after, bool first, bool float32) {
-  if (!std::isfinite(after.residual)) return Ending::overflow;
-  const bool helped = after.residual <= before.residual / 2;
-  if (correction.ending == Ending::stalled && helped && before.residual > 1) return {};
-  if (correction.ending != Ending::converged) return correction.ending;
-  if (helped || first) return {};
-  const Wide least_normal =
-      float32 ? std::numeric_limits<float>::min() : std::numeric_limits<double>::min();
-  return largest_magnitude(after.x) < least_normal ? Ending::underflow : Ending::stalled;
+void require_vector(const Numbers& numbers, std::size_t rows, const std::string& name) {
+  numbers.require_values(name);
+  if (numbers.size() != rows) refuse("{} has {} values, and needs {}", name, numbers.size(), rows);
 }
 
 }  // namespace
@@ -85,120 +58,156 @@ const std::map<std::string, Preconditioner>& preconditioners() {
 }
 
 Solver::Solver(const Device& device, const Matrix& matrix, Options options)
+    : Solver(device, unowned(matrix), std::move(options)) {}
+
+Solver::Solver(const Device& device, Matrix&& matrix, Options options)
+    : Solver(device, std::make_shared<const Matrix>(std::move(matrix)), std::move(options)) {}
+
+Solver::Solver(const Device& device, const Csr& arrays, const Options& options)
+    : Solver(device, checked_matrix(arrays, options.method), options) {}
+
+Solver::Solver(const Device& device, std::shared_ptr<const Matrix> matrix, Options options)
     : device_(device),
-      matrix_(&matrix),
-      pattern_(pattern_of(matrix)),
-      options_(std::move(options)) {
+      rows_(matrix->rows()),
+      pattern_(pattern_of(*matrix)),
+      options_(std::move(options)),
+      system_(host_system(std::move(matrix))) {
   constexpr unsigned kLongestRestart = 1000;
   require_valid(options_);
   if (options_.nodes && (*options_.nodes == 0 || *options_.nodes > kMostNodes))
     refuse("the nodes must be from 1 to {}, not {}", kMostNodes, *options_.nodes);
   if (options_.restart == 0 || options_.restart > kLongestRestart)
     refuse("the restart must be from 1 to {}, not {}", kLongestRestart, options_.restart);
-  if (options_.inverse && options_.inverse->rows() != matrix.rows())
-    refuse("the preconditioner has {} rows, and the matrix {}", options_.inverse->rows(),
-           matrix.rows());
+  if (options_.inverse && options_.inverse->rows() != rows_)
+    refuse("the preconditioner has {} rows, and the matrix {}", options_.inverse->rows(), rows_);
   take_up(options_.method == Method::bicgstab_or_gmres ? Method::bicgstab : options_.method);
-}
-
-void Solver::take_up(Method method) {
-  const auto began = std::chrono::steady_clock::now();
-  const bool is_sliced = method == Method::cg &&
-                         options_.preconditioner == Preconditioner::jacobi && !options_.inverse;
-  iteration_ = is_sliced ? sliced_cg(device_, *matrix_, options_)
-                         : general_iteration(device_, *matrix_, method, options_);
-  method_ = method;
-  setup_time_ = std::chrono::steady_clock::now() - began;
-}
-
-void Solver::update(const Matrix& matrix) {
-  const auto began = std::chrono::steady_clock::now();
-  if (pattern_of(matrix) != pattern_)
-    refuse("the new matrix has another pattern, so it needs a new solver");
-  iteration_->update(matrix);
-  matrix_ = &matrix;
-  setup_time_ = std::chrono::steady_clock::now() - began;
 }
 
 Solver::Solver(Solver&&) noexcept = default;
 Solver::~Solver() = default;
 
-Solution Solver::solve(const std::vector<double>& b, const std::optional<Limits>& given,
-                       const std::vector<double>& start) {
-  const Limits limits = given.value_or(options_);
-  require_valid(limits);
-  Solution solution = refine(b, limits, start);
-  const bool may_do_better =
-      solution.ending != Ending::converged && solution.ending != Ending::iteration_limit;
-  if (!may_do_better || options_.method != Method::bicgstab_or_gmres || method_ == Method::gmres)
-    return solution;
-  take_up(Method::gmres);
-  return refine(b, limits, start);
+void Solver::take_up(Method method) {
+  const auto began = Clock::now();
+  const bool is_sliced = method == Method::cg &&
+                         options_.preconditioner == Preconditioner::jacobi && !options_.inverse;
+  iteration_ = is_sliced ? sliced_cg(device_, *system_, options_)
+                         : general_iteration(device_, *system_, method, options_);
+  method_ = method;
+  setup_time_ = Clock::now() - began;
 }
 
-Solution Solver::refine(const std::vector<double>& b, const Limits& limits,
-                        const std::vector<double>& start) {
-  const std::size_t n = matrix_->rows();
-  if (b.size() != n) refuse("the right-hand side has {} values, and needs {}", b.size(), n);
-  if (!start.empty() && start.size() != n)
-    refuse("the start has {} values, and needs {}", start.size(), n);
-  const auto began = std::chrono::steady_clock::now();
-  const Wide b_norm = norm(b);
-  if (!std::isfinite(b_norm))
-    refuse("the right-hand side overflows float64. Scale the matrix down, or give one with --rhs.");
-  Solution solution;
-  solution.method = method_;
-  solution.nodes = iteration_->nodes();
-  solution.setup_time = setup_time_;
-  if (b_norm == 0) {
-    solution.x.resize(n);
-    return solution;
-  }
+/// The first buffer moves the system to the device, for good.
+void Solver::admit(const Numbers& numbers) {
+  if (!numbers.buffer()) return;
+  if (const Device place = numbers.buffer()->device(); place != device_)
+    refuse("an array is on {}, and the solver on {}", place.info().id, device_.info().id);
+  if (!system_->is_on_device())
+    system_ = device_system(device_, *system_->matrix(), options_.deadline);
+}
 
-  Estimate estimate{std::vector<double>(n), {b.begin(), b.end()}, 1};
-  const auto corrected = [&](const auto& correction) {
-    Estimate next{rounded_sum(estimate.x, correction, limits.float32), {}, 0};
-    next.misfit = misfit(*matrix_, b, next.x);
-    next.residual = norm(next.misfit) / b_norm;
-    return next;
-  };
-  if (!start.empty()) {
-    // One so far off that b is lost in its residual's rounding is of no use.
-    Estimate started = corrected(start);
-    if (started.residual * std::numeric_limits<double>::epsilon() < 1)
-      estimate = std::move(started);
-  }
+void Solver::update(const Matrix& matrix) { update(unowned(matrix)); }
+void Solver::update(Matrix&& matrix) { update(std::make_shared<const Matrix>(std::move(matrix))); }
 
-  const Wide tolerance =
-      std::max<Wide>(limits.tolerance, limits.absolute_tolerance.value_or(0) / b_norm);
-  const std::uint64_t most = limits.max_iterations.value_or(std::max<std::size_t>(10 * n, 1000));
-  const auto report = [&](Progress progress) {
-    if (!options_.on_progress) return;
-    options_.on_progress({solution.iterations + progress.iterations,
-                          static_cast<double>(estimate.residual * progress.relative_residual)});
-  };
-  std::optional<Ending> ending;
-  for (bool first = true; !ending && estimate.residual > tolerance; first = false) {
-    constexpr Seconds kLeastDeadline(1e-3);
-    const Seconds deadline =
-        first ? options_.deadline
-              : std::max(options_.deadline - solution.solve_time, kLeastDeadline);
-    const Iteration::Result correction =
-        iteration_->run(estimate.misfit, {reduction(estimate.residual, tolerance, first),
-                                          most - solution.iterations, deadline, report});
-    solution.iterations += correction.iterations;
-    solution.solve_time += correction.time;
-    Estimate next = corrected(correction.x);
-    ending = dead_end(correction, estimate, next, first, limits.float32);
-    if (first || ending == Ending::overflow || next.residual < estimate.residual)
-      estimate = std::move(next);
+void Solver::update(std::shared_ptr<const Matrix> matrix) {
+  const auto began = Clock::now();
+  if (pattern_of(*matrix) != pattern_)
+    refuse("the new matrix has another pattern, so it needs a new solver");
+  system_->update(std::move(matrix));
+  pass_on_values(began);
+}
+
+void Solver::update(const Csr& arrays) {
+  const auto began = Clock::now();
+  arrays.require_fit();
+  for (const Numbers* each : {&arrays.starts, &arrays.columns, &arrays.values}) admit(*each);
+  if (system_->try_update(arrays, options_.method == Method::cg)) {
+    pass_on_values(began);
+  } else {
+    update(checked_matrix(arrays, options_.method));  // For buffers, this names what is wrong.
   }
-  solution.ending =
-      estimate.residual <= tolerance ? Ending::converged : ending.value_or(Ending::stalled);
-  solution.relative_residual = static_cast<double>(estimate.residual);
-  solution.x = std::move(estimate.x);
-  solution.setup_time += std::chrono::steady_clock::now() - began - solution.solve_time;
-  return solution;
+}
+
+void Solver::pass_on_values(Clock::time_point began) {
+  std::unique_ptr<Iteration> iteration = std::move(iteration_);
+  if (iteration) iteration->update(*system_);
+  iteration_ = std::move(iteration);
+  setup_time_ = Clock::now() - began;
+}
+
+template <class Take>
+Report Solver::run(const Numbers& b, const Limits& limits, const Numbers& start, Take take) {
+  require_valid(limits);
+  require_vector(b, rows_, "the right-hand side");
+  if (start.size() != 0) require_vector(start, rows_, "the start");
+  admit(b);
+  admit(start);
+  if (!iteration_) take_up(method_);
+  const auto began = Clock::now();
+  system_->put(b, System::kB, false);
+  if (!std::isfinite(system_->size(System::kB).norm))
+    refuse("the right-hand side is not finite. If it overflows float64, scale the system down.");
+  if (start.size() != 0) {
+    system_->put(start, System::kSecondX, false);
+    if (!std::isfinite(system_->size(System::kSecondX).norm)) refuse("the start is not finite");
+  }
+  const auto attempt = [&] {
+    if (start.size() != 0) system_->put(start, System::kSecondX, limits.float32);
+    std::unique_ptr<Iteration> iteration = std::move(iteration_);
+    Refined refined =
+        refine(*system_, *iteration, start.size() != 0, limits,
+               limits.max_iterations.value_or(std::max<std::size_t>(10 * rows_, 1000)), options_);
+    iteration_ = std::move(iteration);
+    return refined;
+  };
+  const Seconds earlier = setup_time_;
+  Refined refined = attempt();
+  Report& report = refined.report;
+  const bool may_do_better =
+      report.ending != Ending::converged && report.ending != Ending::iteration_limit;
+  if (may_do_better && options_.method == Method::bicgstab_or_gmres && method_ != Method::gmres) {
+    take_up(Method::gmres);
+    refined = attempt();
+  }
+  take(refined.x);
+  report.method = method_;
+  report.nodes = iteration_->nodes();
+  report.setup_time = earlier + (Clock::now() - began) - report.solve_time;
+  return std::move(report);
+}
+
+Solution Solver::solve(const Numbers& b, const std::optional<Limits>& limits,
+                       const Numbers& start) {
+  std::vector<double> x;
+  Report report = run(b, limits.value_or(options_), start,
+                      [&](System::Vector found) { x = system_->get(found); });
+  return {std::move(report), std::move(x)};
+}
+
+Report Solver::solve_into(const RawBuffer& x, const Numbers& b, std::optional<Limits> limits,
+                          const Numbers& start) {
+  require_vector(x, rows_, "x");
+  if (x.is_read_only()) refuse("x is read-only");
+  admit(x);
+  if (!limits) limits = options_;
+  limits->float32 |= x.element().scalar == Scalar::f32;
+  return run(b, *limits, start, [&](System::Vector found) { system_->get(found, x); });
+}
+
+std::vector<Report> Solver::solve_columns(const RawBuffer& x, const RawBuffer& b,
+                                          const std::optional<Limits>& limits,
+                                          const std::optional<RawBuffer>& start) {
+  const auto columns = [](const RawBuffer& all) {
+    if (all.axes().size() != 2) refuse("columns need two axes, not {}", all.axes().size());
+    return all.axes()[1].extent;
+  };
+  if (columns(x) != columns(b) || (start && columns(*start) != columns(b)))
+    refuse("x and the start need a column for each of the {} right-hand sides", columns(b));
+  std::vector<Report> reports;
+  reports.reserve(columns(b));
+  for (std::size_t k = 0; k < columns(b); ++k)
+    reports.push_back(
+        solve_into(x.at(k, 1), b.at(k, 1), limits, start ? Numbers(start->at(k, 1)) : Numbers()));
+  return reports;
 }
 
 Solution solve(const Device& device, const Matrix& matrix, const std::vector<double>& b,

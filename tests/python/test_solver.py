@@ -220,3 +220,51 @@ def test_updates_its_values(options: dict[str, str], device: reside.Device) -> N
     fresh = reside.Solver(other, device=device, **options)
     assert solver.solve(B)[0].tobytes() == fresh.solve(B)[0].tobytes()
     assert solver.iterations == fresh.iterations > 0
+
+
+def test_solves_a_column_at_a_time_with_the_history() -> None:
+    sides = np.stack([B, np.zeros(SIZE), np.ones(SIZE)], axis=1)
+    solver = reside.Solver(A, history=True, device="cpu")
+    x, info = solver.solve(sides, x0=sides / 4)
+    assert (x.shape, info) == (sides.shape, 0)
+    assert len(solver.residuals) == solver.iterations > 0
+    assert 1e-5 >= solver.residuals[-1] > 0
+    for k in range(3):
+        assert np.array_equal(x[:, k], solver.solve(sides[:, k], x0=sides[:, k] / 4)[0])
+    assert solver.solve(sides[:, 1:], maxiter=3)[1] == 3
+
+
+def test_keeps_buffers_on_the_device(device: reside.Device) -> None:
+    def uploaded(matrix):
+        return reside.Csr(*map(device.upload, (matrix.data, matrix.indices, matrix.indptr)))
+
+    sides = np.stack([B, B[::-1]], axis=1)
+    other = (A + scipy.sparse.diags_array(np.arange(SIZE) / 7)).tocsr()
+    solver = reside.Solver(uploaded(A), device=device)
+    solver.update(uploaded(other))
+    with pytest.raises(reside.Error, match="not positive definite"):
+        solver.update(uploaded(-A))
+    x, info = solver.solve(device.upload(sides), x0=device.upload(sides)[::-1])
+    assert (type(x), info) == (reside.Buffer, 0)
+    assert x.download().tobytes() == reside.cg(other, sides, sides[::-1], device="cpu")[0].tobytes()
+
+
+@pytest.mark.filterwarnings("ignore:Sparse")
+def test_takes_pytorchs_sparse_tensors(device: reside.Device) -> None:
+    torch = pytest.importorskip("torch")
+    matrix = torch.tensor(A.toarray(), dtype=torch.float32, device=device.id)
+    b = torch.tensor(B, dtype=torch.float32, device=device.id)
+    solver = reside.Solver(matrix.to_sparse_coo(), "bicgstab", device=device)
+    solver.update((2 * matrix).to_sparse_csr())
+    x, info = solver.solve(b)
+    expected, _ = reside.bicgstab(2 * A.astype("f4"), B.astype("f4"), device="cpu")
+    assert (info, x.tolist()) == (0, expected.tolist())
+
+
+def test_takes_cupys_matrices(gpu: reside.Device) -> None:
+    cupy = pytest.importorskip("cupy")
+    matrix = pytest.importorskip("cupyx.scipy.sparse").csr_matrix(A)
+    solver = reside.Solver(matrix, device=gpu)
+    solver.update(2 * matrix)
+    x, info = solver.solve(cupy.asarray(B))
+    assert (info, x.get().tobytes()) == (0, reside.cg(2 * A, B, device="cpu")[0].tobytes())

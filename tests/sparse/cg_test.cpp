@@ -114,7 +114,7 @@ TEST_P(ConjugateGradients, TakesLongRowsAndSeveralRightHandSides) {
     EXPECT_LE(matrix.residual(b, x), 1e-8);
     EXPECT_EQ(bits_of(x), bits_of(sparse::solve(reside::Device::open("cpu"), matrix, b, {}).x));
   }
-  EXPECT_THAT(message_of([&] { solver.solve({1}); }), HasSubstr("needs 900"));
+  EXPECT_THAT(message_of([&] { solver.solve(std::array{1.0}); }), HasSubstr("needs 900"));
 }
 
 TEST_P(ConjugateGradients, SolvesAtAnyScale) {
@@ -148,7 +148,7 @@ TEST_P(ConjugateGradients, JudgesTheXThatItReturns) {
     EXPECT_LE(matrix.residual(b, solution.x), 1e-8) << start;
     EXPECT_EQ(solver.solve(b, {}, solution.x).iterations, 0) << start;
   }
-  EXPECT_THAT(message_of([&] { solver.solve(b, {}, {1}); }), HasSubstr("the start has 1 values"));
+  EXPECT_THAT(message_of([&] { solver.solve(b, {}, std::array{1.0}); }), HasSubstr("the start has 1 values"));
 }
 
 TEST_P(ConjugateGradients, TakesRoundingNoiseInOneTriangleOnAnyNodes) {

@@ -17,7 +17,4 @@ struct Level {
   unsigned first;  ///< The index of its smoother's weights. Its vectors start at 3 * first.
 };
 
-/// The elements behind the general program's solution.
-constexpr unsigned kGeneralOutcomes = 1;
-
 }  // namespace reside::sparse

@@ -12,6 +12,7 @@ using reside::Span;
 
 RESIDE_CONSTANT(unsigned, method, 0);  // 0 for CG, 1 for BiCGStab and 2 for GMRES.
 RESIDE_CONSTANT(bool, cycles, false);  // Or else the preconditioner is `weights` alone.
+RESIDE_CONSTANT(unsigned, recorded, 0);  // The iterations for whose residuals there is room.
 
 struct Matrices {
   /// The row's product with `element(column)`.
@@ -88,7 +89,7 @@ RESIDE_DEVICE auto one_of(First first, Others... others) {
   }
 }
 
-/// The system's rows come first. `solution` ends with the iterations.
+/// The system's rows come first. `solution` ends in an Outcome, and the recorded residuals.
 RESIDE_TASK(solve)(reside::Grid& grid, Span<const unsigned> starts, Span<const unsigned> columns,
                    Span<const double> values, Span<const sparse::Level> levels,
                    Span<const double> weights, Span<double> vectors, Span<double> work,
@@ -100,6 +101,10 @@ RESIDE_TASK(solve)(reside::Grid& grid, Span<const unsigned> starts, Span<const u
   };
   const auto weigh = [&](unsigned row, double value) { return weights.data()[row] * value; };
   const auto report = [&](uint64_t iterations, double estimate) {
+    if constexpr (recorded != 0) {
+      if (grid.leader() && iterations <= recorded)
+        solution[b.size() + sparse::kOutcomes + iterations - 1] = estimate;
+    }
     if (iterations % 64 != 0 || !grid.leader()) return;
     grid.view().set(sparse::kIterationsAt, iterations);
     grid.view().set(sparse::kResidualAt, estimate);
@@ -110,6 +115,6 @@ RESIDE_TASK(solve)(reside::Grid& grid, Span<const unsigned> starts, Span<const u
       grid, one_of<method>(krylov::Cg{}, krylov::BiCgStab{}, krylov::Gmres{restart}), apply, b, x,
       work, {tolerance, max_iterations},
       one_of<cycles>(weigh, Cycle{grid, all, levels, weights.data(), vectors.data()}), report);
-  if (grid.leader()) solution[b.size()] = static_cast<double>(result.iterations);
+  if (grid.leader()) solution[b.size() + sparse::kIterations] = static_cast<double>(result.iterations);
   return static_cast<unsigned>(result.ending);
 }

@@ -18,10 +18,11 @@ using sparse::Terms;
 RESIDE_CONSTANT(unsigned, kept, 0);    // How many of the five vectors are in shared memory.
 RESIDE_CONSTANT(unsigned, batch, 1);   // Rows whose loads go out together.
 RESIDE_CONSTANT(bool, batches, true);  // Whether a thread may have more rows than that.
+RESIDE_CONSTANT(unsigned, recorded, 0);  // The iterations for whose residuals there is room.
 
 /// The tables are those of protocol.hpp, as words. `inverse_diagonal` and `all_b` have each node's
 /// vector, and `work` has five times as much, with room for the slots behind each. bb is b'b.
-/// `solution` ends in an Outcome.
+/// `solution` ends in an Outcome, and the recorded residuals.
 RESIDE_TASK(solve)(reside::Grid& grid, Span<const unsigned> parts, Span<const unsigned> slices,
                    Span<const unsigned> ghosts, Span<const unsigned> columns,
                    Span<const double> values, Span<const double> inverse_diagonal,
@@ -154,6 +155,15 @@ RESIDE_TASK(solve)(reside::Grid& grid, Span<const unsigned> parts, Span<const un
       const bool broken = !(sums[0] > 0) | infinite;
       update((reached | broken) ? 0 : n, alpha, beta);
       iterations += (reached | broken) ? 0 : 1;
+      if constexpr (recorded != 0) {
+        // The sums above have r'r only in every second iteration. The next product overwrites s.
+        const auto squares = [&](WholeWarp lanes, auto i, Lanes<double> /*ap*/) {
+          return Terms{0, 0, 0, lanes.load(r, i) * lanes.load(r, i)};
+        };
+        const double left = sqrt(multiply(p, s, 0, squares)[3] / bb);
+        if (grid.leader() && !(reached | broken) && iterations <= recorded)
+          solution[solution.size() - recorded + iterations - 1] = left;
+      }
       const bool ends =
           reached | broken | (iterations == max_iterations) | !(beta >= kSmallestBeta);
       if (!(ends | (!recompute & (iterations % 256 >= 254)))) continue;
@@ -178,7 +188,7 @@ RESIDE_TASK(solve)(reside::Grid& grid, Span<const unsigned> parts, Span<const un
   for (const unsigned i : node.range(share.rows)) solution[from.row + i] = x[i];
   if (grid.leader()) {
     const Span<double> outcome =
-        solution.subspan(solution.size() - sparse::kOutcomes, sparse::kOutcomes);
+        solution.subspan(solution.size() - recorded - sparse::kOutcomes, sparse::kOutcomes);
     outcome[sparse::kIterations] = static_cast<double>(iterations);
     outcome[sparse::kLastRound] = halo.round();
   }
