@@ -48,6 +48,7 @@ struct Interface {
     std::vector<Parameter> parameters;  ///< After the Node& or Grid&.
     Type result;
     unsigned index = 0;
+    bool has_workspace = false;
   };
 
   struct Constant {

@@ -3,4 +3,5 @@
 
 #include <reside/check.hpp>
 #include <reside/device.hpp>
+#include <reside/frames.hpp>
 #include <reside/image.hpp>

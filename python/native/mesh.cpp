@@ -1,4 +1,6 @@
 // Meshes and tickets.
+#include <reside/frames.hpp>
+
 #include "bindings.hpp"
 #include "open_mesh.hpp"
 
@@ -23,6 +25,16 @@ nb::object wait_for_result(const OpenTicket& self, std::optional<double> timeout
 
 bool is_done(const OpenTicket& self) {
   return without_gil([&] { return self.ticket.status(); }) != Ticket::Status::pending;
+}
+
+bool next_frame(const OpenTicket& self,
+                const nb::ndarray<std::uint8_t, nb::ndim<1>, nb::c_contig, nb::device::cpu>& frame,
+                std::size_t offset) {
+  const MeshView view = self.owner->get()->view();
+  return while_waiting([&] {
+    return take_frame(view, self.ticket,
+                      std::as_writable_bytes(std::span(frame.data(), frame.size())), offset);
+  });
 }
 
 OpenTicket submit_task(nb::pointer_and_handle<OpenMesh> self, std::string_view task,
@@ -62,6 +74,7 @@ void bind_meshes(nb::module_& module) {
   ticket.def_prop_ro("number", [](const OpenTicket& self) { return self.ticket.number(); })
       .def("wait", wait_for_result, "timeout"_a = nb::none(),
            "Returns the task's result, or raises Fault, Cancelled or TimeoutError.")
+      .def("_take_frame", next_frame)
       .def("done", is_done, "Whether the task has ended, in any way.")
       .def(
           "cancel", [](const OpenTicket& self) { without_gil([&] { self.ticket.cancel(); }); },

@@ -9,6 +9,7 @@ from ._buffer import Buffer
 from ._check import CheckReport, Finding, Trial, check
 from ._device import Device, devices
 from ._errors import Cancelled, CompileError, Error, Fault
+from ._frames import frames
 from ._language_model import LanguageModel
 from ._mesh import Mesh, load
 from ._native import Ticket
@@ -41,6 +42,7 @@ __all__ = [
     "check",
     "compile",
     "devices",
+    "frames",
     "gmres",
     "load",
     "probe",

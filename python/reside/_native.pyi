@@ -18,6 +18,7 @@ class Ticket:
     def wait(self, timeout: float | None = None) -> Any:
         """Returns the task's result, or raises Fault, Cancelled or TimeoutError."""
 
+    def _take_frame(self, frame: NDArray[np.uint8], offset: int, /) -> bool: ...
     def done(self) -> bool:
         """Whether the task has ended, in any way."""
 

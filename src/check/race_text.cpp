@@ -64,8 +64,10 @@ Location locate(const void* at, const Examiner& examiner, std::span<const NamedA
   for (const FiberNode* node : examiner.nodes()) {
     const std::size_t offset = from(node->on_chip().data());
     if (offset < mesh.shared_bytes) return at_byte("shared memory", offset);
-    if (offset < node->on_chip().size())
+    if (offset < on_chip_bytes(mesh))
       return at_byte("kept memory", offset - padded_bytes(mesh.shared_bytes));
+    if (offset < node->on_chip().size())
+      return at_byte("spare shared memory", offset - padded_bytes(on_chip_bytes(mesh)));
   }
   if (lies_in(at, examiner.launch().device))
     return at_byte("the grid's own state", from(&examiner.launch().device->grid));

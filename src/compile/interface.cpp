@@ -31,7 +31,7 @@ Interface::Task task_from(const Located& declared) {
   declared.rest.copy(reinterpret_cast<char*>(records.data()), records.size() * sizeof(TypeRecord),
                      declared.records_offset);
   Interface::Task task{
-      declared.name, declared.what == Declared::grid_task, {}, declared.type, declared.index};
+      declared.name, declared.what != Declared::node_task, {}, declared.type, declared.index, declared.what == Declared::workspace_task};
   for (std::span<const TypeRecord> rest = records; !rest.empty();) {
     const TypeRecord whole = rest.front();
     Field field = take_field(rest);
@@ -77,7 +77,7 @@ Interface read_interface(std::string_view image) {
   for (const auto& [name, declared] : declarations(image, {Declared::constant}))
     interface.constants.push_back(constant_from(declared));
   for (const auto& [name, declared] :
-       declarations(image, {Declared::node_task, Declared::grid_task})) {
+       declarations(image, {Declared::node_task, Declared::grid_task, Declared::workspace_task})) {
     if (!name.empty()) {
       interface.tasks.push_back(task_from(declared));
     } else if (declared.records == 0) {
@@ -110,7 +110,7 @@ void add_names(Interface& interface, const Program::Files& files) {
 }
 
 std::vector<std::string> unlisted_tasks(std::string_view image) {
-  const auto listed = declarations(image, {Declared::node_task, Declared::grid_task});
+  const auto listed = declarations(image, {Declared::node_task, Declared::grid_task, Declared::workspace_task});
   std::vector<std::string> names;
   for (const auto& [name, mention] : declarations(image, {Declared::mention})) {
     if (!listed.contains(name)) names.push_back(name);

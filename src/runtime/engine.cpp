@@ -38,8 +38,8 @@ void Engine::check_init(Request& request) const {
   request.pack(interface_.init ? *interface_.init : no_init_, backend_, loaded_->nodes());
 }
 
-void Engine::check(Request& request) const {
-  request.pack(interface_.task(request.name), backend_, loaded_->nodes());
+void Engine::check(Request& request, const Interface::Task& task) const {
+  request.pack(task, backend_, loaded_->nodes());
   const TaskOptions& options = *request.options;
   for (const Ticket& ticket : options.after) {
     if (!ticket.engine_ || ticket.engine_->settings_ != settings_) {

@@ -67,7 +67,7 @@ class Engine : public std::enable_shared_from_this<Engine> {
   // Submitting.
 
   /// Throws Error unless the program and the mesh can take the request.
-  void check(Request& request) const;
+  void check(Request& request, const Interface::Task& task) const;
   void check_init(Request& request) const;
 
   /// Queues checked requests from the front, removes them, and gives each one's ticket to `take`.

@@ -18,10 +18,7 @@ std::shared_ptr<LoneLaunch> Engine::make_lone_launch(const Request& request) con
   }
   launch->call.deadline_ns = settings_->deadline_ns;
   launch->call.route = kLoneTicket + request.task->index;
-  for (const Argument& argument : request.arguments) {
-    if (const RawBuffer* buffer = Internals::buffer(argument))
-      launch->buffers.push_back(Internals::storage(*buffer));
-  }
+  request.each_buffer([&](const auto& storage) { launch->buffers.push_back(storage); });
   return launch;
 }
 

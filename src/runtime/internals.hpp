@@ -42,6 +42,14 @@ struct Internals {
   }
 };
 
+template <class Visit>
+void Request::each_buffer(const Visit& visit) const {
+  for (const Argument& argument : arguments) {
+    if (const RawBuffer* buffer = Internals::buffer(argument)) visit(Internals::storage(*buffer));
+  }
+  if (workspace) visit(Internals::storage(*workspace));
+}
+
 /// What a mesh of this shape is compiled for.
 Target target_for(const Backend& backend, const Manifest& manifest);
 

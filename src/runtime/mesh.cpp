@@ -17,7 +17,7 @@ std::optional<Ticket> submit_within(detail::MeshVersions& versions, Request& req
                                     Seconds timeout) {
   for (detail::MemoryWait wait;; versions.await_change()) {
     std::shared_ptr<Engine> engine = versions.engine();
-    engine->check(request);
+    versions.check(*engine, request);
     Outcome* outcome = nullptr;
     std::uint64_t number = 0;
     std::span<Request> requests(&request, 1);
@@ -125,7 +125,7 @@ void Mesh::submit(Batch& batch) {
   for (; batch.tasks_; versions_->await_change()) {
     const std::shared_ptr<Engine> engine = versions_->engine();
     std::span<Request> rest = std::span(batch.tasks_->requests).subspan(batch.tickets_.size());
-    for (Request& request : rest) engine->check(request);
+    for (Request& request : rest) versions_->check(*engine, request);
     const auto keep = [&](Outcome& outcome, std::uint64_t number) {
       batch.tickets_.push_back(Engine::ticket(engine, outcome, number));
     };
@@ -140,7 +140,7 @@ void Mesh::launch(Stream stream, std::string_view task, std::span<const Argument
   const TaskOptions options;
   for (Request request(options, task, arguments);; versions_->await_change()) {
     const std::shared_ptr<Engine> engine = versions_->engine();
-    engine->check(request);
+    versions_->check(*engine, request, stream);
     if (dispatch_lone(versions_->scheduler(), versions_->backend(), *engine, stream, request) ==
         Dispatched::all)
       return;

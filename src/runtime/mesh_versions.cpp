@@ -99,6 +99,7 @@ void MeshVersions::close() {
   present_.engine->seal();
   present_.engine->stop_tickets(kClosed);
   retire(present_);
+  workspace_.release();
 }
 
 void MeshVersions::retire(Running& stopped) {
@@ -145,6 +146,8 @@ MeshVersions::Running MeshVersions::load(const Version& version, const MeshMode&
 void MeshVersions::run_init(Engine& engine) {
   const TaskOptions options;
   Request request(options, "", {});
+  if (const auto& init = engine.interface().init; init && init->has_workspace)
+    workspace_.provide(request, *init, engine.manifest());
   engine.check_init(request);
   std::span<Request> requests(&request, 1);
   MemoryWait wait;

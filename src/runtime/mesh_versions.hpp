@@ -3,6 +3,7 @@
 
 #include "runtime/dispatch.hpp"
 #include "runtime/supervisor.hpp"
+#include "runtime/workspace.hpp"
 
 namespace reside::detail {
 
@@ -20,6 +21,13 @@ class MeshVersions {
     if (inherited()) refuse_inherited_mesh();
     const std::scoped_lock lock(engine_mutex_);
     return present_.engine;
+  }
+
+  /// Throws Error unless the engine can take the request. `stream` is for a lone launch.
+  void check(const Engine& engine, Request& request, std::optional<Stream> stream = {}) {
+    const Interface::Task& task = engine.interface().task(request.name);
+    if (task.has_workspace) workspace_.provide(request, task, engine.manifest(), stream);
+    engine.check(request, task);
   }
 
   /// For a caller that found the engine sealed. Throws Error if the mesh is closed.
@@ -66,6 +74,7 @@ class MeshVersions {
   const std::shared_ptr<MeshSettings> settings_ = std::make_shared<MeshSettings>();
   const OwningProcess process_;
   const int exceptions_at_load_ = std::uncaught_exceptions();
+  Workspace workspace_{backend_};
   std::mutex change_mutex_;
   Version version_;
   mutable SpinLock engine_mutex_;

@@ -46,9 +46,9 @@ u64 deadline_in_ns(Seconds deadline) {
 }
 
 ArgumentNeeds::ArgumentNeeds(const Interface& interface) {
-  for (const Interface::Task& task : interface.tasks) {
-    u32 arrays = 0;
-    u32 words = 0;
+  const auto add = [&](const Interface::Task& task) {
+    u32 arrays = task.has_workspace ? 1 : 0;
+    u32 words = 2 * arrays;
     for (const Type& parameter : task.parameters) {
       const bool is_array = parameter.form != Form::value;
       arrays += is_array ? 1 : 0;
@@ -56,7 +56,10 @@ ArgumentNeeds::ArgumentNeeds(const Interface& interface) {
     }
     buffers = std::max(buffers, arrays);
     extra_words = extra_words || words > kCallArguments;
-  }
+    workspace = workspace || task.has_workspace;
+  };
+  for (const Interface::Task& task : interface.tasks) add(task);
+  if (interface.init) add(*interface.init);
 }
 
 void Request::pack(const Interface::Task& for_task, const Backend& backend, unsigned nodes) {
@@ -78,6 +81,13 @@ void Request::pack(const Interface::Task& for_task, const Backend& backend, unsi
     if (words < kCallWords) call.header |= word >> 63 << words;
     ++words;
   };
+  if (task->has_workspace) {
+    has_buffers = true;
+    add(reinterpret_cast<std::uintptr_t>(workspace.value().address()));
+    add(workspace.value().size());
+  } else {
+    workspace.reset();
+  }
   for (std::size_t i = 0; i < arguments.size(); ++i) {
     const Type& wanted = task->parameters[i];
     if (const RawBuffer* buffer = Internals::buffer(arguments[i])) {

@@ -16,6 +16,7 @@ struct ArgumentNeeds {
 
   u32 buffers = 0;
   bool extra_words = false;
+  bool workspace = false;
 };
 
 /// It refers to the caller's name, arguments and options.
@@ -35,6 +36,10 @@ struct Request {
   /// Those that have any bytes.
   std::span<const Buffer> buffers() const { return std::span(all_buffers).first(buffer_count); }
 
+  /// Visits the storage of all that the task must keep alive.
+  template <class Visit>
+  void each_buffer(const Visit& visit) const;
+
   std::span<const u64> extra_words() const {
     return std::span(extra).first(words > kCallWords ? words - kCallWords : 0);
   }
@@ -44,6 +49,7 @@ struct Request {
   std::span<const Argument> arguments;
 
   const Interface::Task* task = nullptr;
+  std::optional<RawBuffer> workspace;  ///< Set before `pack`, if the task has one.
   bool has_buffers = false;
   bool stream_is_busy = false;
   u32 buffer_count = 0;

@@ -43,21 +43,18 @@ TaskQueue::TaskQueue(HostQueue& shared, u64 first_ticket, unsigned nodes, u32 mo
 
 /// Tickets retire in order, so a task can take over the hold of the one before, which saves two
 /// atomic updates.
-u32 TaskQueue::hold_buffers(u64 ticket, std::span<const Argument> arguments) {
+u32 TaskQueue::hold_buffers(u64 ticket, const Request& request) {
   std::shared_ptr<Storage>* held = &held_[row(ticket)];
   std::shared_ptr<Storage>* before = &held_[row(ticket - 1)];
   u32 count = 0;
-  for (const Argument& argument : arguments) {
-    const RawBuffer* buffer = Internals::buffer(argument);
-    if (buffer == nullptr) continue;
-    const std::shared_ptr<Storage>& storage = Internals::storage(*buffer);
+  request.each_buffer([&](const std::shared_ptr<Storage>& storage) {
     if (before[count] == storage) {
       held[count] = std::move(before[count]);
     } else {
       held[count] = storage;
     }
     ++count;
-  }
+  });
   return count;
 }
 
@@ -92,7 +89,7 @@ Outcome& TaskQueue::push(const Request& request, u64 launch, TicketSet& follows,
 
   const u64 ticket = next_++;
   const u64 at = ticket % kQueueSlots;
-  const u32 buffers = request.has_buffers ? hold_buffers(ticket, request.arguments) : 0;
+  const u32 buffers = request.has_buffers ? hold_buffers(ticket, request) : 0;
 
   const u64 oldest = oldest_ticket();
   const u64 awaited = request.task->grid ? ticket : barrier_end_;

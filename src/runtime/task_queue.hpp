@@ -106,7 +106,7 @@ class TaskQueue {
   u64 row(u64 ticket) const { return ticket % kQueueSlots * most_buffers_; }
 
   void add_from(u64 first, u64 chain, TicketSet& tickets) const;
-  u32 hold_buffers(u64 ticket, std::span<const Argument> arguments);
+  u32 hold_buffers(u64 ticket, const Request& request);
   void skip(u64 ticket);
 
   HostQueue& shared_;

@@ -31,6 +31,14 @@ struct TaskAtGlobalScope;
 template <class... T>
 struct Types {};
 
+/// What the host passes ahead of a task's own arguments. workspace.hpp specialises it.
+template <class Scope>
+struct HiddenArguments {
+  static constexpr Declared kDeclared = kSame<Scope, Grid> ? Declared::grid_task : Declared::node_task;
+  static constexpr u32 kWords = 0;
+  static RESIDE_DEVICE void take(Scope& /*scope*/, const u64* /*words*/) {}
+};
+
 /// Reads the arguments one by one, from word `At` on, and then calls the function with them.
 template <auto Function, u32 At, class... Read>
 RESIDE_DEVICE auto invoke(Types<> /*none*/, const u64* /*words*/, const u64* /*extra*/,
@@ -59,7 +67,8 @@ struct Task<Function, Result (*)(Scope&, Parameters...)> {
   static_assert(kOneOf<Scope, Node, Grid>,
                 "a task's first parameter is a reside::Node& or a reside::Grid&");
   static constexpr bool kDefined = true;
-  static constexpr u32 kWords = (Parameter<Parameters>::kWords + ... + 0);
+  using Hidden = HiddenArguments<Scope>;
+  static constexpr u32 kWords = (Parameter<Parameters>::kWords + ... + Hidden::kWords);
   static_assert(kWords <= kArgumentWords,
                 "a task's arguments take at most 125 words: one for a number or for 8 bytes of a "
                 "struct, two for a Span, and for an MdSpan one more than twice its axes");
@@ -70,7 +79,7 @@ struct Task<Function, Result (*)(Scope&, Parameters...)> {
 
   static RESIDE_DEVICE constexpr Declaration describe(const char* name, u32 index) {
     Declaration out =
-        declare(name, kSame<Scope, Grid> ? Declared::grid_task : Declared::node_task, {});
+        declare(name, Hidden::kDeclared, {});
     if constexpr (!kSame<Result, void>) {
       static_assert(kScalar<Result> != Scalar::other, "a task returns a number, a bool or nothing");
       out.type = {kScalar<Result>, Form::value, sizeof(Result)};
@@ -81,12 +90,13 @@ struct Task<Function, Result (*)(Scope&, Parameters...)> {
 
   static RESIDE_DEVICE u64 run(const u64* words, const u64* extra) {
     Scope scope = Access::make<Scope>();
+    Hidden::take(scope, words);
     u64 result = 0;
     if constexpr (kSame<Result, void>) {
-      invoke<Function, 0>(Types<Parameters...>{}, words, extra, scope);
+      invoke<Function, Hidden::kWords>(Types<Parameters...>{}, words, extra, scope);
     } else {
       result =
-          bit_cast<Bits<Result>>(invoke<Function, 0>(Types<Parameters...>{}, words, extra, scope));
+          bit_cast<Bits<Result>>(invoke<Function, Hidden::kWords>(Types<Parameters...>{}, words, extra, scope));
     }
     Access::retire(scope);
     return result;

@@ -53,7 +53,8 @@ enum NodeLocal : u32 {
   kTaskLocal,
   kLoopLocal,
   kTraceLocal,
-  kClusterLocal
+  kClusterLocal,
+  kWorkspaceLocal
 };
 
 template <class A, class B>

@@ -50,7 +50,7 @@ inline constexpr Scalar kScalar = kSame<T, bool>   ? Scalar::boolean
                                   : sizeof(T) == 4 ? (kSigned<T> ? Scalar::i32 : Scalar::u32)
                                                    : (kSigned<T> ? Scalar::i64 : Scalar::u64);
 
-enum class Declared : u32 { nothing, constant, mention, node_task, grid_task };
+enum class Declared : u32 { nothing, constant, mention, node_task, grid_task, workspace_task };
 
 constexpr u32 kNameBytes = 64;
 

@@ -168,6 +168,7 @@ struct Resources {
   u32 shared_bytes;
   u32 param;
   u32 kept_bytes;
+  u32 spare_bytes;  ///< On the chip, behind both, for a program with a workspace.
   u8* parked;  ///< Each node's kept memory, between launches.
 };
 
@@ -178,6 +179,12 @@ RESIDE_ANYWHERE constexpr usize on_chip_bytes(usize shared_bytes, usize kept_byt
 }
 RESIDE_ANYWHERE constexpr usize on_chip_bytes(const Resources& resources) {
   return on_chip_bytes(resources.shared_bytes, resources.kept_bytes);
+}
+
+/// With the spare bytes.
+RESIDE_ANYWHERE constexpr usize launch_bytes(const Resources& resources) {
+  return resources.spare_bytes == 0 ? on_chip_bytes(resources)
+                                    : padded_bytes(on_chip_bytes(resources)) + resources.spare_bytes;
 }
 
 /// The kernel's argument.

@@ -34,6 +34,8 @@ enum class Cause : u32 {
   split_wave,    ///< detail: a thread of the wave that was in another branch
   wave_at_lock,  ///< detail: a thread of the wave that came to a lock at the same time
   overlap,
+  workspace_size,  ///< detail: bytes needed, bytes there
+  stencil_offset,  ///< detail: offset, radius, axis
 };
 
 enum class Activity : u32 {

@@ -12,6 +12,13 @@
 #define RESIDE_UNROLL _Pragma("GCC unroll 16")
 #define RESIDE_ROLLED _Pragma("GCC unroll 1")
 
+/// Before a loop in which no iteration reads what another writes.
+#ifdef __clang__
+#define RESIDE_INDEPENDENT _Pragma("clang loop vectorize(assume_safety)")
+#else
+#define RESIDE_INDEPENDENT _Pragma("GCC ivdep")
+#endif
+
 namespace reside::detail::arch {
 
 #ifdef __AVX512DQ__

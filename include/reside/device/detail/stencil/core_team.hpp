@@ -1,0 +1,85 @@
+// On the CPU, one thread does all of its node's work on a tile, in loops that the compiler can turn
+// into vector instructions. thread_team.hpp states what each member does.
+#pragma once
+
+#include <reside/device/detail/stencil/plan.hpp>
+
+namespace reside::detail::stencils {
+
+class Team {
+ public:
+  static constexpr bool kCopiesRows = true;
+  static constexpr Costs costs() { return {0.015F, 30, 50, 0.15F, 30000, 0.5F}; }
+
+  Team(Grid& grid, Site /*site*/) : grid_(grid) {}
+
+  bool is_member() const { return grid_.node().leader(); }
+  static void sync() {}
+
+  template <u32 D, class Visit>
+  static void each(Point<D> extents, Visit visit) {
+    each_row(extents, [&](Point<D> at) {
+      for (; at[D - 1] < extents[D - 1]; ++at[D - 1]) visit(at);
+    });
+  }
+
+  /// Visits the first point of each.
+  template <u32 D, class Visit>
+  static void each_row(Point<D> extents, Visit visit) {
+    extents[D - 1] = 1;
+    for (Walk<D> row(extents, 0U, 1); row.goes_on(); row.next()) visit(row.at());
+  }
+
+  template <u32 D, class Visit>
+  void each_of_grid(Point<D> extents, Visit visit) const {
+    usize count = 1;
+    for (const int extent : extents.items) count *= extent;
+    const usize share = (count + grid_.nodes() - 1) / grid_.nodes();
+    const usize first = lesser(share * grid_.node().index(), count);
+    Walk<D> cell(extents, first, 1);
+    for (usize left = lesser(share, count - first); left != 0; --left, cell.next()) visit(cell.at());
+  }
+
+  template <class Cell, u32 D, class Read, class Write>
+  static void move(Point<D> extents, Read read, Write write) {
+    each(extents, [&](Point<D> at) { write(at, read(at)); });
+  }
+
+  template <class Cell, u32 D>
+  struct Updater {
+    Updater(const Team& /*team*/, Box<D> /*largest*/, Box<D> /*smallest*/) {}
+
+    /// `compute` and `write` must hold copies of what they need: the compiler has to assume that a
+    /// store changes whatever they only refer to.
+    template <class Compute, class Write>
+    __attribute__((noinline, flatten)) void operator()(Box<D> region, Compute compute, Write write) const {
+      const Compute own_compute = compute;
+      const Write own_write = write;
+      const int width = region.extents()[D - 1];
+      each_row(region.extents(), [&](Point<D> row) {
+        const auto update = [&](int column) {
+          const auto at = point<D>(
+              [&](u32 axis) { return region.low[axis] + (axis == D - 1 ? column : row[axis]); });
+          own_write(at, own_compute(at));
+        };
+        if (width < kRun) {
+          for (int column = 0; column < width; ++column) update(column);
+          return;
+        }
+        for (int next = 0; next < width; next += kRun) {
+          const int first = lesser(next, width - kRun);
+          RESIDE_INDEPENDENT
+          for (int k = 0; k < kRun; ++k) update(first + k);
+        }
+      });
+    }
+
+    /// Only a loop with a constant count becomes vectors, so a row's last run overlaps another.
+    static constexpr int kRun = sizeof(Cell) == 1 ? 32 : 16;
+  };
+
+ private:
+  Grid& grid_;
+};
+
+}  // namespace reside::detail::stencils

@@ -1,0 +1,137 @@
+// Takes a field through its steps, in passes between the caller's array and the workspace.
+//
+// A pass loads each tile with its halo, takes up to `depth` applications of the rules on the chip,
+// stores the tile's core to the other array, and ends in a grid barrier. If every tile has a node of
+// its own, it stays on the chip, and only its rim and its halo move.
+#pragma once
+
+#include <reside/device/detail/stencil/tile.hpp>
+#include <reside/device/workspace.hpp>
+
+namespace reside::detail::stencils {
+
+/// Callers: every thread of the grid. Between calls, all threads see the whole field.
+template <int R, class Cell, u32 D>
+class Sweep {
+ public:
+  /// `run` is how many applications a call of `advance` usually makes.
+  RESIDE_DEVICE Sweep(Grid& grid, MdSpan<Cell, D> field, const Domain<Cell, D>& domain, i64 run,
+                      Site site)
+      : grid_(grid),
+        site_(site),
+        team_(grid, site),
+        domain_(domain),
+        field_(field),
+        spare_(dense(workspace<Cell>(grid, field.size(), site).data())),
+        memory_(spare_shared<Slot<Cell>>(grid.node())),
+        plan_(Planner<R, Cell, D>(domain, Team::costs(), grid.nodes(),
+                                  static_cast<int>(memory_.size() / 2), run)
+                  .best(grid.node(), site)) {
+    grid.sync(site);
+  }
+
+  /// Makes `count` applications from `turn` on.
+  template <class Turn>
+  RESIDE_DEVICE void advance(Turn turn, i64 count) {
+    if (plan_.depth == 0) {
+      for (; count != 0; --count, turn.next()) apply_untiled(turn);
+      return;
+    }
+    // One more pass is cheaper than copying the result back.
+    i64 passes = (count + plan_.depth - 1) / plan_.depth;
+    passes += passes < count && (passes % 2 == 1) != in_spare_ ? 1 : 0;
+    const bool stays = plan_.tiles <= grid_.nodes();
+    int copy = 0;
+    for (bool first = true; passes != 0; --passes, first = false) {
+      const auto depth = static_cast<int>(lesser<i64>(plan_.depth, count - (passes - 1)));
+      for (u32 number = grid_.node().index(); team_.is_member() && number < plan_.tiles;
+           number += grid_.nodes()) {
+        Tile<R, Cell, D> tile(team_, domain_, memory_, plan_.core(number, domain_.extents),
+                              plan_.depth, copy);
+        tile.load(now(), first || !stays);
+        tile.advance(turn, depth);
+        tile.store(other(), passes == 1 || !stays);
+        copy = tile.copy();
+        if (!stays) team_.sync();
+      }
+      turn.skip(depth);
+      count -= depth;
+      end_pass();
+    }
+  }
+
+  /// After a single application, reduces `measure(before, after)` over the cells. The bits of a sum
+  /// depend on neither the nodes nor the tiles.
+  template <class Measure, class Op>
+  RESIDE_DEVICE double compare(const Measure& measure, Op op) const {
+    const Field<Cell, D> before = other();
+    const Field<Cell, D> after = now();
+    const auto at = [&](Point<D> place) -> double { return measure(before[place], after[place]); };
+    if constexpr (kSame<Op, Sum>) {
+      usize cells = 1;
+      for (const int extent : domain_.extents.items) cells *= extent;
+      return grid_.sum_over(cells, [&](usize i) { return at(unflatten(i, domain_.extents)); }, site_);
+    } else {
+      double own = Op::identity(0.0);
+      if (team_.is_member())
+        team_.each_of_grid(domain_.extents, [&](Point<D> place) { own = op(own, at(place)); });
+      return grid_.reduce(own, op, site_);
+    }
+  }
+
+  /// Leaves the present state in the caller's array.
+  RESIDE_DEVICE void settle() {
+    if (!in_spare_) return;
+    if (team_.is_member())
+      team_.each_of_grid(domain_.extents, [&](Point<D> at) { field_[at] = spare_[at]; });
+    end_pass();
+  }
+
+  RESIDE_DEVICE void sync() const { grid_.sync(site_); }
+
+ private:
+  RESIDE_DEVICE Field<Cell, D> dense(Cell* data) const {
+    Field<Cell, D> made = field_;
+    made.data = data;
+    i64 stride = sizeof(Cell);
+    RESIDE_UNROLL
+    for (u32 axis = D; axis-- > 0; stride *= domain_.extents[axis]) made.strides[axis] = stride;
+    return made;
+  }
+
+  RESIDE_DEVICE Field<Cell, D> now() const { return in_spare_ ? spare_ : field_; }
+  RESIDE_DEVICE Field<Cell, D> other() const { return in_spare_ ? field_ : spare_; }
+
+  RESIDE_DEVICE void end_pass() {
+    in_spare_ = !in_spare_;
+    sync();
+  }
+
+  /// For cells too large for a tile, and a field too small for a halo.
+  template <class Turn>
+  RESIDE_DEVICE void apply_untiled(const Turn& turn) {
+    const Field<Cell, D> from = now();
+    const Field<Cell, D> to = other();
+    turn.with_rule([&](const auto& rule) {
+      if (!team_.is_member()) return;
+      team_.each_of_grid(domain_.extents, [&](Point<D> at) {
+        to[at] = apply<R>(rule, domain_, at, turn.step(), [&](Point<D> offsets) {
+          return domain_.template read<true>(from, plus(at, offsets));
+        });
+      });
+    });
+    end_pass();
+  }
+
+  Grid& grid_;
+  Site site_;
+  Team team_;
+  const Domain<Cell, D>& domain_;
+  Field<Cell, D> field_;
+  Field<Cell, D> spare_;
+  bool in_spare_ = false;  ///< Where the present state is.
+  Span<Slot<Cell>> memory_;
+  Plan<D> plan_;
+};
+
+}  // namespace reside::detail::stencils

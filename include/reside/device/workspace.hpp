@@ -1,0 +1,46 @@
+// Memory that a library can use with no word in the manifest. A program that includes this header
+// gets it for each of its grid tasks.
+#pragma once
+
+#include <reside/program.hpp>
+
+namespace reside {
+namespace detail {
+
+template <>
+struct HiddenArguments<Grid> {
+  static constexpr Declared kDeclared = Declared::workspace_task;
+  static constexpr u32 kWords = Parameter<Span<u8>>::kWords;
+
+  static RESIDE_DEVICE void take(Grid& grid, const u64* words) {
+    if (grid.node().leader()) {
+      arch::node_local<Array<u64, kWords>, kWorkspaceLocal>() = {words[0], words[1]};
+    }
+    grid.node().sync();
+  }
+};
+
+}  // namespace detail
+
+/// `count` elements in device memory, which all nodes share and which start undefined in each task.
+/// There is room for the task's largest writable array, and at least for scratch_bytes or 1 MiB.
+template <class T>
+RESIDE_DEVICE Span<T> workspace(Grid& /*grid*/, detail::usize count, Site site = Site()) {
+  using namespace detail;
+  const Span<u8> all =
+      Parameter<Span<u8>>::read(arch::node_local<Array<u64, 2>, kWorkspaceLocal>().items);
+  if (count > all.size() / sizeof(T)) fail(Cause::workspace_size, site, count * sizeof(T), all.size());
+  return {reinterpret_cast<T*>(all.data()), count};
+}
+
+/// What the manifest leaves of the node's shared memory, aligned to 128 bytes. It starts undefined
+/// in each task, and may be empty.
+template <class T>
+RESIDE_DEVICE Span<T> spare_shared(Node& /*node*/) {
+  using namespace detail;
+  const Resources& mesh = node_resources();
+  return {reinterpret_cast<T*>(arch::shared_memory() + padded_bytes(on_chip_bytes(mesh))),
+          mesh.spare_bytes / sizeof(T)};
+}
+
+}  // namespace reside

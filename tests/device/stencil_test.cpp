@@ -1,0 +1,254 @@
+#include <algorithm>
+#include <cmath>
+#include <numeric>
+#include <random>
+
+#include "programs/stencil_rules.hpp"
+#include "support.hpp"
+
+namespace {
+
+using Extents = std::array<int, 3>;  // Axes that a case lacks are 1.
+
+template <class Case>
+struct PlainAt {
+  typename Case::Cell operator()(int i, int j = 0, int k = 0) const {
+    Extents to{place[0] + i, place[1] + j, place[2] + k};
+    for (unsigned axis = 0; axis < Case::kAxes; ++axis) {
+      const int n = extents[axis];
+      if (to[axis] >= 0 && to[axis] < n) continue;
+      if (Case::edge(axis) == rules::constant) return Case::outside(axis);
+      to[axis] = Case::edge(axis) == rules::nearest ? std::clamp(to[axis], 0, n - 1)
+                                                    : (to[axis] % n + n) % n;
+    }
+    return cells[(to[0] * extents[1] + to[1]) * extents[2] + to[2]];
+  }
+
+  int index(unsigned axis) const { return place[axis]; }
+  int step() const { return number; }
+
+  const typename Case::Cell* cells;
+  Extents extents;
+  Extents place;
+  int number;
+};
+
+template <class Case, class Cell>
+std::vector<Cell> plain_loop(std::vector<Cell> cells, Extents extents,
+                             const std::vector<unsigned>& marks, int steps) {
+  std::vector<Cell> next(cells.size());
+  for (int turn = 0; turn < steps * int{Case::kRules}; ++turn, cells.swap(next)) {
+    for (int i = 0; Cell & cell : next) {
+      const PlainAt<Case> at{cells.data(),
+                             extents,
+                             {i / extents[2] / extents[1], i / extents[2] % extents[1], i % extents[2]},
+                             turn / int{Case::kRules}};
+      cell = turn % Case::kRules == 0 ? Case::template rule<0>(at, marks)
+                                      : Case::template rule<1>(at, marks);
+      ++i;
+    }
+  }
+  return cells;
+}
+
+/// A field of random cells, whose extents are as often tiny as they are large.
+template <class Case>
+struct Sample {
+  using Cell = typename Case::Cell;
+
+  Sample(unsigned seed, double most_cells) {
+    std::mt19937 random(seed);
+    const double longest = std::pow(most_cells, 1.0 / Case::kAxes);
+    for (unsigned axis = 0; axis < Case::kAxes; ++axis) {
+      extents[axis] = 1 + static_cast<int>(random() % static_cast<unsigned>(random() % 4 == 0 ? 6 : longest));
+      shape.extents.push_back(extents[axis]);
+    }
+    steps = static_cast<int>(random() % 24);
+    for (int i = 0; i < extents[0] * extents[1] * extents[2]; ++i)
+      cells.push_back(rules::cell_of<Cell>(static_cast<float>(random() % 999) / 7, random()));
+    marks.resize(extents[Case::kAxes - 1]);
+    for (unsigned& mark : marks) mark = random();
+  }
+
+  /// If `backwards`, the last axis has a negative stride.
+  reside::Buffer<Cell> field_on(const reside::Device& device, bool backwards) const {
+    auto field = device.allocate<Cell>(shape);
+    if (backwards) field = field.slice({Case::kAxes - 1, marks.size() - 1, marks.size(), -1});
+    field.upload(cells);
+    return field;
+  }
+
+  bool is_solved_by(const std::vector<Cell>& found) const {
+    return std::ranges::equal(std::as_bytes(std::span(found)),
+                              std::as_bytes(std::span<const Cell>(plain_loop<Case>(cells, extents, marks, steps))));
+  }
+
+  Extents extents{1, 1, 1};
+  reside::Shape shape{std::vector<std::size_t>()};
+  int steps;
+  std::vector<Cell> cells;
+  std::vector<unsigned> marks;
+};
+
+template <unsigned Number = 0, class Visit>
+void each_case(const Visit& visit) {
+  if constexpr (Number < rules::kCases) {
+    SCOPED_TRACE(testing::Message() << "case " << Number);
+    visit(rules::pick<Number>(), Number);
+    each_case<Number + 1>(visit);
+  }
+}
+
+/// It leaves the library `spare` bytes of shared memory, so that small fields need many tiles.
+reside::Program cases_program(const reside::Device& device, unsigned nodes,
+                              std::optional<std::size_t> spare) {
+  reside::Program program = test_program("stencil_cases", nodes, 2);
+  if (spare) program.manifest().shared_bytes = device.info().shared_bytes - *spare;
+  return program;
+}
+
+class Stencils : public OnEachDevice {
+ protected:
+  static void expect_plain_loops_bits(reside::Manifest::Floats floats, double most_cells) {
+    each_case([&]<class Case>(Case /*like*/, unsigned number) {
+      unsigned seed = 0;
+      for (const auto& [nodes, spare] :
+           {std::pair<unsigned, std::optional<std::size_t>>{pick(1U, 40U), {}}, {11, {}}, {9, 6144}, {10, 0}}) {
+        reside::Program program = cases_program(device(), nodes, spare);
+        program.manifest().floats = floats;
+        reside::Mesh mesh = device().load(program, {{"number", number}}, reside::Seconds(100));
+        for (int repeat = 0; repeat < 5; ++repeat) {
+          const Sample<Case> sample(++seed + 100 * number, most_cells);
+          const auto field = sample.field_on(device(), repeat == 0);
+          EXPECT_EQ(mesh.submit("run", field, device().upload(sample.marks), sample.steps).wait().template as<int>(),
+                    sample.steps);
+          ASSERT_TRUE(sample.is_solved_by(field.download()))
+              << testing::PrintToString(sample.extents) << ", " << sample.steps << " steps, seed " << seed;
+        }
+      }
+    });
+  }
+
+  static reside::Mesh runs(unsigned nodes = 3) {
+    return device().load(test_program("stencil_runs", nodes, 2, "view_bytes = 2048\nshared_bytes = 4"));
+  }
+};
+
+TEST_P(Stencils, HaveThePlainLoopsBits) {
+  expect_plain_loops_bits(reside::Manifest::Floats::ieee, pick(2e4, 3e5));
+}
+
+TEST_P(Stencils, StopOnAReduction) {
+  for (const bool by_sum : {false, true}) {
+    for (const int every : {1, 7}) {
+      std::vector<float> x(41);
+      int steps = 0;
+      for (double change = 1; steps % every != 0 || change > 1e-3; ++steps) {
+        change = 0;
+        for (const unsigned parity : {0, 1}) {
+          for (std::size_t i = parity; i < x.size(); i += 2) {
+            const float next = 0.5F * ((i == 0 ? 1 : x[i - 1]) + (i + 1 == x.size() ? 1 : x[i + 1]));
+            const double own = std::abs(next - std::exchange(x[i], next));
+            change = by_sum ? change + own : std::max(change, own);
+          }
+        }
+      }
+      const auto found = device().allocate<float>(x.size());
+      reside::Mesh mesh = runs();
+      const char* task = by_sum ? "relax_by_sum" : "relax";
+      EXPECT_EQ(mesh.submit(task, found, 5000, every, 1e-3).wait().as<int>(), steps);
+      EXPECT_EQ(bits_of(found.download()), bits_of(x));
+      EXPECT_EQ(mesh.submit(task, found, 10, every, -1.0).wait().as<int>(), 10);
+    }
+  }
+}
+
+TEST_P(Stencils, HandOutEveryFrameOnceAndInOrder) {
+  reside::Mesh mesh = runs();
+  const reside::Ticket ignored = mesh.submit("film", device().allocate<int>(9), 4, 2, 0);
+  std::vector<int> x(101);
+  std::iota(x.begin(), x.end(), 0);
+  const reside::Ticket ticket = mesh.submit("film", device().upload(x), 1000, 3, 60);
+  const reside::Ticket later = mesh.submit("film", device().allocate<int>(101), 1, 1, 0);
+  std::vector<int> frame(x.size());
+  const auto bytes = std::as_writable_bytes(std::span(frame));
+  EXPECT_THAT(message_of([&] { reside::take_frame(mesh.view(), ticket, bytes.first(8), 128); }),
+              HasSubstr("has 404 bytes, and not 8"));
+  int step = 0;
+  while (reside::take_frame(mesh.view(), ticket, bytes, 128)) {
+    for (const int end = step + 3; step < end; ++step) {
+      std::ranges::rotate(x, x.begin() + 1);
+      for (int& value : x) value += step;
+    }
+    ASSERT_EQ(frame, x) << step;
+  }
+  EXPECT_EQ(step, 60);
+  EXPECT_EQ(ticket.wait().as<int>(), 60);
+  EXPECT_TRUE(reside::take_frame(mesh.view(), later, bytes, 128));
+}
+
+TEST_P(Stencils, MistakesAreFaultsThatNameTheLine) {
+  reside::Mesh mesh = runs();
+  const auto fault_of = [&](const char* task, const auto&... arguments) {
+    std::string message = message_of<reside::Fault>([&] { mesh.submit(task, arguments...).wait(); });
+    mesh.reset();
+    return message;
+  };
+  const auto line = [](const char* mark) {
+    return HasSubstr("stencil_runs.cpp:" + std::to_string(marked_line("stencil_runs.cpp", mark)));
+  };
+  const auto x = device().allocate<float>(500);
+  EXPECT_EQ(mesh.submit("reach", x, -2, 0).wait().as<unsigned>(), 7);
+  EXPECT_THAT(fault_of("reach", x, -3, 0),
+              AllOf(HasSubstr("offset -3 on axis 0, and the radius is 2"), line("offset")));
+  EXPECT_THAT(fault_of("reach", x, 1, 1 << 20), AllOf(HasSubstr("raise scratch_bytes"), line("call")));
+  EXPECT_THAT(fault_of("relax", x, 5, 0, 0.0), HasSubstr("are 1 or more"));
+  EXPECT_THAT(fault_of("film", device().allocate<int>(500), 1, 1, 0), HasSubstr("raise view_bytes"));
+  mesh.set_deadline(reside::Seconds(0.2));
+  EXPECT_THAT(fault_of("film", device().allocate<int>(200), 9, 1, 0), HasSubstr("deadline"));
+}
+
+TEST_P(Stencils, TheWorkspaceGrowsUnderQueuedTasks) {
+  reside::Mesh mesh = runs();
+  std::vector<reside::Buffer<float>> fields;
+  for (const std::size_t count : {300'000, 0, 400'000, 10, 500'000}) {
+    std::vector<float> x(count);
+    std::iota(x.begin(), x.end(), 0.0F);
+    fields.push_back(device().upload(x));
+  }
+  for (const auto& field : fields) mesh.submit("reach", field, 2, 0);
+  mesh.launch(reside::Stream(), "reach", fields[0], 0, 0);
+  for (const auto& field : fields) {
+    const std::vector<float> found = field.download();
+    for (std::size_t i = 0; i < found.size(); ++i)
+      ASSERT_EQ(found[i], static_cast<float>(std::min(i + 6, found.size() - 1)));
+  }
+}
+
+DEVICE_SUITE(Stencils);
+
+/// A check runs the form that a GPU does, with each thread's own patches.
+TEST(StencilsUnderCheck, HaveNoRaceAndThePlainLoopsBits) {
+  reside::CheckOptions options;
+  options.device = "cpu";
+  options.schedules = 1;
+  options.deadline = std::chrono::minutes(5);
+  const reside::Device cpu = reside::Device::open("cpu");
+  each_case([&]<class Case>(Case /*like*/, unsigned number) {
+    options.constants = {{"number", number}};
+    for (const auto& [nodes, spare] : {std::pair{5U, 32768}, {2U, 4096}}) {
+      const auto tasks = [&](reside::Trial& trial) {
+        for (unsigned seed = 0; seed < 3; ++seed) {
+          const Sample<Case> sample(seed + 10 * number, 2500);
+          const auto field = sample.field_on(trial.device(), seed == 0);
+          trial.run("run", field, trial.device().upload(sample.marks), sample.steps);
+          EXPECT_TRUE(sample.is_solved_by(field.download())) << seed;
+        }
+      };
+      const auto finding = reside::check(cases_program(cpu, nodes, spare), tasks, options).finding;
+      EXPECT_FALSE(finding) << finding.value().message;
+    }
+  });
+}
+
+}  // namespace
