@@ -1,6 +1,14 @@
 add_executable(reside-bench cached_load_row.cpp main.cpp problem.cpp synchronisation_rows.cpp task_rows.cpp)
-target_sources(reside-bench PRIVATE bfs_row.cpp cg_rows.cpp decode_rows.cpp math_rows.cpp step_rows.cpp tight_loop_row.cpp)
+target_sources(reside-bench PRIVATE bfs_row.cpp cg_rows.cpp decode_rows.cpp math_rows.cpp chain_rows.cpp tight_loop_row.cpp)
 target_link_libraries(reside-bench PRIVATE reside::models reside::sparse chain heat)
+find_package(OpenMP COMPONENTS CXX)
+target_sources(reside-bench PRIVATE stencil_loop_peer.cpp stencil_rows.cpp)
+if(OpenMP_CXX_FOUND)
+  target_link_libraries(reside-bench PRIVATE ${OpenMP_CXX_LIBRARIES})
+  target_compile_definitions(reside-bench PRIVATE RESIDE_HAVE_OPENMP)
+endif()
+set_source_files_properties(stencil_loop_peer.cpp PROPERTIES
+  COMPILE_FLAGS "-O3 -march=native -Wno-unknown-pragmas ${OpenMP_CXX_FLAGS}")
 if(RESIDE_HAVE_NVCC)
   find_package(CUDAToolkit REQUIRED)
   target_sources(reside-bench PRIVATE bfs_peer.cu cg_fused_peer.cu cg_library_peer.cu chain_peer.cu stencil_peer.cu)
@@ -18,7 +26,7 @@ add_dependencies(reside-bench reside_cli)
 reside_embed_program(reside-bench ../examples/bfs)
 reside_embed(reside-bench bench::program_files "${CMAKE_CURRENT_SOURCE_DIR}/program"
   math.cpp math_work.hpp probe_loops.cpp probe_loops.hpp
-  program.toml program.cpp sides.hpp small_tasks.cpp small_work.hpp tight_loop.cpp tight_loop.hpp workloads.hpp)
+  program.toml program.cpp sides.hpp small_tasks.cpp small_work.hpp stencil.cpp tight_loop.cpp tight_loop.hpp workloads.hpp)
 
 add_executable(reside-bench-step step_timer.cpp)
 target_include_directories(reside-bench-step PRIVATE ../examples)

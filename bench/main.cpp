@@ -48,7 +48,8 @@ int run(int argc, char** argv, bool as_json, Json& json) {
   std::ranges::copy(bench::probe_rows(), std::back_inserter(rows));
   std::string data;
   std::ranges::copy(bench::cg_rows(data), std::back_inserter(rows));
-  std::ranges::copy(bench::step_rows(), std::back_inserter(rows));
+  std::ranges::copy(bench::stencil_rows(), std::back_inserter(rows));
+  std::ranges::copy(bench::chain_rows(), std::back_inserter(rows));
   std::ranges::copy(bench::math_rows(), std::back_inserter(rows));
   rows.push_back(bench::tight_loop_row());
   rows.push_back(bench::bfs_row());

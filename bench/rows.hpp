@@ -4,6 +4,8 @@
 #include <functional>
 #include <reside/reside.hpp>
 
+#include "common/timed.hpp"
+
 namespace bench {
 
 /// Medians, in the row's unit.
@@ -42,11 +44,22 @@ Row bfs_row();
 std::vector<Row> probe_rows();
 /// `data` is the folder with spd/. It is read when a row runs.
 std::vector<Row> cg_rows(const std::string& data);
-std::vector<Row> step_rows();
+std::vector<Row> stencil_rows();
+std::vector<Row> chain_rows();
 std::vector<Row> math_rows();
 std::vector<Row> decode_rows();
 
 /// Calls `sample` once to warm up and then several times more.
 Figures median_of_runs(const std::function<Figures()>& sample);
+
+/// `run` is timed, after `reset`.
+template <class Reset, class Run>
+double median_seconds(const Reset& reset, const Run& run) {
+  const auto sample = [&] {
+    reset();
+    return Figures{examples::timed(run).count(), 0};
+  };
+  return median_of_runs(sample).ours;
+}
 
 }  // namespace bench

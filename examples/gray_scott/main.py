@@ -17,8 +17,8 @@ for row, column in np.random.default_rng(1).integers(0, 216, (9, 2)):
     cells[row : row + 8, column : column + 8] = (0.5, 0.25)
 
 with reside.load(Path(__file__).parent, deadline=600) as mesh:
-    ticket = mesh.react(mesh.device.upload(cells), steps=6000, every=1500, feed=0.04, kill=0.06)
+    ticket = mesh.react(mesh.device.upload(cells), steps=3200, every=800, feed=0.04, kill=0.06)
     stages = [frame["v"] for frame in reside.frames(ticket, cells.shape, cells.dtype)]
 
 shades = Image.fromarray(np.clip(np.hstack(stages) * 640, 0, 255).astype(np.uint8))
-ImageOps.colorize(shades, "#0b1d3a", "#ffe9a8", "#1f9e89").save(sys.argv[1])
+ImageOps.colorize(shades, "#0b1d3a", "#ffe9a8", "#1f9e89").quantize(48).save(sys.argv[1])

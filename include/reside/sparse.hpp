@@ -65,8 +65,10 @@ struct Report : Progress {
   Ending ending = Ending::converged;
   Method method = Method::cg;  ///< That found x.
   unsigned nodes = 0;
-  std::vector<double> history;  ///< The method's own estimate of the residual, after each iteration.
-  Seconds setup_time{};  ///< All but the iterations: the latest set-up or update, and the check of x.
+  std::vector<double>
+      history;  ///< The method's own estimate of the residual, after each iteration.
+  Seconds
+      setup_time{};  ///< All but the iterations: the latest set-up or update, and the check of x.
   Seconds solve_time{};
 };
 
@@ -76,7 +78,8 @@ struct Solution : Report {
 
 /// A matrix on a device, for any number of right-hand sides. For CG, its diagonal must be positive.
 /// x has the same bits whether the arrays are on the host or on the device. A call that is refused
-/// changes nothing, and after a Fault or an exception from `on_progress` the next one starts afresh.
+/// changes nothing, and after a Fault or an exception from `on_progress` the next one starts
+/// afresh.
 class Solver {
  public:
   /// A matrix that is not moved in must last until the solver's end, or its next update.
@@ -102,8 +105,8 @@ class Solver {
                                     const std::optional<Limits>& limits = {},
                                     const std::optional<RawBuffer>& start = {});
 
-  /// Each takes other values in the same pattern, as a constructor does. Buffers stay on the device,
-  /// unless the preconditioner is block Jacobi or multigrid, which the host sets up.
+  /// Each takes other values in the same pattern, as a constructor does. Buffers stay on the
+  /// device, unless the preconditioner is block Jacobi or multigrid, which the host sets up.
   void update(const Matrix& matrix);
   void update(Matrix&& matrix);
   void update(const Csr& arrays);

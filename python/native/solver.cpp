@@ -135,8 +135,7 @@ class OpenSolver {
 }  // namespace
 
 void bind_solver(nb::module_& module) {
-  nb::class_<sparse::Limits>(module, "Limits")
-      .def(nb::init<double, std::uint64_t, double, bool>());
+  nb::class_<sparse::Limits>(module, "Limits").def(nb::init<double, std::uint64_t, double, bool>());
   nb::class_<OpenSolver>(module, "Solver")
       .def(nb::init<const Device&, const nb::tuple&, const std::string&, const std::string&,
                     const std::optional<nb::tuple>&, unsigned, bool>(),

@@ -48,7 +48,7 @@ class Solver:
         self._inverse = None if is_named else host_entries("M", preconditioner)
         if self._inverse is not None and self._inverse[0] != self._size:
             raise ValueError(f"M has {self._inverse[0]} rows, and A has {self._size}")
-        #: Of the latest solve. With several right-hand sides, both are of the one that took longest.
+        #: Of the latest solve, or of its longest column.
         self.iterations = 0
         self.residuals: NDArray[np.float64] = np.empty(0)
         self._handle = None
@@ -121,7 +121,9 @@ class Solver:
         x = empty_like(b, shape, dtype, self._device) if on_device else np.empty(shape, dtype)
         found = (as_buffer("x", x, self._device) if on_device else x).reshape(sides.shape)
         summaries = [
-            self._solve_one(found[:, k], sides[:, k], None if starts is None else starts[:, k], limits)
+            self._solve_one(
+                found[:, k], sides[:, k], None if starts is None else starts[:, k], limits
+            )
             for k in range(sides.shape[1])
         ]
         _, self.iterations, history = max(summaries, key=lambda each: each[1], default=_NOTHING)

@@ -86,7 +86,7 @@ Words common_options(const Flavor& flavor, bool clang) {
   const auto add = [&](const Words& more) { options = options + more; };
   // Tools must see each lane's own accesses, and ftz has no vector instructions.
   const bool lane_by_lane = flavor.debug || flavor.sanitize || flavor.check || flavor.ftz;
-  if (lane_by_lane) add({"-DRESIDE_LANE_BY_LANE"});
+  add({lane_by_lane ? "-DRESIDE_LANE_BY_LANE" : "-fopenmp-simd"});
 #ifdef __x86_64__
   if (__builtin_cpu_supports("fma")) add({"-DRESIDE_X86_FMA"});
   if (!lane_by_lane) add(vector_options(clang));

@@ -30,8 +30,8 @@ Interface::Task task_from(const Located& declared) {
   std::vector<TypeRecord> records(declared.records);
   declared.rest.copy(reinterpret_cast<char*>(records.data()), records.size() * sizeof(TypeRecord),
                      declared.records_offset);
-  Interface::Task task{
-      declared.name, declared.what != Declared::node_task, {}, declared.type, declared.index, declared.what == Declared::workspace_task};
+  Interface::Task task{declared.name,  declared.what != Declared::node_task,     {}, declared.type,
+                       declared.index, declared.what == Declared::workspace_task};
   for (std::span<const TypeRecord> rest = records; !rest.empty();) {
     const TypeRecord whole = rest.front();
     Field field = take_field(rest);
@@ -110,7 +110,8 @@ void add_names(Interface& interface, const Program::Files& files) {
 }
 
 std::vector<std::string> unlisted_tasks(std::string_view image) {
-  const auto listed = declarations(image, {Declared::node_task, Declared::grid_task, Declared::workspace_task});
+  const auto listed =
+      declarations(image, {Declared::node_task, Declared::grid_task, Declared::workspace_task});
   std::vector<std::string> names;
   for (const auto& [name, mention] : declarations(image, {Declared::mention})) {
     if (!listed.contains(name)) names.push_back(name);

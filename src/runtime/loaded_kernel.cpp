@@ -10,11 +10,14 @@ namespace reside::detail {
 namespace {
 
 /// The most shared memory that a node can have beyond `taken`, with all nodes still resident.
-u32 spare_bytes(const Kernel& kernel, unsigned nodes, std::size_t taken) {
+u32 find_spare_bytes(const Kernel& kernel, unsigned nodes, std::size_t taken) {
   constexpr std::size_t kStep = 1024;
   const std::size_t first = std::min(padded_bytes(taken), kernel.max_shared_bytes);
-  const auto steps = std::views::iota(std::size_t{1}, (kernel.max_shared_bytes - first) / kStep + 1);
-  const auto fits = [&](std::size_t count) { return kernel.max_nodes(first + count * kStep) >= nodes; };
+  const auto steps =
+      std::views::iota(std::size_t{1}, (kernel.max_shared_bytes - first) / kStep + 1);
+  const auto fits = [&](std::size_t count) {
+    return kernel.max_nodes(first + count * kStep) >= nodes;
+  };
   return static_cast<u32>(kStep * (std::ranges::partition_point(steps, fits) - steps.begin()));
 }
 
@@ -80,10 +83,10 @@ LoadedKernel::LoadedKernel(Backend& backend, const Built& built, const Program& 
                        static_cast<u32>(manifest.shared_bytes),
                        manifest.param,
                        static_cast<u32>(manifest.kept_bytes),
-                       needs.workspace ? spare_bytes(*kernel_, nodes, on_chip) : 0,
                        static_cast<u8*>(parked_.get())};
-  share_ = static_cast<double>(crowding) * multiprocessors /
-           kernel_->max_nodes(launch_bytes(common_.resources));
+  common_.spare_bytes = needs.workspace ? find_spare_bytes(*kernel_, nodes, on_chip) : 0;
+  share_ =
+      static_cast<double>(crowding) * multiprocessors / kernel_->max_nodes(on_chip_bytes(common_));
   for (unsigned node = 0; node < nodes; ++node)
     host().signals.nodes[node].first.doing.activity = Activity::idle;
   const u64 first = mode.init_ticket;

@@ -21,6 +21,7 @@ class LoadedKernel {
   Kernel& kernel() const { return *kernel_; }
   const std::shared_ptr<void>& view_memory() const { return view_; }
   std::span<std::byte> view() const;
+  u32 spare_bytes() const { return common_.spare_bytes; }
   bool keeps_memory() const { return parked_ != nullptr; }
   std::array<u64, kCounters> counters() const;
   void set_counters(const std::array<u64, kCounters>& values);

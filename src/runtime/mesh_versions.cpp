@@ -147,7 +147,7 @@ void MeshVersions::run_init(Engine& engine) {
   const TaskOptions options;
   Request request(options, "", {});
   if (const auto& init = engine.interface().init; init && init->has_workspace)
-    workspace_.provide(request, *init, engine.manifest());
+    workspace_.provide(request, *init, engine);
   engine.check_init(request);
   std::span<Request> requests(&request, 1);
   MemoryWait wait;

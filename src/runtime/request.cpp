@@ -48,7 +48,7 @@ u64 deadline_in_ns(Seconds deadline) {
 ArgumentNeeds::ArgumentNeeds(const Interface& interface) {
   const auto add = [&](const Interface::Task& task) {
     u32 arrays = task.has_workspace ? 1 : 0;
-    u32 words = 2 * arrays;
+    u32 words = kWorkspaceWords * arrays;
     for (const Type& parameter : task.parameters) {
       const bool is_array = parameter.form != Form::value;
       arrays += is_array ? 1 : 0;
@@ -83,8 +83,9 @@ void Request::pack(const Interface::Task& for_task, const Backend& backend, unsi
   };
   if (task->has_workspace) {
     has_buffers = true;
-    add(reinterpret_cast<std::uintptr_t>(workspace.value().address()));
-    add(workspace.value().size());
+    add(reinterpret_cast<std::uintptr_t>(workspace->address()));
+    add(workspace->size());
+    add(spare_bytes);
   } else {
     workspace.reset();
   }

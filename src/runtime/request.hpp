@@ -48,8 +48,11 @@ struct Request {
   std::string_view name;
   std::span<const Argument> arguments;
 
+  /// Set before `pack`, if the task has a workspace.
+  std::shared_ptr<const RawBuffer> workspace;
+  u32 spare_bytes = 0;
+
   const Interface::Task* task = nullptr;
-  std::optional<RawBuffer> workspace;  ///< Set before `pack`, if the task has one.
   bool has_buffers = false;
   bool stream_is_busy = false;
   u32 buffer_count = 0;

@@ -1,43 +1,39 @@
 #include "runtime/workspace.hpp"
 
-#include "runtime/internals.hpp"
 #include "support/text.hpp"
 
 namespace reside::detail {
 
-void Workspace::provide(Request& request, const Interface::Task& task, const Manifest& manifest,
+void Workspace::provide(Request& request, const Interface::Task& task, const Engine& engine,
                         std::optional<Stream> stream) {
-  std::size_t bytes = std::max(manifest.scratch_bytes, std::size_t{1} << 20);
+  request.spare_bytes = engine.loaded().spare_bytes();
+  std::size_t bytes = std::max(engine.manifest().scratch_bytes, std::size_t{1} << 20);
   for (std::size_t i = 0; i < std::min(request.arguments.size(), task.parameters.size()); ++i) {
     const RawBuffer* buffer = Internals::buffer(request.arguments[i]);
     if (buffer != nullptr && task.parameters[i].form == Form::span)
       bytes = std::max(bytes, buffer->size() * buffer->element().bytes);
   }
-  // Allocating and freeing may block, so both stay outside the lock.
-  std::unique_lock reading(lock_);
-  std::optional<RawBuffer> found = buffer_;
-  reading.unlock();
-  if (!found || found->size() < bytes) {
-    if (stream && backend_.is_capturing(*stream)) {
-      refuse(
-          "the task {} needs a larger workspace, which can't be allocated while a graph is "
-          "captured. Run it once before, on arrays of this size.",
-          to_string(task));
-    }
-    found.reset();
-    release();
-    found = Internals::device_over(backend_).allocate<u8>(bytes);
-    std::optional<RawBuffer> other = found;
-    const std::scoped_lock lock(lock_);
-    std::swap(buffer_, other);
+  std::unique_lock lock(lock_);
+  request.workspace = buffer_;
+  lock.unlock();
+  if (request.workspace && request.workspace->size() >= bytes) return;
+  if (stream && backend_.is_capturing(*stream)) {
+    refuse(
+        "the task {} needs a larger workspace, which can't be allocated while a graph is "
+        "captured. Run it once before, on arrays of this size.",
+        to_string(task));
   }
-  request.workspace = std::move(found);
+  request.workspace = nullptr;
+  replace(nullptr);
+  request.workspace =
+      std::make_shared<const RawBuffer>(Internals::device_over(backend_).allocate<u8>(bytes));
+  replace(request.workspace);
 }
 
-void Workspace::release() {
-  std::optional<RawBuffer> old;
+/// Freeing may block, so the old one goes only after the lock.
+void Workspace::replace(std::shared_ptr<const RawBuffer> buffer) {
   const std::scoped_lock lock(lock_);
-  std::swap(buffer_, old);
+  buffer_.swap(buffer);
 }
 
 }  // namespace reside::detail

@@ -40,7 +40,8 @@ class DeviceSystem : public System {
 
   bool try_update(const Csr& arrays, bool for_cg) override {
     const auto& [starts, columns, values] = arrays;
-    if (!starts.buffer() || !columns.buffer() || !values.buffer() || starts.size() != starts_.size())
+    if (!starts.buffer() || !columns.buffer() || !values.buffer() ||
+        starts.size() != starts_.size())
       return false;
     if (!spare_) spare_ = device_.allocate<double>(values_.size());
     const Ticket taken = mesh_.submit("take_values", starts_, columns_, *spare_,

@@ -38,7 +38,9 @@ Rows append(Matrix& all, const Matrix& more) {
   return rows;
 }
 
-int exponent_of(const Extremes& sizes) { return sizes.greatest == 0 ? 0 : std::ilogb(sizes.greatest); }
+int exponent_of(const Extremes& sizes) {
+  return sizes.greatest == 0 ? 0 : std::ilogb(sizes.greatest);
+}
 
 /// Divides by a power of two that brings the largest value near 1, and returns its exponent.
 int normalise(Matrix& matrix) {

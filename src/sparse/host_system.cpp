@@ -15,7 +15,8 @@ class HostSystem : public System {
   Extremes extremes() override { return extremes_of(*matrix_); }
 
   void gather_values(Table& entries, Buffer<double> to, int exponent) override {
-    fill(to, entries, [&, scale = Scale(exponent)](unsigned at) { return scale(matrix_->values[at]); });
+    fill(to, entries,
+         [&, scale = Scale(exponent)](unsigned at) { return scale(matrix_->values[at]); });
   }
 
   void gather_weights(Table& rows, Buffer<double> to, int exponent) override {
@@ -25,7 +26,8 @@ class HostSystem : public System {
   }
 
   void gather(Vector from, Table& rows, Buffer<double> to, int exponent) override {
-    fill(to, rows, [&, scale = Scale(exponent)](unsigned row) { return scale(vectors_[from][row]); });
+    fill(to, rows,
+         [&, scale = Scale(exponent)](unsigned row) { return scale(vectors_[from][row]); });
   }
 
   void put(const Numbers& given, Vector to, bool float32) override {
@@ -91,7 +93,8 @@ Extremes extremes_of(const Matrix& matrix) {
     found.least_diagonal = std::min(found.least_diagonal, diagonal);
     found.greatest_diagonal = std::max(found.greatest_diagonal, diagonal);
   }
-  for (const double value : matrix.values) found.greatest = std::max(found.greatest, std::abs(value));
+  for (const double value : matrix.values)
+    found.greatest = std::max(found.greatest, std::abs(value));
   return found;
 }
 

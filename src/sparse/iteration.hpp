@@ -29,7 +29,8 @@ class Iteration {
   struct Result {
     Ending ending;
     std::uint64_t iterations;
-    Buffer<double> x;  ///< Still to be multiplied by 2 to the `exponent`. The next run overwrites it.
+    Buffer<double>
+        x;  ///< Still to be multiplied by 2 to the `exponent`. The next run overwrites it.
     int exponent;
     std::vector<double> history;
     Seconds time;  ///< Of the task.

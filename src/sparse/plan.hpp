@@ -30,7 +30,7 @@ struct Plan {
   std::vector<Ghost> ghosts;
   std::vector<unsigned> columns;
   std::vector<unsigned> entries;  ///< Of the matrix, for each of `columns`, or kPadding.
-  std::vector<unsigned> rows;  ///< Of the matrix, for each node's own rows and then its ghosts.
+  std::vector<unsigned> rows;     ///< Of the matrix, for each node's own rows and then its ghosts.
   unsigned halo_width = 0;
   unsigned most_slices = 0;  ///< On one node, like the rest.
   unsigned most_lines = 0;

@@ -76,7 +76,8 @@ Refined refine(System& system, Iteration& iteration, bool has_start, const Limit
   };
   const auto on_progress = [&](Progress progress) {
     if (options.on_progress)
-      options.on_progress({report.iterations + progress.iterations, of_b(progress.relative_residual)});
+      options.on_progress(
+          {report.iterations + progress.iterations, of_b(progress.relative_residual)});
   };
   std::optional<Ending> ending;
   for (bool first = true; !ending && estimate.residual > tolerance; first = false) {
@@ -92,7 +93,8 @@ Refined refine(System& system, Iteration& iteration, bool has_start, const Limit
     for (const double residual : correction.history)
       if (report.history.size() < kMostHistory) report.history.push_back(of_b(residual));
     const auto other = estimate.x == System::kFirstX ? System::kSecondX : System::kFirstX;
-    system.add(estimate.x, correction.x, other, correction.exponent - estimate.lift, limits.float32);
+    system.add(estimate.x, correction.x, other, correction.exponent - estimate.lift,
+               limits.float32);
     const Estimate next = judged(other);
     if (!(next.residual <= tolerance))
       ending = dead_end(system, correction.ending, estimate, next, first, limits.float32);

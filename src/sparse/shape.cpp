@@ -38,7 +38,8 @@ unsigned nodes_for(const DeviceInfo& device, const Slicing& slicing,
   return asked.value_or(std::clamp(busy, 1U, most));
 }
 
-Mesh load(const Device& device, const Slicing& slicing, const Plan& plan, unsigned recorded, Seconds deadline) {
+Mesh load(const Device& device, const Slicing& slicing, const Plan& plan, unsigned recorded,
+          Seconds deadline) {
   const DeviceInfo& info = device.info();
   const auto nodes = static_cast<unsigned>(plan.parts.size() - 1);
   // A CPU core gains nothing from more warps, and a GPU needs room for the nodes that were asked
@@ -81,7 +82,7 @@ Mesh load(const Device& device, const Slicing& slicing, const Plan& plan, unsign
                       {"huge", 12 * plan.columns.size() > kCachedBytes},
                       {"listens", nodes == 1 ? 0 : listens},
                       {"recorded", recorded},
-{"kept", kept},
+                      {"kept", kept},
                       {"batch", batch},
                       {"batches", narrow || plan.most_elements > batch * threads}},
                      deadline);

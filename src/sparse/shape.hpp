@@ -10,6 +10,7 @@ namespace reside::sparse {
 /// Those that were asked for, or else the fastest number.
 unsigned nodes_for(const DeviceInfo& device, const Slicing& slicing, std::optional<unsigned> asked);
 
-Mesh load(const Device& device, const Slicing& slicing, const Plan& plan, unsigned recorded, Seconds deadline);
+Mesh load(const Device& device, const Slicing& slicing, const Plan& plan, unsigned recorded,
+          Seconds deadline);
 
 }  // namespace reside::sparse

@@ -38,11 +38,12 @@ std::vector<Cell> plain_loop(std::vector<Cell> cells, Extents extents,
                              const std::vector<unsigned>& marks, int steps) {
   std::vector<Cell> next(cells.size());
   for (int turn = 0; turn < steps * int{Case::kRules}; ++turn, cells.swap(next)) {
-    for (int i = 0; Cell & cell : next) {
-      const PlainAt<Case> at{cells.data(),
-                             extents,
-                             {i / extents[2] / extents[1], i / extents[2] % extents[1], i % extents[2]},
-                             turn / int{Case::kRules}};
+    for (int i = 0; Cell& cell : next) {
+      const PlainAt<Case> at{
+          cells.data(),
+          extents,
+          {i / extents[2] / extents[1], i / extents[2] % extents[1], i % extents[2]},
+          turn / int{Case::kRules}};
       cell = turn % Case::kRules == 0 ? Case::template rule<0>(at, marks)
                                       : Case::template rule<1>(at, marks);
       ++i;
@@ -60,7 +61,8 @@ struct Sample {
     std::mt19937 random(seed);
     const double longest = std::pow(most_cells, 1.0 / Case::kAxes);
     for (unsigned axis = 0; axis < Case::kAxes; ++axis) {
-      extents[axis] = 1 + static_cast<int>(random() % static_cast<unsigned>(random() % 4 == 0 ? 6 : longest));
+      extents[axis] =
+          1 + static_cast<int>(random() % static_cast<unsigned>(random() % 4 == 0 ? 6 : longest));
       shape.extents.push_back(extents[axis]);
     }
     steps = static_cast<int>(random() % 24);
@@ -79,8 +81,9 @@ struct Sample {
   }
 
   bool is_solved_by(const std::vector<Cell>& found) const {
-    return std::ranges::equal(std::as_bytes(std::span(found)),
-                              std::as_bytes(std::span<const Cell>(plain_loop<Case>(cells, extents, marks, steps))));
+    return std::ranges::equal(
+        std::as_bytes(std::span(found)),
+        std::as_bytes(std::span<const Cell>(plain_loop<Case>(cells, extents, marks, steps))));
   }
 
   Extents extents{1, 1, 1};
@@ -113,24 +116,31 @@ class Stencils : public OnEachDevice {
     each_case([&]<class Case>(Case /*like*/, unsigned number) {
       unsigned seed = 0;
       for (const auto& [nodes, spare] :
-           {std::pair<unsigned, std::optional<std::size_t>>{pick(1U, 40U), {}}, {11, {}}, {9, 6144}, {10, 0}}) {
+           {std::pair<unsigned, std::optional<std::size_t>>{pick(1U, 40U), {}},
+            {11, {}},
+            {9, 6144},
+            {10, 0}}) {
         reside::Program program = cases_program(device(), nodes, spare);
         program.manifest().floats = floats;
         reside::Mesh mesh = device().load(program, {{"number", number}}, reside::Seconds(100));
         for (int repeat = 0; repeat < 5; ++repeat) {
           const Sample<Case> sample(++seed + 100 * number, most_cells);
           const auto field = sample.field_on(device(), repeat == 0);
-          EXPECT_EQ(mesh.submit("run", field, device().upload(sample.marks), sample.steps).wait().template as<int>(),
+          EXPECT_EQ(mesh.submit("run", field, device().upload(sample.marks), sample.steps)
+                        .wait()
+                        .template as<int>(),
                     sample.steps);
           ASSERT_TRUE(sample.is_solved_by(field.download()))
-              << testing::PrintToString(sample.extents) << ", " << sample.steps << " steps, seed " << seed;
+              << testing::PrintToString(sample.extents) << ", " << sample.steps << " steps, seed "
+              << seed;
         }
       }
     });
   }
 
   static reside::Mesh runs(unsigned nodes = 3) {
-    return device().load(test_program("stencil_runs", nodes, 2, "view_bytes = 2048\nshared_bytes = 4"));
+    return device().load(
+        test_program("stencil_runs", nodes, 2, "view_bytes = 2048\nshared_bytes = 4"));
   }
 };
 
@@ -147,7 +157,8 @@ TEST_P(Stencils, StopOnAReduction) {
         change = 0;
         for (const unsigned parity : {0, 1}) {
           for (std::size_t i = parity; i < x.size(); i += 2) {
-            const float next = 0.5F * ((i == 0 ? 1 : x[i - 1]) + (i + 1 == x.size() ? 1 : x[i + 1]));
+            const float next =
+                0.5F * ((i == 0 ? 1 : x[i - 1]) + (i + 1 == x.size() ? 1 : x[i + 1]));
             const double own = std::abs(next - std::exchange(x[i], next));
             change = by_sum ? change + own : std::max(change, own);
           }
@@ -190,7 +201,8 @@ TEST_P(Stencils, HandOutEveryFrameOnceAndInOrder) {
 TEST_P(Stencils, MistakesAreFaultsThatNameTheLine) {
   reside::Mesh mesh = runs();
   const auto fault_of = [&](const char* task, const auto&... arguments) {
-    std::string message = message_of<reside::Fault>([&] { mesh.submit(task, arguments...).wait(); });
+    std::string message =
+        message_of<reside::Fault>([&] { mesh.submit(task, arguments...).wait(); });
     mesh.reset();
     return message;
   };
@@ -201,9 +213,11 @@ TEST_P(Stencils, MistakesAreFaultsThatNameTheLine) {
   EXPECT_EQ(mesh.submit("reach", x, -2, 0).wait().as<unsigned>(), 7);
   EXPECT_THAT(fault_of("reach", x, -3, 0),
               AllOf(HasSubstr("offset -3 on axis 0, and the radius is 2"), line("offset")));
-  EXPECT_THAT(fault_of("reach", x, 1, 1 << 20), AllOf(HasSubstr("raise scratch_bytes"), line("call")));
+  EXPECT_THAT(fault_of("reach", x, 1, 1 << 20),
+              AllOf(HasSubstr("raise scratch_bytes"), line("call")));
   EXPECT_THAT(fault_of("relax", x, 5, 0, 0.0), HasSubstr("are 1 or more"));
-  EXPECT_THAT(fault_of("film", device().allocate<int>(500), 1, 1, 0), HasSubstr("raise view_bytes"));
+  EXPECT_THAT(fault_of("film", device().allocate<int>(500), 1, 1, 0),
+              HasSubstr("raise view_bytes"));
   mesh.set_deadline(reside::Seconds(0.2));
   EXPECT_THAT(fault_of("film", device().allocate<int>(200), 9, 1, 0), HasSubstr("deadline"));
 }

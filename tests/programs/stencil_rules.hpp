@@ -74,7 +74,9 @@ struct Case {
     return all[axis % kAxes];
   }
 
-  static constexpr Cell outside(unsigned axis) { return cell_of<Cell>(0.5F, scramble(Seed + axis)); }
+  static constexpr Cell outside(unsigned axis) {
+    return cell_of<Cell>(0.5F, scramble(Seed + axis));
+  }
 
   /// The first two are opposite corners of the box.
   static constexpr int offset(unsigned tap, unsigned axis) {

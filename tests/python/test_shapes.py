@@ -8,7 +8,7 @@ import pytest
 from numpy.lib.stride_tricks import as_strided
 
 import reside
-from support import ARRAYS
+from support import ARRAYS, REPOSITORY
 
 
 class Framework(NamedTuple):
@@ -180,3 +180,26 @@ def test_check_takes_views_and_names() -> None:
     finding = reside.check(ARRAYS, tasks, device="cpu", schedules=2).finding
     assert finding is not None
     assert (finding.kind, finding.ticket) == ("race", 2)
+
+
+def test_a_stencil_hands_out_frames_of_structs(device: reside.Device) -> None:
+    cells = np.zeros((37, 50), [("u", "f4"), ("v", "f4")])
+    cells["u"], cells["v"] = np.random.default_rng(1).random((2, *cells.shape)) / 2
+    feed, kill = np.float32(0.04), np.float32(0.06)
+    with reside.load(REPOSITORY / "examples/gray_scott", device=device) as mesh:
+        ticket = mesh.react(device.upload(cells), 10, 3, feed, kill)
+        frames = list(reside.frames(ticket, cells.shape, cells.dtype))
+
+    def around(a):
+        return np.roll(a, 1, 0) + np.roll(a, -1, 0) + np.roll(a, 1, 1) + np.roll(a, -1, 1) - 4 * a
+
+    u, v = cells["u"], cells["v"]
+    assert len(frames) == 3
+    for frame in frames:
+        for _ in range(3):
+            reaction = u * v * v
+            u, v = (
+                u + 0.16 * around(u) - reaction + feed * (1 - u),
+                v + 0.08 * around(v) + reaction - (feed + kill) * v,
+            )
+        assert (frame["u"].tobytes(), frame["v"].tobytes()) == (u.tobytes(), v.tobytes())

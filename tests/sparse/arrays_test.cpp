@@ -135,7 +135,9 @@ TEST_P(SolverArrays, ARefusedUpdateNamesTheCauseAndChangesNothing) {
       {[](Given& a) { --a.starts.back(); }, "must rise from 0"},
       {[](Given& a) { a.values.pop_back(); }, "indices for"},
       {[](Given& a) { a = Given(sparse::poisson_matrix(11)); }, "another pattern"},
-      {[](Given& a) { a.columns[0] = 0, a.columns[a.starts[12] + 3] = a.columns[a.starts[12] + 4] = 12; },
+      {[](Given& a) {
+         a.columns[0] = 0, a.columns[a.starts[12] + 3] = a.columns[a.starts[12] + 4] = 12;
+       },
        "another pattern"}};
   sparse::Solver solver(device(), shifted(1));
   const std::vector<double> b = noise(kRows, 3);

@@ -148,7 +148,8 @@ TEST_P(ConjugateGradients, JudgesTheXThatItReturns) {
     EXPECT_LE(matrix.residual(b, solution.x), 1e-8) << start;
     EXPECT_EQ(solver.solve(b, {}, solution.x).iterations, 0) << start;
   }
-  EXPECT_THAT(message_of([&] { solver.solve(b, {}, std::array{1.0}); }), HasSubstr("the start has 1 values"));
+  EXPECT_THAT(message_of([&] { solver.solve(b, {}, std::array{1.0}); }),
+              HasSubstr("the start has 1 values"));
 }
 
 TEST_P(ConjugateGradients, TakesRoundingNoiseInOneTriangleOnAnyNodes) {

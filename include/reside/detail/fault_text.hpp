@@ -132,13 +132,14 @@ inline Fault recorded_fault(const Signals& signals, const FaultSetting& setting)
                   "\n  The output must begin where the input does, with elements of the same size, "
                   "or lie apart from it.");
     case Cause::workspace_size:
-      return make(Fault::Kind::usage, " has too small a workspace", place, "\n  It needs ", a,
-                  " bytes, and has ", b,
-                  ". Pass the array as an argument of the task, or raise scratch_bytes to its size.");
+      return make(
+          Fault::Kind::usage, " has too small a workspace", place, "\n  It needs ", a,
+          " bytes, and has ", b,
+          ". Pass the array as an argument of the task, or raise scratch_bytes to its size.");
     case Cause::stencil_offset:
       return make(Fault::Kind::access, " reached past a stencil's radius", place, who,
-                  " used the offset ", static_cast<i64>(a), " on axis ", c, ", and the radius is ", b,
-                  ".\n  Raise R in reside::stencil<R>.");
+                  " used the offset ", static_cast<i64>(a), " on axis ", c, ", and the radius is ",
+                  b, ".\n  Raise R in reside::stencil<R>.");
     case Cause::block_shape:
     case Cause::none: break;
   }

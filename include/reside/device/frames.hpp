@@ -7,7 +7,8 @@
 namespace reside {
 
 /// Queues a copy of the array in the view, of which it takes all from byte `offset` on, a multiple
-/// of 128. The host gets it from `take_frame`. It waits while the queue is full, so no frame is lost.
+/// of 128. The host gets it from `take_frame`. It waits while the queue is full, so no frame is
+/// lost.
 ///
 /// Callers: every thread of the grid, with the same arguments.
 /// Ordering: the copy has what any thread wrote before it, and the array may change after it.
@@ -31,7 +32,8 @@ RESIDE_DEVICE void send_frame(Grid& grid, MdSpan<T, N> array, detail::usize offs
     sent = atomic<kLoad, kRelaxed, Scope::system>(&queue.sent);
     const bool is_like_before = atomic<kLoad, kRelaxed, Scope::system>(&queue.frame_bytes) == bytes;
     const auto has_room = [&] {
-      return sent - atomic<kLoad, kAcquire, Scope::system>(&queue.taken) < (is_like_before ? slots : 1);
+      return sent - atomic<kLoad, kAcquire, Scope::system>(&queue.taken) <
+             (is_like_before ? slots : 1);
     };
     grid.node().wait_until(has_room, site);
   }

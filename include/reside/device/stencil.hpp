@@ -58,7 +58,8 @@ RESIDE_DEVICE int stencil(Grid& grid, MdSpan<Cell, D> field, detail::Index steps
 }
 
 template <int R, class Cell, class... Parts>
-RESIDE_DEVICE int stencil(Grid& grid, Span<Cell> field, detail::Index steps, const Parts&... parts) {
+RESIDE_DEVICE int stencil(Grid& grid, Span<Cell> field, detail::Index steps,
+                          const Parts&... parts) {
   return stencil<R>(grid, MdSpan<Cell, 1>(field.data(), field.size()), steps, parts...);
 }
 

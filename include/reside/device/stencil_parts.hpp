@@ -32,8 +32,8 @@ struct Until {
   Op op;
 };
 
-/// After every `steps` steps, all threads call `action(steps so far)`, with the field up to date. The
-/// action may use collectives, and change the field. If it returns false, the run stops.
+/// After every `steps` steps, all threads call `action(steps so far)`, with the field up to date.
+/// The action may use collectives, and change the field. If it returns false, the run stops.
 template <class Action>
 struct Every {
   RESIDE_DEVICE Every(int every, Action what) : steps(every), action(what) {}

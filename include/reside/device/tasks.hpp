@@ -34,7 +34,8 @@ struct Types {};
 /// What the host passes ahead of a task's own arguments. workspace.hpp specialises it.
 template <class Scope>
 struct HiddenArguments {
-  static constexpr Declared kDeclared = kSame<Scope, Grid> ? Declared::grid_task : Declared::node_task;
+  static constexpr Declared kDeclared =
+      kSame<Scope, Grid> ? Declared::grid_task : Declared::node_task;
   static constexpr u32 kWords = 0;
   static RESIDE_DEVICE void take(Scope& /*scope*/, const u64* /*words*/) {}
 };
@@ -78,8 +79,7 @@ struct Task<Function, Result (*)(Scope&, Parameters...)> {
   }
 
   static RESIDE_DEVICE constexpr Declaration describe(const char* name, u32 index) {
-    Declaration out =
-        declare(name, Hidden::kDeclared, {});
+    Declaration out = declare(name, Hidden::kDeclared, {});
     if constexpr (!kSame<Result, void>) {
       static_assert(kScalar<Result> != Scalar::other, "a task returns a number, a bool or nothing");
       out.type = {kScalar<Result>, Form::value, sizeof(Result)};
@@ -95,8 +95,8 @@ struct Task<Function, Result (*)(Scope&, Parameters...)> {
     if constexpr (kSame<Result, void>) {
       invoke<Function, Hidden::kWords>(Types<Parameters...>{}, words, extra, scope);
     } else {
-      result =
-          bit_cast<Bits<Result>>(invoke<Function, Hidden::kWords>(Types<Parameters...>{}, words, extra, scope));
+      result = bit_cast<Bits<Result>>(
+          invoke<Function, Hidden::kWords>(Types<Parameters...>{}, words, extra, scope));
     }
     Access::retire(scope);
     return result;

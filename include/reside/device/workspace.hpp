@@ -7,15 +7,17 @@
 namespace reside {
 namespace detail {
 
+RESIDE_DEVICE Array<u64, kWorkspaceWords>& workspace_words() {
+  return arch::node_local<Array<u64, kWorkspaceWords>, kWorkspaceLocal>();
+}
+
 template <>
 struct HiddenArguments<Grid> {
   static constexpr Declared kDeclared = Declared::workspace_task;
-  static constexpr u32 kWords = Parameter<Span<u8>>::kWords;
+  static constexpr u32 kWords = kWorkspaceWords;
 
   static RESIDE_DEVICE void take(Grid& grid, const u64* words) {
-    if (grid.node().leader()) {
-      arch::node_local<Array<u64, kWords>, kWorkspaceLocal>() = {words[0], words[1]};
-    }
+    if (grid.node().leader()) workspace_words() = {words[0], words[1], words[2]};
     grid.node().sync();
   }
 };
@@ -27,20 +29,20 @@ struct HiddenArguments<Grid> {
 template <class T>
 RESIDE_DEVICE Span<T> workspace(Grid& /*grid*/, detail::usize count, Site site = Site()) {
   using namespace detail;
-  const Span<u8> all =
-      Parameter<Span<u8>>::read(arch::node_local<Array<u64, 2>, kWorkspaceLocal>().items);
-  if (count > all.size() / sizeof(T)) fail(Cause::workspace_size, site, count * sizeof(T), all.size());
+  const Span<u8> all = Parameter<Span<u8>>::read(workspace_words().items);
+  if (count > all.size() / sizeof(T))
+    fail(Cause::workspace_size, site, count * sizeof(T), all.size());
   return {reinterpret_cast<T*>(all.data()), count};
 }
 
-/// What the manifest leaves of the node's shared memory, aligned to 128 bytes. It starts undefined
+/// What the manifest leaves of this node's shared memory, aligned to 128 bytes. It starts undefined
 /// in each task, and may be empty.
 template <class T>
-RESIDE_DEVICE Span<T> spare_shared(Node& /*node*/) {
+RESIDE_DEVICE Span<T> spare_shared(Grid& /*grid*/) {
   using namespace detail;
-  const Resources& mesh = node_resources();
-  return {reinterpret_cast<T*>(arch::shared_memory() + padded_bytes(on_chip_bytes(mesh))),
-          mesh.spare_bytes / sizeof(T)};
+  return {
+      reinterpret_cast<T*>(arch::shared_memory() + padded_bytes(on_chip_bytes(node_resources()))),
+      static_cast<usize>(workspace_words()[2]) / sizeof(T)};
 }
 
 }  // namespace reside

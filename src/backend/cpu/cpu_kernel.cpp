@@ -74,8 +74,7 @@ class CpuKernel final : public Kernel {
   void launch(unsigned nodes, const Launch& launch, std::optional<Stream> /*stream*/) override {
     std::vector<FiberNode*> active(launch.one_task_nodes != 0 ? launch.one_task_nodes : nodes);
     while (nodes_.size() < active.size())
-      nodes_.emplace_back(nodes_.size(), nodes, warps_, launch_bytes(launch.resources),
-                          hooks_.get());
+      nodes_.emplace_back(nodes_.size(), nodes, warps_, on_chip_bytes(launch), hooks_.get());
     for (std::size_t node = 0; node < active.size(); ++node) active[node] = &nodes_[node];
     launches_.add([this, active, launch] { run(active, launch); });
   }

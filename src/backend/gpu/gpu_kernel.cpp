@@ -55,7 +55,7 @@ class GpuKernel final : public Kernel {
     if (context_.deferred_frees) lock = context_.deferred_frees->lock_for_launch();
     void* argument = const_cast<Launch*>(&launch);
     api_.check(api_.launch_cooperative(function_, nodes, 1, 1, threads_, 1, 1,
-                                       static_cast<unsigned>(launch_bytes(launch.resources)),
+                                       static_cast<unsigned>(on_chip_bytes(launch)),
                                        stream ? stream->handle() : stream_, &argument),
                "launch the mesh");
   }

@@ -10,8 +10,8 @@ namespace krylov = reside::krylov;
 namespace sparse = reside::sparse;
 using reside::Span;
 
-RESIDE_CONSTANT(unsigned, method, 0);  // 0 for CG, 1 for BiCGStab and 2 for GMRES.
-RESIDE_CONSTANT(bool, cycles, false);  // Or else the preconditioner is `weights` alone.
+RESIDE_CONSTANT(unsigned, method, 0);    // 0 for CG, 1 for BiCGStab and 2 for GMRES.
+RESIDE_CONSTANT(bool, cycles, false);    // Or else the preconditioner is `weights` alone.
 RESIDE_CONSTANT(unsigned, recorded, 0);  // The iterations for whose residuals there is room.
 
 struct Matrices {
@@ -115,6 +115,7 @@ RESIDE_TASK(solve)(reside::Grid& grid, Span<const unsigned> starts, Span<const u
       grid, one_of<method>(krylov::Cg{}, krylov::BiCgStab{}, krylov::Gmres{restart}), apply, b, x,
       work, {tolerance, max_iterations},
       one_of<cycles>(weigh, Cycle{grid, all, levels, weights.data(), vectors.data()}), report);
-  if (grid.leader()) solution[b.size() + sparse::kIterations] = static_cast<double>(result.iterations);
+  if (grid.leader())
+    solution[b.size() + sparse::kIterations] = static_cast<double>(result.iterations);
   return static_cast<unsigned>(result.ending);
 }

@@ -15,9 +15,9 @@ using reside::WholeWarp;
 using sparse::Sums;
 using sparse::Terms;
 
-RESIDE_CONSTANT(unsigned, kept, 0);    // How many of the five vectors are in shared memory.
-RESIDE_CONSTANT(unsigned, batch, 1);   // Rows whose loads go out together.
-RESIDE_CONSTANT(bool, batches, true);  // Whether a thread may have more rows than that.
+RESIDE_CONSTANT(unsigned, kept, 0);      // How many of the five vectors are in shared memory.
+RESIDE_CONSTANT(unsigned, batch, 1);     // Rows whose loads go out together.
+RESIDE_CONSTANT(bool, batches, true);    // Whether a thread may have more rows than that.
 RESIDE_CONSTANT(unsigned, recorded, 0);  // The iterations for whose residuals there is room.
 
 /// The tables are those of protocol.hpp, as words. `inverse_diagonal` and `all_b` have each node's

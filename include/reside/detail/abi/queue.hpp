@@ -168,7 +168,6 @@ struct Resources {
   u32 shared_bytes;
   u32 param;
   u32 kept_bytes;
-  u32 spare_bytes;  ///< On the chip, behind both, for a program with a workspace.
   u8* parked;  ///< Each node's kept memory, between launches.
 };
 
@@ -179,12 +178,6 @@ RESIDE_ANYWHERE constexpr usize on_chip_bytes(usize shared_bytes, usize kept_byt
 }
 RESIDE_ANYWHERE constexpr usize on_chip_bytes(const Resources& resources) {
   return on_chip_bytes(resources.shared_bytes, resources.kept_bytes);
-}
-
-/// With the spare bytes.
-RESIDE_ANYWHERE constexpr usize launch_bytes(const Resources& resources) {
-  return resources.spare_bytes == 0 ? on_chip_bytes(resources)
-                                    : padded_bytes(on_chip_bytes(resources)) + resources.spare_bytes;
 }
 
 /// The kernel's argument.
@@ -199,10 +192,21 @@ struct Launch {
 
   /// For `check`, if not 0: this many nodes run the task `first_ticket`, and the kernel ends.
   u32 one_task_nodes;
+  u32 spare_bytes;  ///< On the chip, behind the kept memory, for a program with a workspace.
   u64 lone_number;  ///< From 1, or 0 in a graph.
   Call lone_call;
   const u64* lone_extra;  ///< In host memory, for a kernel on the CPU.
 };
+
+/// All that a node has on the chip.
+RESIDE_ANYWHERE constexpr usize on_chip_bytes(const Launch& launch) {
+  const usize own = on_chip_bytes(launch.resources);
+  return launch.spare_bytes == 0 ? own : padded_bytes(own) + launch.spare_bytes;
+}
+
+/// Ahead of a task's own arguments, if it has a workspace: its address and size, and the spare
+/// bytes.
+constexpr u32 kWorkspaceWords = 3;
 
 /// A GPU's kernel takes the extra words of `lone_call` in its argument, as many as its tasks need.
 /// The host's Launch is always the start of the largest, and the driver copies what the kernel

@@ -16,7 +16,7 @@
 #ifdef __clang__
 #define RESIDE_INDEPENDENT _Pragma("clang loop vectorize(assume_safety)")
 #else
-#define RESIDE_INDEPENDENT _Pragma("GCC ivdep")
+#define RESIDE_INDEPENDENT _Pragma("omp simd")
 #endif
 
 namespace reside::detail::arch {

@@ -43,7 +43,13 @@ RESIDE_DEVICE Point<D> unflatten(Integer index, Point<D> extents) {
   return at;
 }
 
-RESIDE_DEVICE constexpr int divide_up(int amount, int parts) { return (amount + parts - 1) / parts; }
+RESIDE_DEVICE constexpr int divide_up(int amount, int parts) {
+  return (amount + parts - 1) / parts;
+}
+
+RESIDE_DEVICE constexpr int round_up(int amount, int step) {
+  return divide_up(amount, step) * step;
+}
 
 /// From `low` on, and below `high`.
 template <u32 D>
@@ -105,7 +111,8 @@ template <u32 D, class Visit>
 RESIDE_DEVICE void each_part_between(Box<D> outer, Box<D> inner, Visit visit) {
   RESIDE_NO_UNROLL
   for (u32 cut = 0; cut < D; ++cut) {
-    const auto low = point<D>([&](u32 axis) { return axis < cut ? inner.low[axis] : outer.low[axis]; });
+    const auto low =
+        point<D>([&](u32 axis) { return axis < cut ? inner.low[axis] : outer.low[axis]; });
     const auto gap = point<D>([&](u32 axis) { return axis == cut ? inner.extents()[axis] : 0; });
     const auto extents = point<D>([&](u32 axis) {
       return axis < cut ? inner.extents()[axis] : outer.extents()[axis] - gap[axis];

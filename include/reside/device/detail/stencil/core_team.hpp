@@ -9,7 +9,14 @@ namespace reside::detail::stencils {
 class Team {
  public:
   static constexpr bool kCopiesRows = true;
-  static constexpr Costs costs() { return {0.015F, 30, 50, 0.15F, 30000, 0.5F}; }
+
+  /// Rows are updated in whole, aligned vectors, so the first and the last may overlap others.
+  template <class Cell>
+  static constexpr int kRowMultiple = sizeof(Cell) == 1   ? 32
+                                      : sizeof(Cell) == 2 ? 16
+                                                          : 8;
+
+  static constexpr Costs costs() { return {0.015F, 10, 50, 0.3F, 30000, 0.5F}; }
 
   Team(Grid& grid, Site /*site*/) : grid_(grid) {}
 
@@ -37,7 +44,8 @@ class Team {
     const usize share = (count + grid_.nodes() - 1) / grid_.nodes();
     const usize first = lesser(share * grid_.node().index(), count);
     Walk<D> cell(extents, first, 1);
-    for (usize left = lesser(share, count - first); left != 0; --left, cell.next()) visit(cell.at());
+    for (usize left = lesser(share, count - first); left != 0; --left, cell.next())
+      visit(cell.at());
   }
 
   template <class Cell, u32 D, class Read, class Write>
@@ -46,36 +54,44 @@ class Team {
   }
 
   template <class Cell, u32 D>
-  struct Updater {
-    Updater(const Team& /*team*/, Box<D> /*largest*/, Box<D> /*smallest*/) {}
+  class Updater {
+   public:
+    Updater(const Team& /*team*/, Box<D> tile, Box<D> /*largest*/, Box<D> /*smallest*/)
+        : aligned_(tile.low[D - 1]) {}
 
     /// `compute` and `write` must hold copies of what they need: the compiler has to assume that a
     /// store changes whatever they only refer to.
     template <class Compute, class Write>
-    __attribute__((noinline, flatten)) void operator()(Box<D> region, Compute compute, Write write) const {
+    __attribute__((noinline, flatten)) void operator()(Box<D> region, Compute compute,
+                                                       Write write) const {
       const Compute own_compute = compute;
       const Write own_write = write;
       const int width = region.extents()[D - 1];
+      const int head = (aligned_ - region.low[D - 1]) & (kRun - 1);
       each_row(region.extents(), [&](Point<D> row) {
         const auto update = [&](int column) {
           const auto at = point<D>(
               [&](u32 axis) { return region.low[axis] + (axis == D - 1 ? column : row[axis]); });
-          own_write(at, own_compute(at));
+          own_write(at, Point<D>{}, own_compute(at, Point<D>{}));
         };
         if (width < kRun) {
           for (int column = 0; column < width; ++column) update(column);
           return;
         }
-        for (int next = 0; next < width; next += kRun) {
-          const int first = lesser(next, width - kRun);
+        const auto run = [&](int first, int count) {
           RESIDE_INDEPENDENT
-          for (int k = 0; k < kRun; ++k) update(first + k);
-        }
+          for (int k = 0; k < (count & -kRun); ++k) update(first + k);
+        };
+        if (head != 0) run(0, kRun);
+        run(head, width - head);
+        if ((width - head) % kRun != 0) run(width - kRun, kRun);
       });
     }
 
-    /// Only a loop with a constant count becomes vectors, so a row's last run overlaps another.
-    static constexpr int kRun = sizeof(Cell) == 1 ? 32 : 16;
+   private:
+    static constexpr int kRun = kRowMultiple<Cell>;
+
+    int aligned_;  ///< A column that starts a vector.
   };
 
  private:

@@ -67,8 +67,9 @@ struct Domain {
   }
 
   RESIDE_DEVICE Point<D> clamped(Point<D> at) const {
-    return point<D>(
-        [&](u32 axis) { return wraps(axis) ? at[axis] : min(max(at[axis], 0), extents[axis] - 1); });
+    return point<D>([&](u32 axis) {
+      return wraps(axis) ? at[axis] : min(max(at[axis], 0), extents[axis] - 1);
+    });
   }
 
   /// The value at any point. Unless `Far`, it is at most one extent outside.

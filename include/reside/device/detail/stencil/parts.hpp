@@ -47,7 +47,8 @@ RESIDE_DEVICE Domain<Cell, D> domain_of(MdSpan<Cell, D> field, Site site, const 
         domain.edges[axis] = kSame<T, Periodic>  ? Edge::periodic
                              : kSame<T, Nearest> ? Edge::nearest
                                                  : Edge::constant;
-        if constexpr (!kOneOf<T, Periodic, Nearest>) domain.constants[axis] = static_cast<Cell>(part.cell);
+        if constexpr (!kOneOf<T, Periodic, Nearest>)
+          domain.constants[axis] = static_cast<Cell>(part.cell);
       }
       ++given;
     }
@@ -72,7 +73,9 @@ template <int Rules, class Choose>
 class Turn {
  public:
   RESIDE_DEVICE Turn(const Choose& choose, i64 done)
-      : choose_(choose), step_(static_cast<int>(done / Rules)), rule_(static_cast<int>(done % Rules)) {}
+      : choose_(choose),
+        step_(static_cast<int>(done / Rules)),
+        rule_(static_cast<int>(done % Rules)) {}
 
   RESIDE_DEVICE int step() const { return step_; }
   RESIDE_DEVICE void next() { skip(1); }
@@ -106,7 +109,8 @@ RESIDE_DEVICE i64 next_stop(i64 done, i64 total, int rules, Site site, const Par
   const auto consider = [&]<class T>(const T& part) {
     if constexpr (kPart<T> == Part::until || kPart<T> == Part::every) {
       if (part.steps < 1)
-        reside_assertion_failed("the steps of an Until or an Every are 1 or more", site.file, site.line);
+        reside_assertion_failed("the steps of an Until or an Every are 1 or more", site.file,
+                                site.line);
       const i64 early = kPart<T> == Part::until ? rules : 0;
       const i64 wait = until_due(done + 1, part.steps, rules) - early;
       stop = lesser(stop, done + 1 + (wait < 0 ? 0 : wait));

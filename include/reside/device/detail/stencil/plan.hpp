@@ -8,12 +8,12 @@ namespace reside::detail::stencils {
 
 /// Estimates, in cycles of one node.
 struct Costs {
-  float update;    ///< For each byte of a tile's cell, and each unit of a star's points.
-  float row;       ///< For each row of a tile that is updated.
-  float meeting;   ///< For each update of a tile.
-  float traffic;   ///< For each byte between a tile and device memory.
-  float barrier;   ///< For each exchange.
-  float untiled;   ///< As `update`, straight from device memory.
+  float update;   ///< For each byte of a tile's cell, and each unit of a star's points.
+  float row;      ///< For each row of a tile that is updated.
+  float meeting;  ///< For each update of a tile.
+  float traffic;  ///< For each byte between a tile and device memory.
+  float barrier;  ///< For each exchange.
+  float untiled;  ///< As `update`, straight from device memory.
 };
 
 template <u32 D>
@@ -32,12 +32,12 @@ struct Plan {
   float cost = INFINITY;  ///< Of an application.
 };
 
-template <int R, class Cell, u32 D>
+template <int R, class Cell, u32 D, class Team>
 class Planner {
  public:
   /// A tile with its halo has at most `room` cells. `run` is the applications between two stops.
-  RESIDE_DEVICE Planner(const Domain<Cell, D>& domain, Costs costs, u32 nodes, int room, i64 run)
-      : domain_(domain), costs_(costs), nodes_(nodes), room_(room), run_(run) {}
+  RESIDE_DEVICE Planner(const Domain<Cell, D>& domain, u32 nodes, int room, i64 run)
+      : domain_(domain), nodes_(nodes), room_(room), run_(run) {}
 
   /// Callers: every thread of the node. All nodes find the same.
   RESIDE_DEVICE Plan<D> best(Node& node, Site site) const {
@@ -56,7 +56,9 @@ class Planner {
   static constexpr float kWork = sizeof(Cell) * (2.0F * D * R + 1);
 
   /// 1, 2, 3, 4, 6, 8, 12, 16 and so on.
-  static RESIDE_DEVICE int ladder(u32 rung) { return (3 - static_cast<int>(rung % 2)) << (rung + 1) / 2 >> 1; }
+  static RESIDE_DEVICE int ladder(u32 rung) {
+    return (3 - static_cast<int>(rung % 2)) << (rung + 1) / 2 >> 1;
+  }
 
   RESIDE_DEVICE float untiled_cost() const {
     float cells = 1;
@@ -90,9 +92,11 @@ class Planner {
     u64 across = 1;
     RESIDE_UNROLL
     for (u32 axis = 1; axis < D; ++axis) {
-      const u32 rung = axis == D - 1 ? number / kDepths % kWidths + 3 : number / kDepths / kWidths + 1;
+      const u32 rung =
+          axis == D - 1 ? number / kDepths % kWidths + 3 : number / kDepths / kWidths + 1;
       divide(plan, axis, divide_up(extents[axis], ladder(rung)));
-      longest /= span(axis, plan.shape[axis], halo, R);
+      longest /= round_up(span(axis, plan.shape[axis], halo, R),
+                          axis == D - 1 ? Team::template kRowMultiple<Cell> : 1);
       across *= plan.counts[axis];
     }
     longest = longest >= span(0, extents[0], halo, R) ? extents[0] : longest - 2 * halo;
@@ -127,7 +131,7 @@ class Planner {
   }
 
   const Domain<Cell, D>& domain_;
-  Costs costs_;
+  Costs costs_ = Team::costs();
   u32 nodes_;
   int room_;
   i64 run_;

@@ -1,8 +1,8 @@
 // Takes a field through its steps, in passes between the caller's array and the workspace.
 //
 // A pass loads each tile with its halo, takes up to `depth` applications of the rules on the chip,
-// stores the tile's core to the other array, and ends in a grid barrier. If every tile has a node of
-// its own, it stays on the chip, and only its rim and its halo move.
+// stores the tile's core to the other array, and ends in a grid barrier. If every tile has a node
+// of its own, it stays on the chip, and only its rim and its halo move.
 #pragma once
 
 #include <reside/device/detail/stencil/tile.hpp>
@@ -23,9 +23,8 @@ class Sweep {
         domain_(domain),
         field_(field),
         spare_(dense(workspace<Cell>(grid, field.size(), site).data())),
-        memory_(spare_shared<Slot<Cell>>(grid.node())),
-        plan_(Planner<R, Cell, D>(domain, Team::costs(), grid.nodes(),
-                                  static_cast<int>(memory_.size() / 2), run)
+        memory_(spare_shared<Slot<Cell>>(grid)),
+        plan_(Planner<R, Cell, D, Team>(domain, grid.nodes(), Tile<R, Cell, D>::room(memory_), run)
                   .best(grid.node(), site)) {
     grid.sync(site);
   }
@@ -70,7 +69,8 @@ class Sweep {
     if constexpr (kSame<Op, Sum>) {
       usize cells = 1;
       for (const int extent : domain_.extents.items) cells *= extent;
-      return grid_.sum_over(cells, [&](usize i) { return at(unflatten(i, domain_.extents)); }, site_);
+      return grid_.sum_over(
+          cells, [&](usize i) { return at(unflatten(i, domain_.extents)); }, site_);
     } else {
       double own = Op::identity(0.0);
       if (team_.is_member())

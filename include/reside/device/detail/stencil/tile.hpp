@@ -22,14 +22,19 @@ struct alignas(Cell) alignas(lesser(sizeof(Cell) & -sizeof(Cell), usize{16})) Sl
 template <int R, class Cell, u32 D>
 class Tile {
  public:
-  /// `memory` has room for two copies of the core with a halo for `depth` applications. `copy` is 0,
-  /// or that of an earlier tile whose cells it takes over.
+  /// The most cells of a tile, with its halo and its padding.
+  static RESIDE_DEVICE int room(Span<Slot<Cell>> memory) {
+    return static_cast<int>(memory.size() / 2) & -Team::kRowMultiple<Cell>;
+  }
+
+  /// `memory` has room for two copies of the core with a halo for `depth` applications. `copy` is
+  /// 0, or that of an earlier tile whose cells it takes over.
   RESIDE_DEVICE Tile(const Team& team, const Domain<Cell, D>& domain, Span<Slot<Cell>> memory,
                      Box<D> core, int depth, int copy)
       : team_(team),
         domain_(domain),
         memory_(memory.data()),
-        half_(static_cast<int>(memory.size() / 2)),
+        half_(room(memory)),
         now_(copy),
         core_(core),
         halo_(depth * R),
@@ -41,8 +46,9 @@ class Tile {
   RESIDE_DEVICE void load(const Field<Cell, D>& field, bool whole) {
     Box<D> there = whole ? core_.emptied() : core_;
     if (whole && copies_rows(field)) {
-      there = {point<D>([&](u32 axis) { return max(layout_.box.low[axis], 0); }),
-               point<D>([&](u32 axis) { return min(layout_.box.high[axis], domain_.extents[axis]); })};
+      there = {
+          point<D>([&](u32 axis) { return max(layout_.box.low[axis], 0); }),
+          point<D>([&](u32 axis) { return min(layout_.box.high[axis], domain_.extents[axis]); })};
       copy_rows<true>(field, there);
     }
     each_part_between(layout_.box, there, [&](Point<D> extents, auto place) {
@@ -63,7 +69,8 @@ class Tile {
     }
     const Box<D> kept = whole ? core_.emptied() : core_.shrunk(halo_);
     each_part_between(core_, kept, [&](Point<D> extents, auto place) {
-      team_.each(extents, [&](Point<D> at) { field[place(at)] = now()[layout_.index(place(at))].cell; });
+      team_.each(extents,
+                 [&](Point<D> at) { field[place(at)] = now()[layout_.index(place(at))].cell; });
     });
   }
 
@@ -71,19 +78,21 @@ class Tile {
   template <class Turn>
   RESIDE_DEVICE void advance(Turn turn, int count) {
     const auto reach = [&](int left) { return core_.grown(left * R); };
-    const Team::Updater<Cell, D> update(team_, domain_.clipped(reach(count - 1), 0), core_);
+    const Team::Updater<Cell, D> update(team_, layout_.box, domain_.clipped(reach(count - 1), 0),
+                                        core_);
     for (int left = count - 1; left >= 0; --left, turn.next()) {
       const Box<D> region = domain_.clipped(reach(left), 0);
       turn.with_rule([&](const auto& rule) {
         const auto compute = [rule, domain = domain_, layout = layout_, step = turn.step(),
-                              cells = now()](Point<D> at) {
-          const Slot<Cell>* own = cells + layout.index(at);
-          return apply<R>(rule, domain, at, step,
-                          [&](Point<D> offsets) { return own[layout.distance(offsets)].cell; });
+                              cells = now()](Point<D> low, Point<D> within) {
+          return apply<R>(rule, domain, plus(low, within), step, [&](Point<D> offsets) {
+            return (cells + layout.index(low))[layout.distance(plus(within, offsets))].cell;
+          });
         };
-        update(region, compute, [layout = layout_, cells = next()](Point<D> at, const Cell& cell) {
-          cells[layout.index(at)] = {cell};
-        });
+        update(region, compute,
+               [layout = layout_, cells = next()](Point<D> low, Point<D> within, const Cell& cell) {
+                 (cells + layout.index(low))[layout.distance(within)] = {cell};
+               });
       });
       now_ = half_ - now_;
       team_.sync();
@@ -94,10 +103,14 @@ class Tile {
  private:
   /// The box's cells lie in C order.
   struct Layout {
+    RESIDE_DEVICE int pitch(u32 axis) const {
+      return round_up(box.extents()[axis], axis == D - 1 ? Team::kRowMultiple<Cell> : 1);
+    }
+
     RESIDE_DEVICE int distance(Point<D> offsets) const {
       int sum = offsets[0];
       RESIDE_UNROLL
-      for (u32 axis = 1; axis < D; ++axis) sum = sum * box.extents()[axis] + offsets[axis];
+      for (u32 axis = 1; axis < D; ++axis) sum = sum * pitch(axis) + offsets[axis];
       return sum;
     }
 
