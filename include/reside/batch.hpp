@@ -3,8 +3,7 @@
 
 #include <array>
 #include <ranges>
-#include <reside/buffer.hpp>
-#include <reside/ticket.hpp>
+#include <reside/pipe.hpp>
 
 namespace reside {
 
@@ -21,7 +20,7 @@ concept StructArgument =
 
 }  // namespace detail
 
-/// A number, an enum, a struct or a buffer, for the length of one call.
+/// A number, an enum, a struct, a buffer or a pipe, for the length of one call.
 class Argument {
  public:
   // NOLINTBEGIN(google-explicit-constructor)
@@ -37,6 +36,7 @@ class Argument {
   Argument(const T& value) : Argument(*type_of<T>().layout, std::addressof(value)) {}
 
   Argument(const RawBuffer& buffer) : buffer_(&buffer) {}
+  Argument(const RawPipe& pipe) : pipe_(&pipe) {}
   // NOLINTEND(google-explicit-constructor)
 
   /// A struct whose type is known only at run time.
@@ -46,6 +46,7 @@ class Argument {
   friend struct detail::Internals;
   Value value_;
   const RawBuffer* buffer_ = nullptr;
+  const RawPipe* pipe_ = nullptr;
   const StructLayout* layout_ = nullptr;
   const void* bytes_ = nullptr;
 };

@@ -19,6 +19,7 @@ struct Manifest {
   };
 
   enum class Floats { ieee, ftz };
+  enum class Policy { on_demand, periodic, continuous };
 
   std::string name;
   std::string source;
@@ -34,6 +35,8 @@ struct Manifest {
   Constants constants;
   std::vector<std::string> backends;
   std::size_t kept_bytes = 0;
+  Policy policy = Policy::on_demand;
+  double hz = 0;
 };
 
 /// The tasks and constants of a compiled program.
@@ -48,6 +51,7 @@ struct Interface {
     std::vector<Parameter> parameters;  ///< After the Node& or Grid&.
     Type result;
     unsigned index = 0;
+    bool can_serve = false;
     bool has_workspace = false;
   };
 

@@ -1,16 +1,19 @@
 // A program that is loaded on a device.
 #pragma once
 
+#include <limits>
 #include <reside/batch.hpp>
 #include <reside/compile.hpp>
 #include <reside/interruptible_waits.hpp>
+#include <reside/service.hpp>
 
 namespace reside {
 namespace detail {
 class MeshVersions;
 }
 
-constexpr Seconds kDefaultDeadline{10};
+/// As a rate: each run starts when the one before has ended.
+constexpr double kContinuously = std::numeric_limits<double>::infinity();
 
 /// The host's side of the view. It keeps its bytes alive, and they are the mesh's until an upgrade
 /// changes view_bytes. get and set are atomic, may be used while tasks run, and throw Error for an
@@ -112,6 +115,30 @@ class Mesh {
     launch(stream, task, std::span<const Argument>(all));
   }
 
+  /// Runs a node task for each record of a pipe, in order, with no host in between. The first
+  /// argument is that pipe, and the task gets the record in its place. Once the pipe is closed and
+  /// empty, the pipes that the task sends to are closed too, unless another service sends to them.
+  Service serve(std::string_view task, std::span<const Argument> arguments);
+
+  template <TaskArgument... Arguments>
+  Service serve(std::string_view task, const RawPipe& input, const Arguments&... arguments) {
+    const std::array<Argument, 1 + sizeof...(Arguments)> all{Argument(input), Argument(arguments)...};
+    return serve(task, std::span<const Argument>(all));
+  }
+
+  /// Runs a task `hz` times a second by the device's clock, or kContinuously.
+  Service repeat(double hz, std::string_view task, std::span<const Argument> arguments);
+
+  template <TaskArgument... Arguments>
+  Service repeat(double hz, std::string_view task, const Arguments&... arguments) {
+    const std::array<Argument, sizeof...(Arguments)> all{Argument(arguments)...};
+    return repeat(hz, task, std::span<const Argument>(all));
+  }
+
+  /// The same as the manifest's `policy` says, for the one task without parameters, or a C
+  /// program's op 0.
+  Service repeat();
+
   /// Waits until every task and launch so far has ended. Throws Fault if the mesh has faulted.
   void drain();
 
@@ -132,6 +159,9 @@ class Mesh {
   /// one and other constants. If it throws, the mesh and its view are as they were.
   void upgrade(const Program& program, const Constants& constants = {});
   void upgrade(const Constants& constants);
+
+  /// An upgrade to the program and the constants from before the latest upgrade or rollback.
+  void rollback();
 
   /// Lets the kernel exit as soon as the tasks so far have ended. The next submit launches it
   /// again.

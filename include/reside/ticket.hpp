@@ -11,6 +11,8 @@ namespace reside {
 
 using Seconds = std::chrono::duration<double>;
 
+constexpr Seconds kDefaultDeadline{10};
+
 namespace detail {
 class Engine;
 

@@ -38,6 +38,7 @@ struct RunOptions {
   std::string device = "auto";
   std::vector<std::string> tasks;
   std::optional<double> deadline;
+  std::optional<double> seconds;  ///< For run.
   std::string view_file;
   std::string trace_file;
   std::string schedules;  ///< For check, like the rest.

@@ -181,11 +181,14 @@ void dispatch(int argc, char** argv, Output& output) {
       .add_option("--target", target,
                   "cpu, or a GPU's, such as sm_90 or gfx942 (default: the best device's)")
       ->type_name("TARGET");
-  add_run_options(
-      add_command("run",
-                  "Load a program, run tasks in order, and print results, counters and fields",
-                  sanitized(run_program)),
-      program, run);
+  CLI::App& run_command =
+      add_command("run", "Load a program, run tasks in order, and print results, counters and fields",
+                  sanitized(run_program));
+  add_run_options(run_command, program, run);
+  run_command
+      .add_option("--seconds", run.seconds, "After the tasks, repeat it for this long, as its policy says")
+      ->check(CLI::NonNegativeNumber.description(""))
+      ->type_name("S");
   CLI::App& check = add_command("check",
                                 "Run tasks under several schedules and on the GPU, to find races, "
                                 "deadlocks and stray accesses",

@@ -27,6 +27,8 @@ void run_task(const Device& device, const Interface::Task& task, const TaskReque
   std::vector<Argument> arguments;
   for (const TaskRequest::Item& item : request.arguments) {
     const std::size_t i = arguments.size();
+    if (i < task.parameters.size() && is_pipe(task.parameters[i]))
+      refuse("the task {} takes a pipe, which only C++ and Python can connect", to_string(task));
     if (const auto* list = std::get_if<std::vector<Value>>(&item)) {
       if (i >= task.parameters.size() ||
           (task.parameters[i].form == Form::value && task.parameters[i].layout == nullptr)) {
@@ -51,6 +53,16 @@ void run_task(const Device& device, const Interface::Task& task, const TaskReque
     entry["buffers"].push_back(std::move(all));
     output.say(fmt::format("  argument {} = {}", position + 1, start));
   }
+}
+
+void repeat_for(Mesh& mesh, Seconds time, Output& output) {
+  const Service service = mesh.repeat();
+  service.wait_for(time);
+  service.stop();
+  mesh.drain();
+  const auto [runs, missed] = service.counts();
+  output.say(fmt::format("{} runs in {} s, and {} missed ticks", runs, time.count(), missed));
+  output.json.update({{"runs", runs}, {"missed", missed}});
 }
 
 /// The files that `run` and `check` write.
@@ -190,6 +202,7 @@ void run_program(const ProgramOptions& program_options, const RunOptions& option
     job.run_tasks(
         device, mesh,
         [&](auto task, auto arguments) { return mesh.submit(task, arguments).wait(); }, output);
+    if (options.seconds) repeat_for(mesh, Seconds(*options.seconds), output);
   } catch (const Fault& fault) {
     // What the program left behind helps to find the bug, unless the device itself is lost.
     if (fault.kind() != Fault::Kind::device) report_state(mesh, job.files, output);

@@ -107,6 +107,22 @@ void read_constants(Manifest& manifest, const toml::node& value) {
   }
 }
 
+void read_policy(Manifest& manifest, const toml::node& value) {
+  using enum Manifest::Policy;
+  static const std::map<std::string, Manifest::Policy> all{
+      {"on_demand", on_demand}, {"periodic", periodic}, {"continuous", continuous}};
+  const auto found = all.find(lower_case(text(value)));
+  if (found == all.end())
+    refuse(R"(it must be "on_demand", "periodic" or "continuous", not "{}")", text(value));
+  manifest.policy = found->second;
+}
+
+void read_hz(Manifest& manifest, const toml::node& value) {
+  if (!value.is_number()) refuse("it must be a number, without quotes");
+  manifest.hz = value.value_or(0.0);
+  check_rate(manifest.hz);
+}
+
 using Reader = void (*)(Manifest&, const toml::node&);
 
 const std::map<std::string_view, Reader>& readers() {
@@ -135,11 +151,8 @@ const std::map<std::string_view, Reader>& readers() {
          const std::int64_t abi = integer(v, -kAnySize, kAnySize);
          if (abi != 6) refuse("abi = {} is not supported; only 6 is", abi);
        }},
-      {"policy",
-       [](Manifest&, const toml::node& v) {
-         if (lower_case(text(v)) != "on_demand")
-           refuse(R"(policy = "{}" is not supported; only "on_demand" is)", text(v));
-       }},
+      {"policy", read_policy},
+      {"hz", read_hz},
   };
   return all;
 }
@@ -184,7 +197,14 @@ Value parse_setting(std::string_view text) {
   }
 }
 
+void check_rate(double hz) {
+  constexpr double kHighest = 1e7;
+  if (!(hz > 0 && hz <= kHighest)) refuse("a rate must be above 0 and at most 10^7 Hz, not {}", hz);
+}
+
 void check_manifest(const Manifest& manifest) {
+  if (manifest.policy == Manifest::Policy::periodic && manifest.hz == 0)
+    refuse("policy = \"periodic\" needs hz in program.toml, such as hz = 100");
   const unsigned nodes = manifest.nodes.value_or(1);
   if (nodes < 1 || nodes > kMaxNodes)
     refuse("nodes must be from 1 to {}, not {}", kMaxNodes, nodes);

@@ -15,4 +15,7 @@ Value parse_setting(std::string_view text);
 /// Checks the limits that hold on every device, since the caller may have changed any value.
 void check_manifest(const Manifest& manifest);
 
+/// Throws Error for a rate that no task can have.
+void check_rate(double hz);
+
 }  // namespace reside::detail

@@ -33,6 +33,21 @@ void ParameterFit::check(const StructLayout& given) const {
                   true);
 }
 
+void ParameterFit::check(const PipeState& pipe, const Backend& backend, bool input) const {
+  const bool has_fields = wanted_.layout != nullptr && pipe.record.layout != nullptr;
+  const bool same = pipe.record.scalar == wanted_.scalar && pipe.record.bytes == wanted_.bytes;
+  if (!(input ? wanted_.form == Form::value : is_pipe(wanted_)) || !(same || has_fields))
+    mismatch("a pipe of " + to_string(pipe.record));
+  if (has_fields) check(*pipe.record.layout);
+  if (const Backend& home = Internals::storage(pipe.memory())->backend(); &home != &backend)
+    mismatch(fmt::format("a pipe on {}, while the mesh is on {}", home.info().id, backend.info().id));
+  const bool sends = wanted_.form == Form::sender;
+  if (pipe.ends == (sends ? PipeEnds::from_host : PipeEnds::to_host))
+    refuse_argument(fmt::format("is a pipe that only the host can {}", sends ? "send to" : "receive from"));
+  if (wanted_.form == Form::receiver && pipe.is_served)
+    refuse_argument("is a pipe that a service takes all records from. Stop that first");
+}
+
 Axes ParameterFit::without_struct_axes(const RawBuffer& buffer) const {
   const Type number = buffer.element();
   if (number.scalar != Scalar::u8 && !is_all_of(*wanted_.layout, number.scalar)) {
@@ -96,7 +111,7 @@ Axes ParameterFit::check(const RawBuffer& buffer, const Backend& backend) const 
   const bool folds = wanted_.scalar == Scalar::other && element.scalar != Scalar::other;
   const bool has_fields = wanted_.layout != nullptr && element.layout != nullptr;
   const bool same = element.scalar == wanted_.scalar && element.bytes == wanted_.bytes;
-  if (wanted_.form == Form::value || !(same || folds || has_fields))
+  if (wanted_.form == Form::value || is_pipe(wanted_) || !(same || folds || has_fields))
     mismatch("a buffer of " + to_string(element));
   if (has_fields) check(*element.layout);
   if (const Backend& home = storage->backend(); &home != &backend) {

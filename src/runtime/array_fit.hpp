@@ -3,7 +3,7 @@
 
 #include <reside/compile.hpp>
 
-#include "runtime/storage.hpp"
+#include "runtime/pipe_state.hpp"
 
 namespace reside::detail {
 
@@ -19,6 +19,9 @@ class ParameterFit {
 
   /// For a struct by value.
   void check(const StructLayout& given) const;
+
+  /// For a Sender or a Receiver, or for the record of a service whose `input` the pipe is.
+  void check(const PipeState& pipe, const Backend& backend, bool input) const;
 
   [[noreturn]] void mismatch(const std::string& got) const;
 

@@ -3,6 +3,7 @@
 
 #include "compile/build.hpp"
 #include "runtime/memory_wait.hpp"
+#include "runtime/pipe_state.hpp"
 
 namespace reside::detail {
 
@@ -32,6 +33,10 @@ struct Internals {
   /// Null for a number or a struct. Its axes() and footprint() say where its elements lie.
   static const RawBuffer* buffer(const Argument& argument) { return argument.buffer_; }
 
+  /// Null unless it is a pipe.
+  static const RawPipe* pipe(const Argument& argument) { return argument.pipe_; }
+  static PipeState& state(const RawPipe& pipe) { return *pipe.state_; }
+
   /// Null unless it is a struct.
   static const StructLayout* layout(const Argument& argument) { return argument.layout_; }
   static const void* struct_bytes(const Argument& argument) { return argument.bytes_; }
@@ -46,7 +51,10 @@ template <class Visit>
 void Request::each_buffer(const Visit& visit) const {
   for (const Argument& argument : arguments) {
     if (const RawBuffer* buffer = Internals::buffer(argument)) visit(Internals::storage(*buffer));
+    if (const RawPipe* pipe = Internals::pipe(argument))
+      visit(Internals::storage(Internals::state(*pipe).memory()));
   }
+  if (service != nullptr) visit(Internals::storage(*service));
   if (workspace) visit(Internals::storage(*workspace));
 }
 

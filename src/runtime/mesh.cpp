@@ -1,4 +1,5 @@
 // The public handles: Mesh, Ticket, Stream and Batch.
+#include "compile/unit.hpp"
 #include "runtime/mesh_versions.hpp"
 #include "runtime/trace.hpp"
 #include "support/text.hpp"
@@ -11,25 +12,6 @@ using detail::Engine;
 using detail::Outcome;
 using detail::refuse;
 using detail::Request;
-
-/// Returns nothing, and queues nothing, after a wait of `timeout`.
-std::optional<Ticket> submit_within(detail::MeshVersions& versions, Request& request,
-                                    Seconds timeout) {
-  for (detail::MemoryWait wait;; versions.await_change()) {
-    std::shared_ptr<Engine> engine = versions.engine();
-    versions.check(*engine, request);
-    Outcome* outcome = nullptr;
-    std::uint64_t number = 0;
-    std::span<Request> requests(&request, 1);
-    const Dispatched end = dispatch(versions.scheduler(), *engine, requests, timeout, wait,
-                                    [&](Outcome& made, std::uint64_t ticket) {
-                                      outcome = &made;
-                                      number = ticket;
-                                    });
-    if (outcome != nullptr) return Engine::ticket(std::move(engine), *outcome, number);
-    if (end == Dispatched::timed_out) return std::nullopt;
-  }
-}
 
 }  // namespace
 
@@ -53,13 +35,10 @@ Ticket::Status Ticket::status(Seconds timeout) const {
 void Ticket::cancel() const { engine_->cancel(number_, number_ + 1); }
 void Stream::wait(const Ticket& ticket) const { ticket.engine_->precede(*this, ticket.number_); }
 
-/// `arguments` point into `structs`, and into `buffers`, which therefore never grows.
 struct Batch::Entry {
   TaskOptions options;
   std::string task;
-  std::vector<RawBuffer> buffers;
-  std::vector<std::vector<std::byte>> structs;
-  std::vector<Argument> arguments;
+  detail::OwnedArguments arguments;
 };
 
 struct Batch::Tasks {
@@ -75,20 +54,9 @@ Batch::~Batch() = default;
 void Batch::add(const TaskOptions& options, std::string_view task,
                 std::span<const Argument> arguments) {
   if (!tasks_) tasks_ = std::make_unique<Tasks>();
-  Entry& entry = tasks_->entries.emplace_back(Entry{options, std::string(task), {}, {}, {}});
-  entry.buffers.reserve(arguments.size());
-  for (const Argument& argument : arguments) {
-    if (const RawBuffer* buffer = detail::Internals::buffer(argument)) {
-      entry.arguments.emplace_back(entry.buffers.emplace_back(*buffer));
-    } else if (const StructLayout* layout = detail::Internals::layout(argument)) {
-      const auto* bytes = static_cast<const std::byte*>(detail::Internals::struct_bytes(argument));
-      entry.arguments.emplace_back(*layout,
-                                   entry.structs.emplace_back(bytes, bytes + layout->bytes).data());
-    } else {
-      entry.arguments.push_back(argument);
-    }
-  }
-  tasks_->requests.emplace_back(entry.options, entry.task, entry.arguments);
+  const Entry& entry = tasks_->entries.emplace_back(
+      Entry{options, std::string(task), detail::OwnedArguments(arguments)});
+  tasks_->requests.emplace_back(entry.options, entry.task, entry.arguments.all());
   tickets_.reserve(tasks_->requests.capacity());
 }
 
@@ -111,13 +79,13 @@ Mesh::~Mesh() {
 Ticket Mesh::submit(const TaskOptions& options, std::string_view task,
                     std::span<const Argument> arguments) {
   Request request(options, task, arguments);
-  return submit_within(*versions_, request, Seconds::max()).value();
+  return versions_->submit(request, Seconds::max()).value();
 }
 
 std::optional<Ticket> Mesh::try_submit(const TaskOptions& options, std::string_view task,
                                        std::span<const Argument> arguments) {
   Request request(options, task, arguments);
-  return submit_within(*versions_, request, Seconds::zero());
+  return versions_->submit(request, Seconds::zero());
 }
 
 void Mesh::submit(Batch& batch) {
@@ -147,6 +115,28 @@ void Mesh::launch(Stream stream, std::string_view task, std::span<const Argument
   }
 }
 
+Service Mesh::serve(std::string_view task, std::span<const Argument> arguments) {
+  return versions_->services().start(task, arguments, std::nullopt);
+}
+
+Service Mesh::repeat(double hz, std::string_view task, std::span<const Argument> arguments) {
+  return versions_->services().start(task, arguments, hz);
+}
+
+Service Mesh::repeat() {
+  const std::shared_ptr<Engine> engine = versions_->engine();
+  const Manifest& manifest = engine->manifest();
+  if (manifest.policy == Manifest::Policy::on_demand)
+    refuse(R"(the program runs on demand. To repeat it, set policy = "periodic" or "continuous" in program.toml.)");
+  const double hz = manifest.policy == Manifest::Policy::periodic ? manifest.hz : kContinuously;
+  if (detail::is_c(manifest)) return repeat(hz, "task", 0, 0);
+  const auto& tasks = engine->interface().tasks;
+  const auto is_bare = [](const Interface::Task& task) { return task.parameters.empty(); };
+  if (const auto count = std::ranges::count_if(tasks, is_bare); count != 1)
+    refuse("the policy is for the program's one task without parameters, but it has {}", count);
+  return repeat(hz, std::ranges::find_if(tasks, is_bare)->name);
+}
+
 void Mesh::drain() { versions_->drain(); }
 
 void Mesh::finish() {
@@ -162,6 +152,7 @@ void Mesh::upgrade(const Program& program, const Constants& constants) {
   versions_->upgrade(&program, constants);
 }
 void Mesh::upgrade(const Constants& constants) { versions_->upgrade(nullptr, constants); }
+void Mesh::rollback() { versions_->rollback(); }
 void Mesh::park() { versions_->engine()->park(); }
 
 void Mesh::set_park_delay(Seconds delay) {

@@ -52,6 +52,7 @@ MeshVersions::MeshVersions(Backend& backend, const Program& program, const Const
 // NOLINTNEXTLINE(bugprone-exception-escape): only if wording a fault runs out of memory.
 MeshVersions::~MeshVersions() {
   if (!present_.engine->state().closed() && std::uncaught_exceptions() <= exceptions_at_load_) {
+    services_.ask_to_end();
     // Lone launches need neither the Mesh nor the caller.
     Engine::Backlog tickets = present_.engine->backlog();
     tickets.lone_launch = 0;
@@ -78,6 +79,23 @@ std::unique_lock<std::mutex> MeshVersions::lock_for_change() {
   return lock;
 }
 
+std::optional<Ticket> MeshVersions::submit(Request& request, Seconds timeout) {
+  for (MemoryWait wait;; await_change()) {
+    std::shared_ptr<Engine> present = engine();
+    check(*present, request);
+    Outcome* outcome = nullptr;
+    std::uint64_t number = 0;
+    std::span<Request> requests(&request, 1);
+    const Dispatched end = dispatch(scheduler_, *present, requests, timeout, wait,
+                                    [&](Outcome& made, std::uint64_t ticket) {
+                                      outcome = &made;
+                                      number = ticket;
+                                    });
+    if (outcome != nullptr) return Engine::ticket(std::move(present), *outcome, number);
+    if (end == Dispatched::timed_out) return std::nullopt;
+  }
+}
+
 void MeshVersions::drain() {
   const std::shared_ptr<Engine> present = engine();
   present->drain(present->backlog());
@@ -94,11 +112,13 @@ void MeshVersions::drain() {
 void MeshVersions::close() {
   if (inherited()) return;
   const InterruptibleWaits not_under_the_lock(nullptr);
-  const std::scoped_lock lock(change_mutex_);
-  if (present_.engine->state().closed()) return;
-  present_.engine->seal();
-  present_.engine->stop_tickets(kClosed);
-  retire(present_);
+  services_.ask_to_end();
+  if (const std::scoped_lock lock(change_mutex_); !present_.engine->state().closed()) {
+    present_.engine->seal();
+    present_.engine->stop_tickets(kClosed);
+    retire(present_);
+  }
+  services_.await_end();
   workspace_.release();
 }
 
@@ -164,17 +184,29 @@ void MeshVersions::reset() {
   change_to(version_, true);
 }
 
-void MeshVersions::upgrade(const Program* program, Constants constants) {
+std::unique_lock<std::mutex> MeshVersions::lock_for_upgrade() {
   if (InterruptibleWaits::active()) {
     const std::shared_ptr<Engine> present = engine();
     present->drain(present->backlog());
   }
+  return lock_for_change();
+}
+
+void MeshVersions::upgrade(const Program* program, Constants constants) {
+  const auto lock = lock_for_upgrade();
   const InterruptibleWaits not_under_the_lock(nullptr);
-  const auto lock = lock_for_change();
   if (program == nullptr) constants.insert(version_.constants.begin(), version_.constants.end());
   Version next = compile(program != nullptr ? *program : version_.program, constants);
   change_to(next, false);
-  version_ = std::move(next);
+  earlier_ = std::exchange(version_, std::move(next));
+}
+
+void MeshVersions::rollback() {
+  const auto lock = lock_for_upgrade();
+  const InterruptibleWaits not_under_the_lock(nullptr);
+  if (!earlier_) refuse("the mesh has had no upgrade, so there is nothing to roll back to");
+  change_to(*earlier_, false);
+  std::swap(version_, *earlier_);
 }
 
 void MeshVersions::change_to(const Version& version, bool cancels) {
@@ -197,6 +229,7 @@ void MeshVersions::change_to(const Version& version, bool cancels) {
     }
     const bool keeps_view = manifest.view_bytes == view.size();
     next = load(version, mode, keeps_view ? old->loaded().view_memory() : nullptr);
+    services_.require_fit(*next.engine);
     next.engine->loaded().set_counters(carried_counters(*old, manifest));
     if (!keeps_view)
       std::ranges::copy(view.first(std::min(view.size(), manifest.view_bytes)),

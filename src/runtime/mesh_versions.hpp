@@ -2,6 +2,7 @@
 #pragma once
 
 #include "runtime/dispatch.hpp"
+#include "runtime/services.hpp"
 #include "runtime/supervisor.hpp"
 #include "runtime/workspace.hpp"
 
@@ -30,6 +31,9 @@ class MeshVersions {
     engine.check(request, task);
   }
 
+  /// Returns nothing, and queues nothing, after a wait of `timeout`.
+  std::optional<Ticket> submit(Request& request, Seconds timeout);
+
   /// For a caller that found the engine sealed. Throws Error if the mesh is closed.
   void await_change() { static_cast<void>(lock_for_change()); }
 
@@ -40,12 +44,14 @@ class MeshVersions {
 
   Backend& backend() const { return backend_; }
   DeviceScheduler& scheduler() const { return scheduler_; }
+  Services& services() { return services_; }
   MeshSettings& settings() const { return *settings_; }
 
   void reset();
 
   /// Without a program, `constants` are added to the present ones.
   void upgrade(const Program* program, Constants constants);
+  void rollback();
 
  private:
   struct Version {
@@ -62,6 +68,7 @@ class MeshVersions {
   };
 
   std::unique_lock<std::mutex> lock_for_change();
+  std::unique_lock<std::mutex> lock_for_upgrade();
   Version compile(const Program& program, const Constants& constants) const;
   Running load(const Version& version, const MeshMode& mode, std::shared_ptr<void> view);
   void run_init(Engine& engine);
@@ -77,6 +84,8 @@ class MeshVersions {
   Workspace workspace_{backend_};
   std::mutex change_mutex_;
   Version version_;
+  std::optional<Version> earlier_;
+  Services services_{*this};
   mutable SpinLock engine_mutex_;
   Running present_;  ///< Changing its engine takes both locks.
   std::vector<std::weak_ptr<Engine>>

@@ -28,6 +28,11 @@ u64 number_word(const Interface::Task& task, std::size_t index, const Value& val
   return *bits;
 }
 
+u32 words_of(const Type& parameter) {
+  if (parameter.form == Form::value) return (parameter.bytes + 7) / 8;
+  return is_pipe(parameter) ? kPipeWords : std::max(2U, 1 + 2 * parameter.rank);
+}
+
 void check_pin(const Interface::Task& task, unsigned node, unsigned nodes) {
   if (task.grid) refuse("the task {} runs on every node, so it can't be pinned", to_string(task));
   if (node >= nodes)
@@ -47,12 +52,12 @@ u64 deadline_in_ns(Seconds deadline) {
 
 ArgumentNeeds::ArgumentNeeds(const Interface& interface) {
   const auto add = [&](const Interface::Task& task) {
-    u32 arrays = task.has_workspace ? 1 : 0;
-    u32 words = kWorkspaceWords * arrays;
+    // A service also holds its state and its input.
+    u32 arrays = (task.has_workspace ? 1 : 0) + (task.can_serve ? 2 : 0);
+    u32 words = (task.has_workspace ? kWorkspaceWords : 0) + (task.can_serve ? 1 : 0);
     for (const Type& parameter : task.parameters) {
-      const bool is_array = parameter.form != Form::value;
-      arrays += is_array ? 1 : 0;
-      words += is_array ? std::max(2U, 1 + 2 * parameter.rank) : (parameter.bytes + 7) / 8;
+      arrays += parameter.form != Form::value ? 1 : 0;
+      words += words_of(parameter);
     }
     buffers = std::max(buffers, arrays);
     extra_words = extra_words || words > kCallArguments;
@@ -81,6 +86,9 @@ void Request::pack(const Interface::Task& for_task, const Backend& backend, unsi
     if (words < kCallWords) call.header |= word >> 63 << words;
     ++words;
   };
+  const u64 state = service != nullptr ? reinterpret_cast<std::uintptr_t>(service->address()) : 0;
+  has_buffers = service != nullptr;
+  if (task->can_serve) add(state);
   if (task->has_workspace) {
     has_buffers = true;
     add(reinterpret_cast<std::uintptr_t>(workspace->address()));
@@ -110,6 +118,14 @@ void Request::pack(const Interface::Task& for_task, const Backend& backend, unsi
         add(axis.byte_stride);
       }
       if (wanted.rank == 0) add(count);
+    } else if (const RawPipe* pipe = Internals::pipe(arguments[i])) {
+      const PipeState& connected = Internals::state(*pipe);
+      ParameterFit(*task, i).check(connected, backend, serves_pipe && i == 0);
+      has_buffers = true;
+      const auto end = std::bit_cast<std::array<u64, kPipeWords - 1>>(connected.on_device());
+      // The device puts each record in place of a service's input.
+      for (u32 k = 0; k < words_of(wanted); ++k)
+        add(!is_pipe(wanted) ? 0 : k < end.size() ? end[k] : serves_pipe ? state : 0);
     } else if (const StructLayout* layout = Internals::layout(arguments[i])) {
       if (wanted.form != Form::value) ParameterFit(*task, i).mismatch("a struct");
       ParameterFit(*task, i).check(*layout);

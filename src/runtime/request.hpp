@@ -48,6 +48,10 @@ struct Request {
   std::string_view name;
   std::span<const Argument> arguments;
 
+  /// For a slice of a service: its ServiceState, and whether the first argument is its input.
+  const RawBuffer* service = nullptr;
+  bool serves_pipe = false;
+
   /// Set before `pack`, if the task has a workspace.
   std::shared_ptr<const RawBuffer> workspace;
   u32 spare_bytes = 0;

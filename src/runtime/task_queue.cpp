@@ -82,7 +82,7 @@ Outcome& TaskQueue::push(const Request& request, u64 launch, TicketSet& follows,
                          const TicketSet& named, bool cancelled) {
   Outcome& outcome = outcomes_.take();
   outcome.holders.store(1, std::memory_order_relaxed);
-  outcome.type = request.task->result.scalar;
+  outcome.type = request.service != nullptr ? Scalar::u64 : request.task->result.scalar;
   outcome.state = State::pending;
   outcome.cancel_asked = cancelled;
   outcome.has_buffers = request.has_buffers;

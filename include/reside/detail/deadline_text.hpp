@@ -69,6 +69,10 @@ inline std::string deadline_account(const Signals& signals, const FaultSetting& 
                     " waited for a tile. Every thread of the node must fetch it, since the last "
                     "warp makes the copy. ",
                     slow);
+    case Activity::full_pipe:
+      return joined(waiter, " waited for room. Something must receive meanwhile. ", slow);
+    case Activity::empty_pipe:
+      return joined(waiter, " waited for a record. Something must send, or close the pipe. ", slow);
     case Activity::summing:
       return joined(waiter,
                     " was still adding terms. Give the task a longer deadline or more nodes.");

@@ -31,14 +31,17 @@ struct TaskAtGlobalScope;
 template <class... T>
 struct Types {};
 
-/// What the host passes ahead of a task's own arguments. workspace.hpp specialises it.
+// Two headers give tasks hidden words ahead of their arguments. service.hpp completes the first pair
+// here, and workspace.hpp the second.
 template <class Scope>
-struct HiddenArguments {
-  static constexpr Declared kDeclared =
-      kSame<Scope, Grid> ? Declared::grid_task : Declared::node_task;
-  static constexpr u32 kWords = 0;
-  static RESIDE_DEVICE void take(Scope& /*scope*/, const u64* /*words*/) {}
-};
+inline constexpr bool kCanServe = false;
+template <class Scope>
+class Slice;
+
+template <class Scope>
+inline constexpr bool kHasWorkspace = false;
+template <class Scope>
+RESIDE_DEVICE void take_workspace(Scope& scope, const u64* words);
 
 /// Reads the arguments one by one, from word `At` on, and then calls the function with them.
 template <auto Function, u32 At, class... Read>
@@ -68,8 +71,9 @@ struct Task<Function, Result (*)(Scope&, Parameters...)> {
   static_assert(kOneOf<Scope, Node, Grid>,
                 "a task's first parameter is a reside::Node& or a reside::Grid&");
   static constexpr bool kDefined = true;
-  using Hidden = HiddenArguments<Scope>;
-  static constexpr u32 kWords = (Parameter<Parameters>::kWords + ... + Hidden::kWords);
+  static constexpr u32 kServiceWords = kCanServe<Scope> ? 1 : 0;
+  static constexpr u32 kFirst = kServiceWords + (kHasWorkspace<Scope> ? kWorkspaceWords : 0);
+  static constexpr u32 kWords = (Parameter<Parameters>::kWords + ... + kFirst);
   static_assert(kWords <= kArgumentWords,
                 "a task's arguments take at most 125 words: one for a number or for 8 bytes of a "
                 "struct, two for a Span, and for an MdSpan one more than twice its axes");
@@ -79,24 +83,36 @@ struct Task<Function, Result (*)(Scope&, Parameters...)> {
   }
 
   static RESIDE_DEVICE constexpr Declaration describe(const char* name, u32 index) {
-    Declaration out = declare(name, Hidden::kDeclared, {});
+    Declaration out = declare(name, kSame<Scope, Grid> ? Declared::grid_task : Declared::node_task, {});
     if constexpr (!kSame<Result, void>) {
       static_assert(kScalar<Result> != Scalar::other, "a task returns a number, a bool or nothing");
       out.type = {kScalar<Result>, Form::value, sizeof(Result)};
     }
     out.index = index;
+    out.can_serve = kCanServe<Scope>;
+    out.has_workspace = kHasWorkspace<Scope>;
     return out;
+  }
+
+  static RESIDE_DEVICE u64 call(Scope& scope, const u64* words, const u64* extra) {
+    if constexpr (kSame<Result, void>) {
+      invoke<Function, kFirst>(Types<Parameters...>{}, words, extra, scope);
+      return 0;
+    } else {
+      return bit_cast<Bits<Result>>(invoke<Function, kFirst>(Types<Parameters...>{}, words, extra, scope));
+    }
   }
 
   static RESIDE_DEVICE u64 run(const u64* words, const u64* extra) {
     Scope scope = Access::make<Scope>();
-    Hidden::take(scope, words);
+    if constexpr (kHasWorkspace<Scope>) take_workspace(scope, words + kServiceWords);
     u64 result = 0;
-    if constexpr (kSame<Result, void>) {
-      invoke<Function, Hidden::kWords>(Types<Parameters...>{}, words, extra, scope);
+    if constexpr (kCanServe<Scope>) {
+      Slice<Scope> slice(scope, words, extra, kFirst);
+      while (slice.next()) result = call(scope, words, extra);
+      result = slice.result(result);
     } else {
-      result = bit_cast<Bits<Result>>(
-          invoke<Function, Hidden::kWords>(Types<Parameters...>{}, words, extra, scope));
+      result = call(scope, words, extra);
     }
     Access::retire(scope);
     return result;

@@ -12,15 +12,13 @@ RESIDE_DEVICE Array<u64, kWorkspaceWords>& workspace_words() {
 }
 
 template <>
-struct HiddenArguments<Grid> {
-  static constexpr Declared kDeclared = Declared::workspace_task;
-  static constexpr u32 kWords = kWorkspaceWords;
+inline constexpr bool kHasWorkspace<Grid> = true;
 
-  static RESIDE_DEVICE void take(Grid& grid, const u64* words) {
-    if (grid.node().leader()) workspace_words() = {words[0], words[1], words[2]};
-    grid.node().sync();
-  }
-};
+template <class Threads>
+RESIDE_DEVICE void take_workspace(Threads& grid, const u64* words) {
+  if (grid.node().leader()) workspace_words() = {words[0], words[1], words[2]};
+  grid.node().sync();
+}
 
 }  // namespace detail
 

@@ -25,7 +25,7 @@ enum class Scalar : unsigned char {
   bf16,
   other
 };
-enum class Form : unsigned char { value, span, const_span };
+enum class Form : unsigned char { value, span, const_span, sender, receiver };
 
 class StructLayout;
 
@@ -50,7 +50,7 @@ inline constexpr Scalar kScalar = kSame<T, bool>   ? Scalar::boolean
                                   : sizeof(T) == 4 ? (kSigned<T> ? Scalar::i32 : Scalar::u32)
                                                    : (kSigned<T> ? Scalar::i64 : Scalar::u64);
 
-enum class Declared : u32 { nothing, constant, mention, node_task, grid_task, workspace_task };
+enum class Declared : u32 { nothing, constant, mention, node_task, grid_task };
 
 constexpr u32 kNameBytes = 64;
 
@@ -64,6 +64,8 @@ struct Declaration {
   u32 records = 0;
   i64 default_integer = 0;
   double default_real = 0;
+  bool can_serve = false;  ///< The task's first word is the address of a ServiceState, or 0.
+  bool has_workspace = false;  ///< Its next are kWorkspaceWords.
 };
 
 }  // namespace detail

@@ -35,6 +35,7 @@ enum class Cause : u32 {
   wave_at_lock,  ///< detail: a thread of the wave that came to a lock at the same time
   overlap,
   workspace_size,  ///< detail: bytes needed, bytes there
+  closed_pipe,
   stencil_offset,  ///< detail: offset, radius, axis
 };
 
@@ -54,6 +55,8 @@ enum class Activity : u32 {
   ring,
   looping,
   summing,  ///< Between the terms of sum_over.
+  full_pipe,
+  empty_pipe,
 };
 
 /// Tells apart the collectives that may stand on one line.

@@ -7,6 +7,9 @@ namespace reside::detail::arch {
 
 constexpr bool kLanesTakeTurns = false;
 
+/// A thread ends only at a wait or at a loop's poll, so code with neither needs no more.
+struct Uninterrupted {};
+
 template <class IfApart>
 RESIDE_DEVICE void begin_collective(u32 /*tag*/, Site /*site*/, IfApart /*if_apart*/) {}
 template <class T>

@@ -66,6 +66,7 @@ struct CpuThread {
   u32 lanes_set;          ///< The set that the next exchange takes.
   u32 calls = 0;          ///< Of `seldom`.
   volatile bool in_task = false;  ///< A signal's handler reads it.
+  volatile bool uninterrupted = false;  ///< That too.
   CpuCall call{};
   ThreadNotes notes{};
 };

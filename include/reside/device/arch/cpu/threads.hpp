@@ -83,6 +83,21 @@ void pass() {
     reside_services.current()->in_task = Which == Landmark::task_begins;
 }
 
+/// While it exists, the timer doesn't divert this thread, so nothing ends it. These don't nest.
+struct Uninterrupted {
+  Uninterrupted() { mark(true); }
+  ~Uninterrupted() { mark(false); }
+  Uninterrupted(const Uninterrupted&) = delete;
+  Uninterrupted& operator=(const Uninterrupted&) = delete;
+
+ private:
+  static void mark(bool is_so) {
+    __asm__ volatile("" ::: "memory");
+    reside_services.current()->uninterrupted = is_so;
+    __asm__ volatile("" ::: "memory");
+  }
+};
+
 [[noreturn]] inline void exit_thread() {
   reside_services.exit_thread();
   __builtin_unreachable();

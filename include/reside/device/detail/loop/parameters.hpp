@@ -55,18 +55,23 @@ struct Parameter {
   }
 };
 
+template <class Element>
+RESIDE_DEVICE constexpr void describe_elements(TypeWriter& out, Form form, u32 rank) {
+  const u32 first = out.count;
+  write_type<typename Plain<Element>::Type>(out);
+  if (out.records == nullptr) return;
+  out.records[first].type.form = form;
+  out.records[first].type.rank = rank;
+  out.records[first].is_number = kScalar<Element> != Scalar::other;
+}
+
 template <class T, u32 Rank>
 struct ArrayParameter {
   using Element = typename Unqualified<T>::Type;
   static constexpr u32 kWords = Rank == 0 ? 2 : 1 + 2 * Rank;
 
   static RESIDE_DEVICE constexpr void describe(TypeWriter& out) {
-    const u32 first = out.count;
-    write_type<typename Plain<Element>::Type>(out);
-    if (out.records == nullptr) return;
-    out.records[first].type.form = kSame<T, Element> ? Form::span : Form::const_span;
-    out.records[first].type.rank = Rank;
-    out.records[first].is_number = kScalar<Element> != Scalar::other;
+    describe_elements<Element>(out, kSame<T, Element> ? Form::span : Form::const_span, Rank);
   }
 
   static RESIDE_DEVICE auto read(const u64* words) {

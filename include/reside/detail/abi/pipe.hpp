@@ -1,0 +1,97 @@
+// A pipe's layout and protocol, which the host and the device both run. tests/models/pipe.pml models
+// it.
+//
+// Record n lies in slot n % capacity, on lap n / capacity. A slot's stamp is twice the lap while it
+// waits for that record, and one more while it holds it. A sender that finds the tail's slot waiting
+// claims it by moving the tail on, writes the record, and releases the next stamp. Receivers do the
+// same at the head. So the host and the device, whose atomics don't mix, only pass a stamp to and
+// fro: each cursor is updated from one side.
+//
+// Closing sets a bit in the tail, which makes every later claim fail, and then publishes the count.
+#pragma once
+
+#include <reside/detail/abi/base.hpp>
+
+namespace reside {
+
+enum class PipeStatus { done, full, empty, closed };
+
+namespace detail {
+
+constexpr usize kMaxRecordBytes = 512;
+constexpr u64 kClosedTail = u64{1} << 63;
+
+/// On the side of those who update them.
+struct PipeCursors {
+  alignas(128) u64 tail;
+  alignas(128) u64 head;
+};
+
+/// One side's view of a pipe. `Memory` below has `load`, `acquire`, `release`, and `swap(at, old,
+/// new)`, which says whether it did.
+struct PipeEnd {
+  static constexpr usize kFirstSlot = 16;  ///< In words, like the next.
+  static constexpr usize kRecord = 2;
+
+  static RESIDE_ANYWHERE constexpr usize slot_words(usize record_bytes) {
+    return kRecord + (record_bytes + 15) / 16 * 2;
+  }
+
+  /// A record's place.
+  struct Slot {
+    RESIDE_ANYWHERE void* record() const { return stamp + kRecord; }
+
+    u64 number;
+    u64* stamp;
+    u64 waiting;  ///< The stamp before the record is there.
+  };
+
+  RESIDE_ANYWHERE Slot slot(u64 number) const {
+    return {number, shared + kFirstSlot + number % capacity * slot_words(record_bytes),
+            number / capacity * 2};
+  }
+
+  /// Looks for room at the tail, or for a record at the head. `done` means that `found` has it,
+  /// unless another sender or receiver claims it first.
+  template <bool Sends, class Memory>
+  RESIDE_DEVICE PipeStatus peek(Memory memory, Slot& found) const {
+    const u64 at = memory.load(Sends ? &cursors->tail : &cursors->head);
+    if ((at & kClosedTail) != 0) return PipeStatus::closed;
+    found = slot(at);
+    if (memory.acquire(found.stamp) >= found.waiting + (Sends ? 0 : 1)) return PipeStatus::done;
+    if (Sends) return PipeStatus::full;
+    return memory.acquire(shared) == at + 1 ? PipeStatus::closed : PipeStatus::empty;
+  }
+
+  /// If the slot is still free to claim, calls `use(record)` and passes the slot on. Nothing may end
+  /// the thread in between, or else the pipe would be blocked for good.
+  template <bool Sends, class Memory, class Use>
+  RESIDE_DEVICE bool claim(Memory memory, Slot found, Use use) const {
+    if (!memory.swap(Sends ? &cursors->tail : &cursors->head, found.number, found.number + 1))
+      return false;
+    use(found.record());
+    memory.release(found.stamp, found.waiting + (Sends ? 1 : 2));
+    return true;
+  }
+
+  /// Returns false if it must be called again.
+  template <class Memory>
+  RESIDE_DEVICE bool try_close(Memory memory) const {
+    const u64 at = memory.load(&cursors->tail);
+    if (!memory.swap(&cursors->tail, at, at | kClosedTail)) return false;
+    memory.release(shared, (at & ~kClosedTail) + 1);
+    return true;
+  }
+
+  PipeCursors* cursors;
+  u64* shared;  ///< Its first word is 0, or once it is closed, 1 + the count of records.
+  u32 capacity;
+  unsigned short record_bytes;
+  unsigned short in_host_memory;  ///< Whether a GPU reaches `shared` over its bus.
+};
+
+/// A Sender's or a Receiver's argument: a PipeEnd, and the address of the task's ServiceState or 0.
+constexpr u32 kPipeWords = sizeof(PipeEnd) / 8 + 1;
+
+}  // namespace detail
+}  // namespace reside

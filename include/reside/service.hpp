@@ -1,0 +1,37 @@
+// The handle of a task that runs without being called.
+#pragma once
+
+#include <reside/ticket.hpp>
+
+namespace reside {
+namespace detail {
+class RunningService;
+class Services;
+}  // namespace detail
+
+/// It goes on without its handle, and through resets and upgrades, until it is stopped, its pipe is
+/// closed and empty, or its mesh is closed. Any thread may use it.
+class Service {
+ public:
+  struct Counts {
+    std::uint64_t runs = 0;    ///< That have ended.
+    std::uint64_t missed = 0;  ///< Ticks that passed with no run.
+  };
+
+  Counts counts() const;
+
+  /// Whether it has ended within `timeout`. Both throw its mesh's Fault, until the mesh is reset.
+  bool wait_for(Seconds timeout) const;
+  void wait() const { wait_for(Seconds::max()); }
+
+  /// Returns once its last run has ended. Records that it has not served stay in their pipe.
+  void stop() const;
+
+ private:
+  friend class detail::Services;
+  explicit Service(std::shared_ptr<detail::RunningService> running) : running_(std::move(running)) {}
+
+  std::shared_ptr<detail::RunningService> running_;
+};
+
+}  // namespace reside

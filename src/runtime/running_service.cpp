@@ -1,0 +1,148 @@
+#include "runtime/running_service.hpp"
+
+#include "compile/manifest.hpp"
+#include "support/text.hpp"
+
+namespace reside {
+namespace detail {
+namespace {
+
+std::vector<Form> forms_of(const Interface::Task& task) {
+  std::vector<Form> forms;
+  for (const Type& parameter : task.parameters) forms.push_back(parameter.form);
+  return forms;
+}
+
+void require_can_serve(const Interface::Task& task, bool serves_pipe) {
+  if (!task.can_serve) {
+    refuse("the task {} runs only when it is called. Include <reside/device/service.hpp> in its program.",
+           to_string(task));
+  }
+  if (serves_pipe && task.grid)
+    refuse("only a node task can serve a pipe, and {} is a grid task", to_string(task));
+}
+
+}  // namespace
+
+RunningService::RunningService(Backend& backend, const Interface::Task& task,
+                               std::span<const Argument> arguments, std::optional<double> hz)
+    : backend_(backend),
+      task_(task.name),
+      serves_pipe_(!hz),
+      forms_(forms_of(task)),
+      arguments_(arguments),
+      state_(Internals::device_over(backend).allocate<u8>(sizeof(ServiceState))) {
+  require_can_serve(task, serves_pipe_);
+  const auto start = std::make_unique<ServiceState>();
+  if (hz && *hz != kContinuously) {
+    check_rate(*hz);
+    start->hz = *hz;
+  }
+  if (serves_pipe_) {
+    if (arguments.empty() || Internals::pipe(arguments[0]) == nullptr)
+      refuse("the first argument of a service must be the pipe whose records it takes");
+    start->input = Internals::state(*Internals::pipe(arguments[0])).on_device();
+  }
+  for (std::size_t i = 0; i < std::min(arguments.size(), forms_.size()); ++i) {
+    const RawPipe* pipe = Internals::pipe(arguments[i]);
+    if (pipe == nullptr || forms_[i] != Form::sender) continue;
+    if (outputs_.size() == kMaxOutputs) refuse("a service sends to at most {} pipes", kMaxOutputs);
+    outputs_.push_back(&Internals::state(*pipe));
+    start->outputs[start->output_count++] = outputs_.back()->on_device();
+  }
+  backend.copy(state(), start.get(), offsetof(ServiceState, runs));
+}
+
+Request RunningService::request(const TaskOptions& options) const {
+  Request made(options, task_, arguments_.value().all());
+  made.service = &state_;
+  made.serves_pipe = serves_pipe_;
+  return made;
+}
+
+void RunningService::require_suits(const Interface& interface) const {
+  const Interface::Task& task = interface.task(task_);
+  require_can_serve(task, serves_pipe_);
+  if (forms_of(task) != forms_)
+    refuse("the task {} is running as a service with other parameters. Stop that first.", to_string(task));
+}
+
+void RunningService::connect() {
+  if (serves_pipe_ &&
+      Internals::state(*Internals::pipe(arguments_.value().all()[0])).is_served.exchange(true))
+    refuse("another service already takes that pipe's records. Stop it first.");
+  for (PipeState* output : outputs_) ++output->sending_services;
+}
+
+u64 RunningService::leave_outputs() {
+  u64 last = 0;
+  for (std::size_t k = 0; k < outputs_.size(); ++k)
+    last |= u64{--outputs_[k]->sending_services == 0 ? 1U : 0U} << k;
+  outputs_.clear();
+  return last;
+}
+
+bool RunningService::finish_input() {
+  const u64 to_close = leave_outputs();
+  if (to_close != 0) backend_.copy_words(&state()->to_close, &to_close, 1);
+  return to_close == 0;
+}
+
+void RunningService::end(std::exception_ptr error) {
+  leave_outputs();
+  if (serves_pipe_) Internals::state(*Internals::pipe(arguments_.value().all()[0])).is_served = false;
+  arguments_.reset();
+  const std::shared_ptr<Engine> halted = halted_;  // Its end must not come under the lock.
+  const std::scoped_lock lock(mutex_);
+  has_ended_ = true;
+  error_ = std::move(error);
+  halted_ = nullptr;
+  changed_.notify_all();
+}
+
+void RunningService::note_halt(std::shared_ptr<Engine> engine) {
+  const std::scoped_lock lock(mutex_);
+  halted_.swap(engine);
+}
+
+bool RunningService::await_end(Seconds timeout, bool throws) {
+  if (process_.is_ancestor()) refuse_inherited_mesh();
+  constexpr Seconds kLook(5e-3);
+  for (const HostBackoff backoff;; InterruptibleWaits::poll()) {
+    std::unique_lock lock(mutex_);
+    if (changed_.wait_for(lock, std::min(backoff.left_of(timeout), kLook), [&] { return has_ended_; })) {
+      if (error_ && throws) std::rethrow_exception(error_);
+      return true;
+    }
+    const std::shared_ptr<Engine> halted = halted_;
+    lock.unlock();
+    // A reset closes that engine.
+    if (throws && halted && !halted->state().closed()) halted->throw_if_faulted();
+    if (backoff.left_of(timeout) <= Seconds::zero()) return false;
+  }
+}
+
+bool RunningService::wait_for(Seconds timeout) {
+  if (!(timeout.count() >= 0)) refuse("a timeout must be 0 or more seconds, not {}", timeout.count());
+  return await_end(timeout, true);
+}
+
+void RunningService::stop() {
+  asked_to_stop_ = true;
+  await_end(Seconds::max(), false);
+}
+
+Service::Counts RunningService::counts() const {
+  static_assert(offsetof(ServiceState, missed) == offsetof(ServiceState, runs) + sizeof(u64));
+  std::array<u64, 2> both{};
+  backend_.copy_words(both.data(), &state()->runs, both.size());
+  return {both[0], both[1]};
+}
+
+}  // namespace detail
+
+Service::Counts Service::counts() const { return running_->counts(); }
+bool Service::wait_for(Seconds timeout) const { return running_->wait_for(timeout); }
+void Service::stop() const { running_->stop(); }
+
+}  // namespace reside

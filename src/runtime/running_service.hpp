@@ -1,0 +1,68 @@
+// One service: its call, its state on the device, and its end. <reside/detail/abi/service.hpp> says
+// how it runs.
+#pragma once
+
+#include <condition_variable>
+#include <reside/detail/abi/service.hpp>
+
+#include "runtime/engine.hpp"
+#include "runtime/owned_arguments.hpp"
+
+namespace reside::detail {
+
+class RunningService {
+ public:
+  /// It serves its first argument unless it has a rate, which may be infinite. Throws Error if that
+  /// doesn't suit the task.
+  RunningService(Backend& backend, const Interface::Task& task, std::span<const Argument> arguments,
+                 std::optional<double> hz);
+
+  /// For a slice. It refers to this and to the options.
+  Request request(const TaskOptions& options) const;
+
+  /// Throws Error unless a program with this interface can go on with it.
+  void require_suits(const Interface& interface) const;
+
+  /// Makes it the receiver of its input, and a sender of its outputs.
+  void connect();
+
+  // Callers: the thread that submits its slices, between two of them, like the next two.
+  /// After a slice that found the input closed and empty. False if it needs one more, to close
+  /// its outputs.
+  bool finish_input();
+
+  void end(std::exception_ptr error = nullptr);
+
+  /// The engine whose fault holds it up, or null.
+  void note_halt(std::shared_ptr<Engine> engine);
+
+  bool is_asked_to_stop() const { return asked_to_stop_; }
+  void stop();
+  bool wait_for(Seconds timeout);
+  Service::Counts counts() const;
+
+ private:
+  bool await_end(Seconds timeout, bool throws);
+  ServiceState* state() const { return static_cast<ServiceState*>(state_.address()); }
+
+  /// Returns a bit for each output that has no other service left as a sender.
+  u64 leave_outputs();
+
+  Backend& backend_;
+  const OwningProcess process_;
+  const std::string task_;
+  const bool serves_pipe_;
+  const std::vector<Form> forms_;  ///< Of the task's parameters.
+  std::optional<OwnedArguments> arguments_;
+  RawBuffer state_;
+  std::vector<PipeState*> outputs_;  ///< Kept by `arguments_`.
+  std::atomic<bool> asked_to_stop_ = false;
+
+  std::mutex mutex_;
+  std::condition_variable changed_;
+  bool has_ended_ = false;
+  std::exception_ptr error_;
+  std::shared_ptr<Engine> halted_;
+};
+
+}  // namespace reside::detail
