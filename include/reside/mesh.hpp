@@ -122,7 +122,8 @@ class Mesh {
 
   template <TaskArgument... Arguments>
   Service serve(std::string_view task, const RawPipe& input, const Arguments&... arguments) {
-    const std::array<Argument, 1 + sizeof...(Arguments)> all{Argument(input), Argument(arguments)...};
+    const std::array<Argument, 1 + sizeof...(Arguments)> all{Argument(input),
+                                                             Argument(arguments)...};
     return serve(task, std::span<const Argument>(all));
   }
 

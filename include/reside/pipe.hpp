@@ -50,7 +50,8 @@ class RawPipe {
 
   /// Waits for a record, and takes as many as are there and fit. It returns 0 if the pipe is closed
   /// and has no more, and throws Error if it stays empty for `deadline`.
-  std::size_t receive_bytes(std::span<std::byte> records, Seconds deadline = kDefaultDeadline) const;
+  std::size_t receive_bytes(std::span<std::byte> records,
+                            Seconds deadline = kDefaultDeadline) const;
 
   /// No sender can add a record after it. Those that are there still arrive.
   void close() const;

@@ -29,7 +29,8 @@ class Service {
 
  private:
   friend class detail::Services;
-  explicit Service(std::shared_ptr<detail::RunningService> running) : running_(std::move(running)) {}
+  explicit Service(std::shared_ptr<detail::RunningService> running)
+      : running_(std::move(running)) {}
 
   std::shared_ptr<detail::RunningService> running_;
 };

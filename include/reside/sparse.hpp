@@ -116,6 +116,7 @@ class Solver {
   void update(std::shared_ptr<const Matrix> matrix);
   void pass_on_values(std::chrono::steady_clock::time_point began);
   void admit(const Numbers& numbers);
+  void take_vectors(const Numbers& b, const Numbers& start);
   void take_up(Method method);
 
   template <class Take>

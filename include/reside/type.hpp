@@ -75,7 +75,9 @@ Type type_of() {
   return {Scalar::other, Form::value, sizeof(T), 0, layout};
 }
 
-constexpr bool is_pipe(Type type) { return type.form == Form::sender || type.form == Form::receiver; }
+constexpr bool is_pipe(Type type) {
+  return type.form == Form::sender || type.form == Form::receiver;
+}
 
 /// Such as "u32", "Span<const f64>" or "MdSpan<8-byte struct, 2>".
 std::string to_string(Type type);

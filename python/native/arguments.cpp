@@ -75,7 +75,12 @@ Arguments::Arguments(const Device& device, const Interface::Task& task, const nb
     for (const Type& parameter : task.parameters) {
       const std::size_t i = values_.size();
       const nb::handle argument = i < positional ? given[i] : nb::handle(rest[i - positional]);
-      if (parameter.form != Form::value) {
+      if (nb::isinstance<RawPipe>(argument)) {
+        pipes_.reserve(count);
+        values_.emplace_back(pipes_.emplace_back(nb::cast<const RawPipe&>(argument)));
+      } else if (is_pipe(parameter)) {
+        throw Misfit{PyExc_TypeError, "must be a reside.Pipe"};
+      } else if (parameter.form != Form::value) {
         buffers_.reserve(count);
         add_array(device, parameter, argument, hold);
       } else if (parameter.layout != nullptr) {

@@ -28,12 +28,14 @@ class Arguments {
   void let_go() {
     values_.clear();
     buffers_.clear();
+    pipes_.clear();
   }
 
  private:
   void add_array(const Device& device, const Type& parameter, nb::handle given, Hold hold);
 
   std::vector<RawBuffer> buffers_;  ///< `values_` point into it, so it never grows.
+  std::vector<RawPipe> pipes_;      ///< The same.
   std::vector<std::vector<std::byte>> structs_;
   std::vector<Argument> values_;
   std::vector<Stream> streams_;

@@ -16,6 +16,7 @@ void bind_buffers(nb::module_& module);
 void bind_devices(nb::module_& module);
 void bind_programs(nb::module_& module);
 void bind_meshes(nb::module_& module);
+void bind_pipes(nb::module_& module);
 void bind_tools(nb::module_& module);
 void bind_solver(nb::module_& module);
 void bind_step(nb::module_& module);

@@ -88,6 +88,13 @@ void bind_meshes(nb::module_& module) {
       .def("submit", submit_task)
       .def("launch", &OpenMesh::launch)
       .def("upgrade", &OpenMesh::upgrade, "program"_a.none(), "constants"_a)
+      .def("rollback", &OpenMesh::rollback)
+      .def("start", &OpenMesh::start, nb::arg().none(), nb::arg(), nb::arg(), nb::arg(),
+           nb::keep_alive<0, 1>())
+      .def(
+          "follow_policy",
+          [](const OpenMesh& open) { return open.use([](Mesh& mesh) { return mesh.repeat(); }); },
+          nb::keep_alive<0, 1>())
       .def("drain", call_method<&Mesh::drain>)
       .def("finish", call_method<&Mesh::finish>)
       .def("cancel", call_method<&Mesh::cancel>)

@@ -74,6 +74,7 @@ NB_MODULE(_native, module) {
   bind_buffers(module);
   bind_devices(module);
   bind_programs(module);
+  bind_pipes(module);
   bind_meshes(module);
   bind_tools(module);
   bind_solver(module);

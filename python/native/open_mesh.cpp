@@ -64,6 +64,11 @@ void OpenMesh::upgrade(const Program* program, const nb::dict& given) {
   interface_ = std::make_shared<Interface>(get()->interface());
 }
 
+void OpenMesh::rollback() {
+  use([](Mesh& mesh) { mesh.rollback(); });
+  interface_ = std::make_shared<Interface>(get()->interface());
+}
+
 Submitted OpenMesh::submit(std::string_view task, const nb::args& given, const nb::kwargs& named) {
   const std::shared_ptr<const Interface> tasks = interface();
   Arguments arguments(device_, tasks->task(task), given, named,
@@ -105,6 +110,20 @@ void OpenMesh::launch(std::string_view task, const nb::args& given, const nb::kw
   use([&](Mesh& mesh) {
     mesh.launch(stream, task, arguments.values());
     arguments.let_go();
+  });
+}
+
+Service OpenMesh::start(std::optional<double> hz, std::string_view task, const nb::tuple& given,
+                        const nb::dict& named) const {
+  const std::shared_ptr<const Interface> tasks = interface();
+  Arguments arguments(device_, tasks->task(task), nb::borrow<nb::args>(given),
+                      nb::borrow<nb::kwargs>(named), {}, Hold::storage);
+  return use([&](Mesh& mesh) {
+    for (const Stream stream : arguments.streams()) device_.wait(stream);
+    Service service =
+        hz ? mesh.repeat(*hz, task, arguments.values()) : mesh.serve(task, arguments.values());
+    arguments.let_go();
+    return service;
   });
 }
 

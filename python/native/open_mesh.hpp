@@ -58,8 +58,13 @@ class OpenMesh {
   }
 
   void upgrade(const Program* program, const nb::dict& given);
+  void rollback();
   Submitted submit(std::string_view task, const nb::args& given, const nb::kwargs& named);
   void launch(std::string_view task, const nb::args& given, const nb::kwargs& named) const;
+
+  /// It serves its first argument unless it has a rate.
+  Service start(std::optional<double> hz, std::string_view task, const nb::tuple& given,
+                const nb::dict& named) const;
 
   void note_end_of_stream_wait() { streams_clear_at_ = Clock::now() + kStreamLag; }
 

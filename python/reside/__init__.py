@@ -12,7 +12,8 @@ from ._errors import Cancelled, CompileError, Error, Fault
 from ._frames import frames
 from ._language_model import LanguageModel
 from ._mesh import Mesh, load
-from ._native import Ticket
+from ._native import Service, Ticket
+from ._pipe import Pipe
 from ._probe import probe
 from ._program import Program
 from ._solver import Solver, bicgstab, cg, gmres
@@ -32,7 +33,9 @@ __all__ = [
     "Finding",
     "LanguageModel",
     "Mesh",
+    "Pipe",
     "Program",
+    "Service",
     "Solver",
     "Step",
     "Ticket",

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from . import _native
 from ._device import Device, as_device
 from ._errors import Error
-from ._native import Ticket
+from ._native import Service, Ticket
 from ._program import Number, Program, ProgramLike, native_program
 
 # Frameworks synchronise the whole device often, and each time they wait for the mesh to park.
@@ -73,6 +73,23 @@ class Mesh:
         """
         self._handle.launch(task, *arguments, **keywords)
 
+    def serve(self, task: str, /, *arguments: Any, **named: Any) -> Service:
+        """Runs a node task for each record of a Pipe, which stands for its first parameter."""
+        return self._handle.start(None, task, arguments, named)
+
+    def repeat(
+        self, hz: float | None = None, task: str = "", /, *arguments: Any, **named: Any
+    ) -> Service:
+        """Runs a task `hz` times a second by the device's clock, or continuously for `math.inf`.
+
+        With no arguments, it does as the manifest's policy says.
+        """
+        if hz is not None:
+            return self._handle.start(hz, task, arguments, named)
+        if task or named:
+            raise TypeError("repeat takes a rate and then a task, or no arguments")
+        return self._handle.follow_policy()
+
     @property
     def device(self) -> Device:
         return self._device
@@ -110,6 +127,11 @@ class Mesh:
     def upgrade(self, program: ProgramLike | None = None, /, **constants: Number) -> None:
         """Lets the tasks so far end, and starts afresh with another program or other constants."""
         self._handle.upgrade(None if program is None else native_program(program), constants)
+        self._bind_tasks()
+
+    def rollback(self) -> None:
+        """An upgrade to the version from before the latest upgrade or rollback."""
+        self._handle.rollback()
         self._bind_tasks()
 
     def park(self) -> None:

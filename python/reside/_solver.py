@@ -74,6 +74,8 @@ class Solver:
 
     def _columns(self, name: str, values: Any, on_device: bool) -> Any:
         """An array or a Buffer, of two axes."""
+        if on_device and not is_on_device(values):
+            values = real(name, values).astype(np.float64)
         array = as_buffer(name, values, self._device) if on_device else real(name, values)
         if array.ndim not in (1, 2) or array.shape[0] != self._size:
             raise ValueError(f"{name} has the shape {array.shape}, and A needs ({self._size},)")

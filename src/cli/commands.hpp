@@ -48,6 +48,7 @@ struct RunOptions {
 };
 
 void list_devices(Output& output);
+void show_meshes(std::optional<unsigned> process, Seconds interval, Output& output);
 void create_program(const std::string& folder, Output& output);
 void build_program(const ProgramOptions& options, const std::string& target, Output& output);
 void run_program(const ProgramOptions& program_options, const RunOptions& options, Output& output);

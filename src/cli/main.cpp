@@ -181,12 +181,13 @@ void dispatch(int argc, char** argv, Output& output) {
       .add_option("--target", target,
                   "cpu, or a GPU's, such as sm_90 or gfx942 (default: the best device's)")
       ->type_name("TARGET");
-  CLI::App& run_command =
-      add_command("run", "Load a program, run tasks in order, and print results, counters and fields",
-                  sanitized(run_program));
+  CLI::App& run_command = add_command(
+      "run", "Load a program, run tasks in order, and print results, counters and fields",
+      sanitized(run_program));
   add_run_options(run_command, program, run);
   run_command
-      .add_option("--seconds", run.seconds, "After the tasks, repeat it for this long, as its policy says")
+      .add_option("--seconds", run.seconds,
+                  "After the tasks, repeat it for this long, as its policy says")
       ->check(CLI::NonNegativeNumber.description(""))
       ->type_name("S");
   CLI::App& check = add_command("check",
@@ -208,6 +209,14 @@ void dispatch(int argc, char** argv, Output& output) {
       ->allow_extra_args(false);
   check.add_flag("--side-by-side", run.side_by_side,
                  "Take the tasks as submitted with no wait, so that node tasks may overlap");
+  std::optional<unsigned> process;
+  double interval = 1;
+  CLI::App& top = add_command("top", "Show the meshes of your running processes as they work",
+                              [&] { show_meshes(process, reside::Seconds(interval), output); });
+  top.add_option("PID", process, "Only this process");
+  top.add_option("--interval", interval, "Between two looks (default 1)")
+      ->check(CLI::Range(0.01, 3600.0).description(""))
+      ->type_name("SECONDS");
   ProbeCommand probe;
   probe.add_to(
       add_command("probe", "Measure a device, and say whether a resident kernel pays on it", {}),

@@ -30,7 +30,13 @@ Interface::Task task_from(const Located& declared) {
   std::vector<TypeRecord> records(declared.records);
   declared.rest.copy(reinterpret_cast<char*>(records.data()), records.size() * sizeof(TypeRecord),
                      declared.records_offset);
-  Interface::Task task{declared.name, declared.what == Declared::grid_task, {}, declared.type, declared.index, declared.can_serve, declared.has_workspace};
+  Interface::Task task{declared.name,
+                       declared.what == Declared::grid_task,
+                       {},
+                       declared.type,
+                       declared.index,
+                       declared.can_serve,
+                       declared.has_workspace};
   for (std::span<const TypeRecord> rest = records; !rest.empty();) {
     const TypeRecord whole = rest.front();
     Field field = take_field(rest);
@@ -109,8 +115,7 @@ void add_names(Interface& interface, const Program::Files& files) {
 }
 
 std::vector<std::string> unlisted_tasks(std::string_view image) {
-  const auto listed =
-      declarations(image, {Declared::node_task, Declared::grid_task});
+  const auto listed = declarations(image, {Declared::node_task, Declared::grid_task});
   std::vector<std::string> names;
   for (const auto& [name, mention] : declarations(image, {Declared::mention})) {
     if (!listed.contains(name)) names.push_back(name);

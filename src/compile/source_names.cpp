@@ -160,7 +160,8 @@ bool SourceNames::name_inside(const Items& type, Field& field, unsigned aliases)
     return name_all(members_in(*body), field.fields);
   const auto last = std::find_if(type.rbegin(), type.rend(), is_word);
   if (last == type.rend()) return false;
-  if (last != type.rbegin() && is_among(last->text, {"Span", "MdSpan", "Array", "Sender", "Receiver"})) {
+  if (last != type.rbegin() &&
+      is_among(last->text, {"Span", "MdSpan", "Array", "Sender", "Receiver"})) {
     Tokens arguments = last[-1].inside;
     return name_inside(take_until(arguments, {","}), field, aliases);
   }

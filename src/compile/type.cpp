@@ -133,7 +133,8 @@ std::string to_string(Type type) {
   std::string element = type.scalar == Scalar::other ? fmt::format("{}-byte struct", type.bytes)
                                                      : scalar_name(type.scalar);
   if (type.form == Form::value) return element;
-  if (is_pipe(type)) return fmt::format("{}<{}>", type.form == Form::sender ? "Sender" : "Receiver", element);
+  if (is_pipe(type))
+    return fmt::format("{}<{}>", type.form == Form::sender ? "Sender" : "Receiver", element);
   if (type.form == Form::const_span) element.insert(0, "const ");
   return type.rank == 0 ? fmt::format("Span<{}>", element)
                         : fmt::format("MdSpan<{}, {}>", element, type.rank);

@@ -90,7 +90,8 @@ std::pair<std::string, std::string> inclusions(const Manifest& manifest, const T
     for (const std::string& name : all_math_names()) opening += fmt::format("#undef {}\n", name);
   }
   opening += is_c(manifest) ? "#include <mesh/rt.h>\n" : "#include <reside/program.hpp>\n";
-  if (manifest.policy != Manifest::Policy::on_demand) opening += "#include <reside/device/service.hpp>\n";
+  if (manifest.policy != Manifest::Policy::on_demand)
+    opening += "#include <reside/device/service.hpp>\n";
   opening += math.inclusion();
   if (!is_c(manifest)) {
     return {opening + math.builtin_macros() +

@@ -40,10 +40,12 @@ void ParameterFit::check(const PipeState& pipe, const Backend& backend, bool inp
     mismatch("a pipe of " + to_string(pipe.record));
   if (has_fields) check(*pipe.record.layout);
   if (const Backend& home = Internals::storage(pipe.memory())->backend(); &home != &backend)
-    mismatch(fmt::format("a pipe on {}, while the mesh is on {}", home.info().id, backend.info().id));
+    mismatch(
+        fmt::format("a pipe on {}, while the mesh is on {}", home.info().id, backend.info().id));
   const bool sends = wanted_.form == Form::sender;
   if (pipe.ends == (sends ? PipeEnds::from_host : PipeEnds::to_host))
-    refuse_argument(fmt::format("is a pipe that only the host can {}", sends ? "send to" : "receive from"));
+    refuse_argument(
+        fmt::format("is a pipe that only the host can {}", sends ? "send to" : "receive from"));
   if (wanted_.form == Form::receiver && pipe.is_served)
     refuse_argument("is a pipe that a service takes all records from. Stop that first");
 }

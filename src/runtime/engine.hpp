@@ -48,6 +48,7 @@ class Engine : public std::enable_shared_from_this<Engine> {
   Engine(const Engine&) = delete;
   Engine& operator=(const Engine&) = delete;
 
+  const DeviceInfo& device() const { return backend_.info(); }
   const Manifest& manifest() const { return manifest_; }
   const Interface& interface() const { return interface_; }
   const MeshMode& mode() const { return mode_; }
@@ -150,6 +151,8 @@ class Engine : public std::enable_shared_from_this<Engine> {
     u64 next_ticket;
     u64 launches;
     Clock::time_point latest_launch;
+    unsigned busy_nodes;  ///< An estimate.
+    std::shared_ptr<const SharedFault> fault;
   };
 
   /// It first takes note of a fault.

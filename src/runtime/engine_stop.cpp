@@ -48,8 +48,19 @@ std::optional<Engine::Pending> Engine::first_pending() const {
 Engine::Progress Engine::progress() {
   const Lock lock(mutex_);
   check_for_fault();
-  return {state_.halted() ? std::nullopt : first_pending(), queue_.next_ticket(), all_launches(),
-          launch_time_};
+  const std::optional<Pending> pending = state_.halted() ? std::nullopt : first_pending();
+  u64 busy = 0;
+  if (pending && pending->started) {
+    const bool takes_all =
+        pending->ticket >= kLoneTicket || queue_.entry(pending->ticket).task->grid;
+    busy = takes_all ? kMaxNodes : queue_.next_ticket() - pending->ticket;
+  }
+  return {pending,
+          queue_.next_ticket(),
+          all_launches(),
+          launch_time_,
+          static_cast<unsigned>(std::min<u64>(busy, loaded_->nodes())),
+          fault_};
 }
 
 void Engine::await_launch(const Progress& seen, Seconds timeout) {

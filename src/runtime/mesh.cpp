@@ -127,7 +127,8 @@ Service Mesh::repeat() {
   const std::shared_ptr<Engine> engine = versions_->engine();
   const Manifest& manifest = engine->manifest();
   if (manifest.policy == Manifest::Policy::on_demand)
-    refuse(R"(the program runs on demand. To repeat it, set policy = "periodic" or "continuous" in program.toml.)");
+    refuse(
+        R"(the program runs on demand. To repeat it, set policy = "periodic" or "continuous" in program.toml.)");
   const double hz = manifest.policy == Manifest::Policy::periodic ? manifest.hz : kContinuously;
   if (detail::is_c(manifest)) return repeat(hz, "task", 0, 0);
   const auto& tasks = engine->interface().tasks;

@@ -27,7 +27,10 @@ class MeshVersions {
   /// Throws Error unless the engine can take the request. `stream` is for a lone launch.
   void check(const Engine& engine, Request& request, std::optional<Stream> stream = {}) {
     const Interface::Task& task = engine.interface().task(request.name);
-    if (task.has_workspace) workspace_.provide(request, task, engine, stream);
+    engine.check(request, task);
+    if (!task.has_workspace) return;
+    // Its size goes by arguments that are known to fit, and its address is then one of them.
+    workspace_.provide(request, task, engine, stream);
     engine.check(request, task);
   }
 

@@ -12,7 +12,9 @@ namespace {
 struct HostMemory {
   static u64 load(u64* at) { return std::atomic_ref(*at).load(std::memory_order_relaxed); }
   static u64 acquire(u64* at) { return std::atomic_ref(*at).load(std::memory_order_acquire); }
-  static void release(u64* at, u64 value) { std::atomic_ref(*at).store(value, std::memory_order_release); }
+  static void release(u64* at, u64 value) {
+    std::atomic_ref(*at).store(value, std::memory_order_release);
+  }
   static bool swap(u64* at, u64 old, u64 next) {
     return std::atomic_ref(*at).compare_exchange_strong(old, next, std::memory_order_relaxed);
   }
@@ -62,7 +64,8 @@ RawPipe::Transfer try_transfer(const PipeState& pipe, std::span<Byte> records) {
 /// Waits until any record moves, the pipe is closed, or the deadline has passed.
 template <bool Sends, class Byte>
 RawPipe::Transfer transfer_some(const PipeState& pipe, std::span<Byte> records, Seconds deadline) {
-  if (!(deadline.count() >= 0)) refuse("a deadline must be 0 or more seconds, not {}", deadline.count());
+  if (!(deadline.count() >= 0))
+    refuse("a deadline must be 0 or more seconds, not {}", deadline.count());
   for (const HostBackoff backoff;; backoff.pause_interruptibly()) {
     const bool is_late = backoff.elapsed() >= deadline;
     const RawPipe::Transfer moved = try_transfer<Sends>(pipe, records);
@@ -79,11 +82,13 @@ PipeState::PipeState(const Device& device, Type record_type, std::size_t capacit
   const std::size_t shared_bytes = shared_bytes_of(record, capacity);
   const bool has_host = ends != PipeEnds::between_meshes;
   const RawBuffer own = device.allocate<u8>(sizeof(PipeCursors) + (has_host ? 0 : shared_bytes));
-  const std::shared_ptr<void> mapped = has_host ? backend.allocate(shared_bytes, Placement::mapped) : nullptr;
+  const std::shared_ptr<void> mapped =
+      has_host ? backend.allocate(shared_bytes, Placement::mapped) : nullptr;
   auto* const cursors = static_cast<PipeCursors*>(own.address());
-  memory_ = device.borrow(type_of<u8>(), cursors, sizeof(PipeCursors),
-                          {.owner = std::make_shared<std::pair<RawBuffer, std::shared_ptr<void>>>(own, mapped),
-                           .in_device_memory = true});
+  memory_ = device.borrow(
+      type_of<u8>(), cursors, sizeof(PipeCursors),
+      {.owner = std::make_shared<std::pair<RawBuffer, std::shared_ptr<void>>>(own, mapped),
+       .in_device_memory = true});
   on_device_ = {cursors, static_cast<u64*>(has_host ? mapped.get() : cursors + 1),
                 static_cast<u32>(capacity), static_cast<unsigned short>(record.bytes),
                 has_host && backend.traits().is_gpu};
@@ -124,7 +129,8 @@ RawPipe::Transfer RawPipe::try_receive_bytes(std::span<std::byte> records) const
 void RawPipe::send_bytes(std::span<const std::byte> records, Seconds deadline) const {
   const std::size_t each = record().bytes;
   for (std::size_t sent = 0;;) {
-    const Transfer moved = detail::transfer_some<true>(*state_, records.subspan(sent * each), deadline);
+    const Transfer moved =
+        detail::transfer_some<true>(*state_, records.subspan(sent * each), deadline);
     sent += moved.records;
     if (moved.status == PipeStatus::done) return;
     if (moved.records != 0) continue;

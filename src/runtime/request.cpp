@@ -91,8 +91,8 @@ void Request::pack(const Interface::Task& for_task, const Backend& backend, unsi
   if (task->can_serve) add(state);
   if (task->has_workspace) {
     has_buffers = true;
-    add(reinterpret_cast<std::uintptr_t>(workspace->address()));
-    add(workspace->size());
+    add(workspace ? reinterpret_cast<std::uintptr_t>(workspace->address()) : 0);
+    add(workspace ? workspace->size() : 0);
     add(spare_bytes);
   } else {
     workspace.reset();

@@ -15,8 +15,10 @@ std::vector<Form> forms_of(const Interface::Task& task) {
 
 void require_can_serve(const Interface::Task& task, bool serves_pipe) {
   if (!task.can_serve) {
-    refuse("the task {} runs only when it is called. Include <reside/device/service.hpp> in its program.",
-           to_string(task));
+    refuse(
+        "the task {} runs only when it is called. Include <reside/device/service.hpp> in its "
+        "program.",
+        to_string(task));
   }
   if (serves_pipe && task.grid)
     refuse("only a node task can serve a pipe, and {} is a grid task", to_string(task));
@@ -64,14 +66,30 @@ void RunningService::require_suits(const Interface& interface) const {
   const Interface::Task& task = interface.task(task_);
   require_can_serve(task, serves_pipe_);
   if (forms_of(task) != forms_)
-    refuse("the task {} is running as a service with other parameters. Stop that first.", to_string(task));
+    refuse("the task {} is running as a service with other parameters. Stop that first.",
+           to_string(task));
 }
 
-void RunningService::connect() {
+void RunningService::connect(const std::string& mesh_name) {
   if (serves_pipe_ &&
       Internals::state(*Internals::pipe(arguments_.value().all()[0])).is_served.exchange(true))
     refuse("another service already takes that pipe's records. Stop it first.");
   for (PipeState* output : outputs_) ++output->sending_services;
+  row_.emplace(MonitorRow::Kind::service, mesh_name + "." + task_, backend_.info().id, 0);
+}
+
+void RunningService::show() {
+  const Monitored& row = row_.value();
+  const Service::Counts now = counts();
+  row->tasks = now.runs;
+  row->missed = now.missed;
+  row->state = halted_ ? MonitorRow::State::faulted : MonitorRow::State::running;
+  std::size_t shown = 0;
+  for (const Argument& argument : arguments_.value().all()) {
+    const RawPipe* pipe = Internals::pipe(argument);
+    if (pipe != nullptr && shown < std::size(row->pipes))
+      row->pipes[shown++] = {static_cast<u32>(pipe->size()), static_cast<u32>(pipe->capacity())};
+  }
 }
 
 u64 RunningService::leave_outputs() {
@@ -90,8 +108,10 @@ bool RunningService::finish_input() {
 
 void RunningService::end(std::exception_ptr error) {
   leave_outputs();
-  if (serves_pipe_) Internals::state(*Internals::pipe(arguments_.value().all()[0])).is_served = false;
+  if (serves_pipe_)
+    Internals::state(*Internals::pipe(arguments_.value().all()[0])).is_served = false;
   arguments_.reset();
+  row_.reset();
   const std::shared_ptr<Engine> halted = halted_;  // Its end must not come under the lock.
   const std::scoped_lock lock(mutex_);
   has_ended_ = true;
@@ -110,7 +130,8 @@ bool RunningService::await_end(Seconds timeout, bool throws) {
   constexpr Seconds kLook(5e-3);
   for (const HostBackoff backoff;; InterruptibleWaits::poll()) {
     std::unique_lock lock(mutex_);
-    if (changed_.wait_for(lock, std::min(backoff.left_of(timeout), kLook), [&] { return has_ended_; })) {
+    if (changed_.wait_for(lock, std::min(backoff.left_of(timeout), kLook),
+                          [&] { return has_ended_; })) {
       if (error_ && throws) std::rethrow_exception(error_);
       return true;
     }
@@ -123,7 +144,8 @@ bool RunningService::await_end(Seconds timeout, bool throws) {
 }
 
 bool RunningService::wait_for(Seconds timeout) {
-  if (!(timeout.count() >= 0)) refuse("a timeout must be 0 or more seconds, not {}", timeout.count());
+  if (!(timeout.count() >= 0))
+    refuse("a timeout must be 0 or more seconds, not {}", timeout.count());
   return await_end(timeout, true);
 }
 

@@ -6,6 +6,7 @@
 #include <reside/detail/abi/service.hpp>
 
 #include "runtime/engine.hpp"
+#include "runtime/monitor.hpp"
 #include "runtime/owned_arguments.hpp"
 
 namespace reside::detail {
@@ -24,12 +25,15 @@ class RunningService {
   void require_suits(const Interface& interface) const;
 
   /// Makes it the receiver of its input, and a sender of its outputs.
-  void connect();
+  void connect(const std::string& mesh_name);
 
-  // Callers: the thread that submits its slices, between two of them, like the next two.
+  // Callers: the thread that submits its slices, between two of them, like the next three.
   /// After a slice that found the input closed and empty. False if it needs one more, to close
   /// its outputs.
   bool finish_input();
+
+  /// Updates its row for `reside top`. That may also come during a slice.
+  void show();
 
   void end(std::exception_ptr error = nullptr);
 
@@ -56,6 +60,7 @@ class RunningService {
   std::optional<OwnedArguments> arguments_;
   RawBuffer state_;
   std::vector<PipeState*> outputs_;  ///< Kept by `arguments_`.
+  std::optional<Monitored> row_;
   std::atomic<bool> asked_to_stop_ = false;
 
   std::mutex mutex_;

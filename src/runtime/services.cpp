@@ -19,8 +19,8 @@ constexpr std::chrono::milliseconds kLongestLaunchOfServices(100);
 Service Services::start(std::string_view task, std::span<const Argument> arguments,
                         std::optional<double> hz) {
   const std::shared_ptr<Engine> engine = mesh_.engine();
-  const auto service =
-      std::make_shared<RunningService>(mesh_.backend(), engine->interface().task(task), arguments, hz);
+  const auto service = std::make_shared<RunningService>(
+      mesh_.backend(), engine->interface().task(task), arguments, hz);
   const TaskOptions options;
   Request request = service->request(options);
   mesh_.check(*engine, request);
@@ -29,7 +29,7 @@ Service Services::start(std::string_view task, std::span<const Argument> argumen
   const std::scoped_lock lock(mutex_);
   if (is_ending_) refuse("the mesh is closed");
   if (!thread_.joinable()) thread_ = std::thread([this] { run(); });
-  service->connect();
+  service->connect(engine->manifest().name);
   all_.push_back(service);
   changed_.notify_one();
   return Service(service);
@@ -61,6 +61,16 @@ void Services::remove(const Shared& service, std::exception_ptr error) {
   std::erase(all_, service);
   lock.unlock();
   service->end(std::move(error));
+}
+
+void Services::show_all() {
+  std::unique_lock lock(mutex_);
+  const std::vector<Shared> all = all_;
+  lock.unlock();
+  try {
+    for (const Shared& service : all) service->show();
+  } catch (const Error&) {  // NOLINT(bugprone-empty-catch): the slices meet a failed device too.
+  }
 }
 
 void Services::run() {
@@ -101,6 +111,8 @@ void Services::run_round(const std::vector<Shared>& round) {
     }
   }
 
+  const bool parks = began - parked_at_ >= kLongestLaunchOfServices;
+  if (parks) show_all();
   std::this_thread::sleep_until(began + kSlice - kOversleep);
   for (const auto& [service, ticket] : slices) {
     try {
@@ -111,7 +123,7 @@ void Services::run_round(const std::vector<Shared>& round) {
       remove(service, std::current_exception());
     }
   }
-  if (Engine::Clock::now() - parked_at_ < kLongestLaunchOfServices) return;
+  if (!parks) return;
   engine->park();
   parked_at_ = Engine::Clock::now();
 }

@@ -14,7 +14,8 @@ class Services {
   explicit Services(MeshVersions& mesh) : mesh_(mesh) {}
 
   /// As RunningService's constructor.
-  Service start(std::string_view task, std::span<const Argument> arguments, std::optional<double> hz);
+  Service start(std::string_view task, std::span<const Argument> arguments,
+                std::optional<double> hz);
 
   /// Throws Error unless all can go on in that version.
   void require_fit(const Engine& engine);
@@ -27,6 +28,7 @@ class Services {
   using Shared = std::shared_ptr<RunningService>;
 
   void run();
+  void show_all();
   void run_round(const std::vector<Shared>& round);
   void remove(const Shared& service, std::exception_ptr error = nullptr);
 

@@ -38,6 +38,7 @@ class SharedFault {
     raised_ = true;
     throw Fault(fault_);
   }
+  const char* message() const { return fault_.what(); }
   bool raised() const { return raised_; }
 
   /// Its mesh is gone, so it is raised only if nobody has had it yet.

@@ -21,10 +21,22 @@ void Supervisor::run() {
     const Seconds park_delay = engine_.settings().park_delay;
     watch_deadline(progress.pending);
     if (should_park(progress, park_delay)) engine_.park();
+    show(progress);
     const bool active = engine_.state().resident() || progress.pending;
     engine_.await_launch(progress, active ? std::clamp(park_delay / 2, kShortestTick, kLongestTick)
                                           : Seconds::max());
   }
+}
+
+void Supervisor::show(const Engine::Progress& progress) {
+  const Clock::time_point now = Clock::now();
+  row_->busy_ns += std::exchange(busy_nodes_, progress.busy_nodes) *
+                   std::chrono::nanoseconds(now - std::exchange(shown_at_, now)).count();
+  const auto& pending = progress.pending;
+  row_->tasks = pending ? std::min(pending->ticket, progress.next_ticket) : progress.next_ticket;
+  row_->state = pending || engine_.state().resident() ? MonitorRow::State::running
+                                                      : MonitorRow::State::parked;
+  if (progress.fault) row_.note_fault(progress.fault->message());
 }
 
 void Supervisor::watch_deadline(const std::optional<Engine::Pending>& pending) {

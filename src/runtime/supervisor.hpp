@@ -1,7 +1,9 @@
-// The thread that parks a mesh when it idles or is in the way, and backs up its deadlines.
+// The thread that parks a mesh when it idles or is in the way, backs up its deadlines, and
+// shows it to `reside top`.
 #pragma once
 
 #include "runtime/device_scheduler.hpp"
+#include "runtime/monitor.hpp"
 
 namespace reside::detail {
 
@@ -30,6 +32,7 @@ class Supervisor {
   };
 
   void run();
+  void show(const Engine::Progress& progress);
   void watch_deadline(const std::optional<Engine::Pending>& pending);
   bool should_park(const Engine::Progress& progress, Seconds park_delay);
 
@@ -42,6 +45,10 @@ class Supervisor {
   ConditionTimer late_to_start_;
   ConditionTimer in_the_way_;
   std::optional<RoomRequest> room_;
+  Monitored row_{MonitorRow::Kind::mesh, engine_.manifest().name, engine_.device().id,
+                 engine_.loaded().nodes()};
+  Clock::time_point shown_at_ = Clock::now();
+  unsigned busy_nodes_ = 0;  ///< Then.
   std::jthread thread_;
 };
 

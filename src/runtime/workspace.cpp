@@ -8,7 +8,7 @@ void Workspace::provide(Request& request, const Interface::Task& task, const Eng
                         std::optional<Stream> stream) {
   request.spare_bytes = engine.loaded().spare_bytes();
   std::size_t bytes = std::max(engine.manifest().scratch_bytes, std::size_t{1} << 20);
-  for (std::size_t i = 0; i < std::min(request.arguments.size(), task.parameters.size()); ++i) {
+  for (std::size_t i = 0; i < task.parameters.size(); ++i) {
     const RawBuffer* buffer = Internals::buffer(request.arguments[i]);
     if (buffer != nullptr && task.parameters[i].form == Form::span)
       bytes = std::max(bytes, buffer->size() * buffer->element().bytes);

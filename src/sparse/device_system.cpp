@@ -12,18 +12,18 @@ RawBuffer words_of(const RawBuffer& numbers) {
   return numbers.as_strided(type_of<unsigned>(), 0, axes);
 }
 
-Mesh load_system(const Device& device, std::size_t rows, Seconds deadline) {
+Mesh load_system(const Device& device, std::size_t rows) {
   Program program = row_program("system", device, rows, {});
   program.manifest().view_bytes = sizeof(Extremes);
   program.manifest().fields.clear();
-  return device.load(program, {}, deadline);
+  return device.load(program, {}, Options().deadline);  // The caller's is for the iterations.
 }
 
 class DeviceSystem : public System {
  public:
-  DeviceSystem(const Device& device, const Matrix& matrix, Seconds deadline)
+  DeviceSystem(const Device& device, const Matrix& matrix)
       : device_(device),
-        mesh_(load_system(device, matrix.rows(), deadline)),
+        mesh_(load_system(device, matrix.rows())),
         starts_(device.upload(matrix.starts)),
         columns_(device.upload(matrix.columns)),
         values_(device.upload(matrix.values)),
@@ -115,9 +115,8 @@ class DeviceSystem : public System {
 
 }  // namespace
 
-std::unique_ptr<System> device_system(const Device& device, const Matrix& matrix,
-                                      Seconds deadline) {
-  return std::make_unique<DeviceSystem>(device, matrix, deadline);
+std::unique_ptr<System> device_system(const Device& device, const Matrix& matrix) {
+  return std::make_unique<DeviceSystem>(device, matrix);
 }
 
 }  // namespace reside::sparse

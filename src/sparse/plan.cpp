@@ -50,7 +50,7 @@ std::vector<unsigned> ghost_rows(const Matrix& matrix, unsigned first, unsigned 
 
 }  // namespace
 
-Slicing::Slicing(const Matrix& matrix) : depth(5), slices(cut(matrix, depth)) {
+Slicing::Slicing(const Matrix& matrix, bool all_slots) : depth(5), slices(cut(matrix, depth)) {
   // A slice's sums cost about as much as this many lines.
   constexpr std::size_t kLinesPerSlice = 8;
   const auto cost = [](const std::vector<Slice>& all) {
@@ -68,7 +68,7 @@ Slicing::Slicing(const Matrix& matrix) : depth(5), slices(cut(matrix, depth)) {
   constexpr std::size_t kMostUngrouped = 2048;
   constexpr unsigned kLinesPerGroup = 20;
   const std::size_t count = slices.size() - 1;
-  if (count <= kMostSlots) slots = 8 * divide_up(count, 8);
+  if (count <= kMostSlots) slots = all_slots ? kMostSlots : 8 * divide_up(count, 8);
   if (count > kMostUngrouped) group = kLinesPerGroup / depth;
   while ((slices.size() - 1) % group != 0) {
     const Slice end = slices.back();

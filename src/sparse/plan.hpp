@@ -13,7 +13,8 @@ constexpr unsigned divide_up(std::size_t amount, std::size_t parts) {
 
 /// It depends on the matrix alone, since it fixes the order of additions.
 struct Slicing {
-  explicit Slicing(const Matrix& matrix);
+  /// With `all_slots`, few slices get room for the most. That adds zeros, and changes no sum.
+  Slicing(const Matrix& matrix, bool all_slots);
 
   unsigned depth;
   unsigned group = 1;         ///< Slices that stay together. Empty ones fill the last group.

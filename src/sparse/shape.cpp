@@ -62,6 +62,11 @@ Mesh load(const Device& device, const Slicing& slicing, const Plan& plan, unsign
   for (const std::size_t bytes : {plan.most_slices * sizeof(Slice), 4 * entries, 8 * entries})
     used += streams && used + bytes <= room ? bytes : 0;
 
+  // A few shapes serve all matrices on the CPU, where a compile takes longer than most solves.
+  const bool on_cpu = info.id == "cpu";
+  const unsigned widest = 1U << std::ranges::max(plan.slices, {}, &Slice::shift).shift;
+  const bool long_rows = std::ranges::max(plan.slices, {}, &Slice::passes).passes > 1;
+
   Program program = Program::from_files("cg", program_files());
   program.manifest().nodes = nodes;
   program.manifest().warps = warps;
@@ -76,10 +81,10 @@ Mesh load(const Device& device, const Slicing& slicing, const Plan& plan, unsign
                      {{"depth", slicing.depth},
                       {"group", slicing.group},
                       {"slots", slicing.slots},
-                      {"widest", 1U << std::ranges::max(plan.slices, {}, &Slice::shift).shift},
-                      {"long_rows", std::ranges::max(plan.slices, {}, &Slice::passes).passes > 1},
+                      {"widest", on_cpu && widest > 1 ? 32 : widest},
+                      {"long_rows", on_cpu ? widest > 1 : long_rows},
                       {"streams", streams},
-                      {"huge", 12 * plan.columns.size() > kCachedBytes},
+                      {"huge", !on_cpu && 12 * plan.columns.size() > kCachedBytes},
                       {"listens", nodes == 1 ? 0 : listens},
                       {"recorded", recorded},
                       {"kept", kept},

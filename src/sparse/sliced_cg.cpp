@@ -65,7 +65,7 @@ class SlicedCg : public Iteration {
 
 std::unique_ptr<Iteration> sliced_cg(const Device& device, System& system, const Options& options) {
   const std::shared_ptr<const Matrix> matrix = system.matrix();
-  const Slicing slicing(*matrix);
+  const Slicing slicing(*matrix, device.info().id == "cpu");
   auto made = std::make_unique<SlicedCg>(
       device, matrix->rows(), slicing,
       Plan(*matrix, slicing, nodes_for(device.info(), slicing, options.nodes)), options);

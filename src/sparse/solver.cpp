@@ -101,8 +101,7 @@ void Solver::admit(const Numbers& numbers) {
   if (!numbers.buffer()) return;
   if (const Device place = numbers.buffer()->device(); place != device_)
     refuse("an array is on {}, and the solver on {}", place.info().id, device_.info().id);
-  if (!system_->is_on_device())
-    system_ = device_system(device_, *system_->matrix(), options_.deadline);
+  if (!system_->is_on_device()) system_ = device_system(device_, *system_->matrix());
 }
 
 void Solver::update(const Matrix& matrix) { update(unowned(matrix)); }
@@ -134,22 +133,25 @@ void Solver::pass_on_values(Clock::time_point began) {
   setup_time_ = Clock::now() - began;
 }
 
-template <class Take>
-Report Solver::run(const Numbers& b, const Limits& limits, const Numbers& start, Take take) {
-  require_valid(limits);
+void Solver::take_vectors(const Numbers& b, const Numbers& start) {
   require_vector(b, rows_, "the right-hand side");
   if (start.size() != 0) require_vector(start, rows_, "the start");
   admit(b);
   admit(start);
-  if (!iteration_) take_up(method_);
-  const auto began = Clock::now();
   system_->put(b, System::kB, false);
   if (!std::isfinite(system_->size(System::kB).norm))
     refuse("the right-hand side is not finite. If it overflows float64, scale the system down.");
-  if (start.size() != 0) {
-    system_->put(start, System::kSecondX, false);
-    if (!std::isfinite(system_->size(System::kSecondX).norm)) refuse("the start is not finite");
-  }
+  if (start.size() == 0) return;
+  system_->put(start, System::kSecondX, false);
+  if (!std::isfinite(system_->size(System::kSecondX).norm)) refuse("the start is not finite");
+}
+
+template <class Take>
+Report Solver::run(const Numbers& b, const Limits& limits, const Numbers& start, Take take) {
+  require_valid(limits);
+  if (!iteration_) take_up(method_);
+  const auto began = Clock::now();
+  take_vectors(b, start);
   const auto attempt = [&] {
     if (start.size() != 0) system_->put(start, System::kSecondX, limits.float32);
     std::unique_ptr<Iteration> iteration = std::move(iteration_);
@@ -202,11 +204,13 @@ std::vector<Report> Solver::solve_columns(const RawBuffer& x, const RawBuffer& b
   };
   if (columns(x) != columns(b) || (start && columns(*start) != columns(b)))
     refuse("x and the start need a column for each of the {} right-hand sides", columns(b));
+  const auto start_of = [&](std::size_t k) { return start ? Numbers(start->at(k, 1)) : Numbers(); };
+  // x may be b, so nothing is written before every column has passed.
+  for (std::size_t k = 1; k < columns(b); ++k) take_vectors(b.at(k, 1), start_of(k));
   std::vector<Report> reports;
   reports.reserve(columns(b));
   for (std::size_t k = 0; k < columns(b); ++k)
-    reports.push_back(
-        solve_into(x.at(k, 1), b.at(k, 1), limits, start ? Numbers(start->at(k, 1)) : Numbers()));
+    reports.push_back(solve_into(x.at(k, 1), b.at(k, 1), limits, start_of(k)));
   return reports;
 }
 

@@ -53,7 +53,7 @@ class System {
 };
 
 std::unique_ptr<System> host_system(std::shared_ptr<const Matrix> matrix);
-std::unique_ptr<System> device_system(const Device& device, const Matrix& matrix, Seconds deadline);
+std::unique_ptr<System> device_system(const Device& device, const Matrix& matrix);
 
 inline MatrixView view_of(const Matrix& matrix) {
   return {matrix.starts.data(), matrix.columns.data(), matrix.values.data()};

@@ -16,6 +16,25 @@ class Commands : public OnEachDevice {
   TemporaryFolder folder_;
 };
 
+TEST_P(Commands, RepeatAProgramAsItsPolicySays) {
+  reside::detail::write_file(folder_.path() / "program.c", R"(#include <mesh/rt.h>
+      static void init(const mesh_ctx* c) { (void)c; }
+      static uint32_t task(const mesh_ctx* c, uint32_t op, uint32_t arg) {
+        if (mesh_ctx_leader(c)) mesh_ctx_count(c, 0, 1 + op + arg);
+        return 0;
+      }
+      MESH_PROGRAM(init, task);)");
+  const auto run_with = [&](const std::string& manifest) {
+    reside::detail::write_file(folder_.path() / "program.toml", "counters = ['runs']\n" + manifest);
+    return run({"reside", "run", folder_.path(), "--seconds", "0.3"});
+  };
+  const json report = json::parse(run_with("policy = 'periodic'\nhz = 100").out);
+  EXPECT_GT(report["runs"], 0);
+  EXPECT_EQ(report["runs"], report["counters"]["runs"]);
+  EXPECT_THAT(run_with("policy = 'periodic'").err, HasSubstr("needs hz"));
+  EXPECT_THAT(run_with("hz = -1").err, HasSubstr("above 0"));
+}
+
 TEST_P(Commands, RunANewProgram) {
   const std::string program = folder_.path() / "my program";
   const fs::path view = folder_.path() / "view.bin";

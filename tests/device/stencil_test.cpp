@@ -195,6 +195,9 @@ TEST_P(Stencils, HandOutEveryFrameOnceAndInOrder) {
   }
   EXPECT_EQ(step, 60);
   EXPECT_EQ(ticket.wait().as<int>(), 60);
+  EXPECT_THAT(message_of([&] { reside::take_frame(mesh.view(), ignored, bytes, 128); }),
+              HasSubstr("were dropped"));
+  mesh.upgrade(test_program("stencil_runs", 3, 2, "view_bytes = 4096"));
   EXPECT_TRUE(reside::take_frame(mesh.view(), later, bytes, 128));
 }
 
@@ -214,7 +217,8 @@ TEST_P(Stencils, MistakesAreFaultsThatNameTheLine) {
   EXPECT_THAT(fault_of("reach", x, -3, 0),
               AllOf(HasSubstr("offset -3 on axis 0, and the radius is 2"), line("offset")));
   EXPECT_THAT(fault_of("reach", x, 1, 1 << 20),
-              AllOf(HasSubstr("raise scratch_bytes"), line("call")));
+              AllOf(HasSubstr("raise scratch_bytes"), line("workspace")));
+  EXPECT_THAT(fault_of("reach", x, 1, 1), HasSubstr("lies outside the workspace"));
   EXPECT_THAT(fault_of("relax", x, 5, 0, 0.0), HasSubstr("are 1 or more"));
   EXPECT_THAT(fault_of("film", device().allocate<int>(500), 1, 1, 0),
               HasSubstr("raise view_bytes"));

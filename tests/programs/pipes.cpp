@@ -12,8 +12,8 @@ struct Record {
   unsigned hops;
 };
 
-/// Passes each record on in two halves, from two warps. It faults between them while the view's first
-/// word is the record's number.
+/// Passes each record on in two halves, from two warps. It faults between them while the view's
+/// first word is the record's number.
 RESIDE_TASK(split)(Node& node, uint64_t number, Sender<Record> out) {
   if (node.leader()) out.send(node, {2 * number, 0, version});
   node.sync();
@@ -27,7 +27,8 @@ RESIDE_TASK(forward)(Node& node, Record record, Sender<Record> out) {
 
 RESIDE_TASK(produce)(Node& node, Sender<Record> out, unsigned sender, unsigned count) {
   if (node.warp().lane() != 0) return;
-  for (unsigned i = 0; i < count; ++i) out.send(node, {i, 2 * sender + node.warp().index(), 0});  // full
+  for (unsigned i = 0; i < count; ++i)
+    out.send(node, {i, 2 * sender + node.warp().index(), 0});  // full
 }
 
 /// Returns the sum of the numbers that thread 0 got.

@@ -38,12 +38,12 @@ RESIDE_TASK(film)(Grid& grid, Span<int> x, int steps, int every, int last) {
       reside::Every(every, show));
 }
 
-/// With `count` above 0, the field is not the task's own.
+/// With `count` above 0, the field is that much of the workspace.
 RESIDE_TASK(reach)(Grid& grid, Span<float> x, int offset, size_t count) {
-  const auto rule = [=](auto at) { return at(offset); };  // offset
-  const Span<float> field = count == 0 ? x : Span(x.data(), count);
+  const auto rule = [=](auto at) { return at(offset); };                             // offset
+  const Span<float> field = count == 0 ? x : reside::workspace<float>(grid, count);  // workspace
   const auto own = grid.node().shared<unsigned>(1);
   if (grid.node().leader()) own[0] = 7;
-  reside::stencil<2>(grid, field, 3, reside::Nearest{}, rule);  // call
+  reside::stencil<2>(grid, field, 3, reside::Nearest{}, rule);
   return own[0];
 }

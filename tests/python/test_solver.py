@@ -246,6 +246,7 @@ def test_keeps_buffers_on_the_device(device: reside.Device) -> None:
         solver.update(uploaded(-A))
     x, info = solver.solve(device.upload(sides), x0=device.upload(sides)[::-1])
     assert (type(x), info) == (reside.Buffer, 0)
+    assert solver.solve(device.upload(B), x0=[0] * SIZE)[1] == 0
     assert x.download().tobytes() == reside.cg(other, sides, sides[::-1], device="cpu")[0].tobytes()
 
 

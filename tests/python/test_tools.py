@@ -122,6 +122,7 @@ def test_nvrtc_is_taken_from_a_wheel(tmp_path: Path, arguments: list[str], place
     [
         ("normalize/main.py", "5.0 [0.6 0.8]\n"),
         ("normalize/check.py", "passed\n"),
+        ("pipeline/main.py", "206 606\n"),
         ("cells/main.py", "[2. 0. 2. 0.]\n"),
         ("calling/solve.py", "0 50 100\n"),
     ],

@@ -1,3 +1,6 @@
+#include <unistd.h>
+
+#include <nlohmann/json.hpp>
 #include <numeric>
 #include <thread>
 
@@ -23,14 +26,17 @@ class Pipes : public OnEachDevice {
   static reside::Program program(unsigned nodes = 1, const std::string& more = "") {
     return test_program("pipes", nodes, 2, "view_bytes = 16\ncounters = ['threads']\n" + more);
   }
-  static reside::Mesh load(unsigned nodes = 1) { return device().load(program(nodes), {}, kPatience); }
+  static reside::Mesh load(unsigned nodes = 1) {
+    return device().load(program(nodes), {}, kPatience);
+  }
 
   static PipeStatus status(const reside::Ticket& ticket) {
     return static_cast<PipeStatus>(ticket.wait().as<int>());
   }
 
   static void await_runs(const reside::Service& service, std::uint64_t runs) {
-    for (int i = 0; i < 20'000 && service.counts().runs < runs; ++i) service.wait_for(Seconds(5e-3));
+    for (int i = 0; i < 20'000 && service.counts().runs < runs; ++i)
+      service.wait_for(Seconds(5e-3));
   }
 };
 
@@ -105,7 +111,8 @@ TEST_P(Pipes, AWaitIsAFaultAtItsDeadline) {
   const Pipe<Record> pipe(device(), 4);
   const auto expect_fault = [&](const reside::Ticket& ticket, const char* text, const char* mark) {
     EXPECT_THAT(message_of<reside::Fault>([&] { ticket.wait(); }),
-                HasSubstr(std::string(text) + " at pipes.cpp:" + std::to_string(marked_line("pipes.cpp", mark))));
+                HasSubstr(std::string(text) +
+                          " at pipes.cpp:" + std::to_string(marked_line("pipes.cpp", mark))));
     mesh.reset();
   };
   expect_fault(mesh.submit("consume", pipe, 1), "an empty pipe", "empty");
@@ -157,13 +164,15 @@ TEST_P(Pipes, RecordsPassThreeMeshesOnceAndInOrderWhateverHappens) {
   // The upgraded program finished the record that had faulted, and left out its first half.
   EXPECT_EQ(all[count - 2].hops, 3);
   EXPECT_EQ(all[count - 1].hops, 12);
-  for (const reside::Service& service : {splitter, middle, last}) EXPECT_TRUE(service.wait_for(kPatience));
+  for (const reside::Service& service : {splitter, middle, last})
+    EXPECT_TRUE(service.wait_for(kPatience));
   EXPECT_EQ(splitter.counts().runs, count);
 }
 
 TEST_P(Pipes, AnOutputClosesWithItsLastService) {
   reside::Mesh mesh = load(2);
-  const std::array ins{Pipe<Record>(device(), 4, PipeEnds::from_host), Pipe<Record>(device(), 4, PipeEnds::from_host)};
+  const std::array ins{Pipe<Record>(device(), 4, PipeEnds::from_host),
+                       Pipe<Record>(device(), 4, PipeEnds::from_host)};
   const Pipe<Record> out(device(), 4, PipeEnds::to_host);
   const std::array services{mesh.serve("forward", ins[0], out), mesh.serve("forward", ins[1], out)};
   ins[0].close();
@@ -180,7 +189,8 @@ TEST_P(Pipes, AnUpgradeThatAServiceCouldNotFollowFails) {
   const Pipe<Record> in(device(), 4, PipeEnds::from_host);
   const Pipe<Record> out(device(), 4, PipeEnds::to_host);
   mesh.serve("forward", in, out);
-  const reside::Program other = inline_program("RESIDE_TASK(forward)(reside::Node&) {}", "nodes = 1");
+  const reside::Program other =
+      inline_program("RESIDE_TASK(forward)(reside::Node&) {}", "nodes = 1");
   EXPECT_THAT(message_of([&] { mesh.upgrade(other); }), HasSubstr("runs only when it is called"));
   in.send(Record{5, 0, 0});
   EXPECT_EQ(out.receive(kPatience).value().hops, 1);
@@ -216,7 +226,37 @@ TEST_P(Pipes, TicksThatPassDuringARunAreMissed) {
   const reside::Service::Counts counts = service.counts();
   EXPECT_GE(counts.runs + counts.missed, 50);
   EXPECT_GT(counts.missed, 0);
-  EXPECT_LE(counts.runs + counts.missed, 2 + 500 * Seconds(std::chrono::steady_clock::now() - began).count());
+  EXPECT_LE(counts.runs + counts.missed,
+            2 + 500 * Seconds(std::chrono::steady_clock::now() - began).count());
+}
+
+TEST_P(Pipes, TopShowsRatesFillsAndFaults) {
+  reside::Mesh busy = device().load(program(2, "name = \"tick\\u001b\""), {}, kPatience);
+  reside::Mesh broken = load();
+  const Pipe<std::uint64_t> in(device(), 8, PipeEnds::from_host);
+  in.send(std::vector<std::uint64_t>(3));
+  broken.view().set<std::uint64_t>(0, 1);
+  const reside::Service stuck = broken.serve("split", in, Pipe<Record>(device(), 5));
+  EXPECT_THROW(stuck.wait(), reside::Fault);
+  busy.repeat(reside::kContinuously, "tick");
+
+  const auto is_settled = [](const nlohmann::json& all) {
+    return all["services"][0]["state"] == "faulted" && all["services"][1]["tasks_per_second"] > 0;
+  };
+  nlohmann::json seen;
+  for (int look = 0; look == 0 || (look < 50 && !is_settled(seen)); ++look) {
+    seen = nlohmann::json::parse(
+        run_command({"reside", "top", std::to_string(getpid()), "--interval", "0.3", "--json"})
+            .out);
+  }
+  EXPECT_TRUE(is_settled(seen)) << seen;
+  EXPECT_EQ(seen["meshes"][0]["name"], "tick?");
+  EXPECT_GT(seen["meshes"][0]["busy_nodes"], 0);
+  EXPECT_THAT(seen["meshes"][1]["fault"].get<std::string>(), HasSubstr("failed an assertion"));
+  EXPECT_EQ(seen["services"][0]["pipes"].dump(),
+            R"([{"capacity":8,"records":3},{"capacity":5,"records":1}])");
+  EXPECT_THAT(run_command({"reside", "top", "1"}).err,
+              HasSubstr("no process 1 of yours has a mesh"));
 }
 
 DEVICE_SUITE(Pipes);

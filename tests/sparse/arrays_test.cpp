@@ -117,6 +117,10 @@ TEST_P(SolverArrays, SolvesEachColumnInPlace) {
   options.float32 = true;
   EXPECT_THAT(all.at(2, 1).download(),
               testing::ElementsAreArray(expected(shifted(1), options, last).x));
+  all.at(2, 1).upload(std::array{NAN});
+  const std::vector<float> first = all.at(0, 1).download();
+  EXPECT_THAT(message_of([&] { solver.solve_columns(all, all); }), HasSubstr("not finite"));
+  EXPECT_EQ(all.at(0, 1).download(), first);
   EXPECT_THAT(message_of([&] { solver.solve_columns(all.slice({1, 0, 2}), all); }),
               HasSubstr("each of the 3 right-hand sides"));
 }

@@ -137,8 +137,9 @@ inline Fault recorded_fault(const Signals& signals, const FaultSetting& setting)
           " bytes, and has ", b,
           ". Pass the array as an argument of the task, or raise scratch_bytes to its size.");
     case Cause::closed_pipe:
-      return make(Fault::Kind::usage, " sent to a closed pipe", place, who,
-                  " would have lost the record. Close a pipe only after its last send, or use try_send.");
+      return make(
+          Fault::Kind::usage, " sent to a closed pipe", place, who,
+          " would have lost the record. Close a pipe only after its last send, or use try_send.");
     case Cause::stencil_offset:
       return make(Fault::Kind::access, " reached past a stencil's radius", place, who,
                   " used the offset ", static_cast<i64>(a), " on axis ", c, ", and the radius is ",

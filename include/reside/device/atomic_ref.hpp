@@ -67,7 +67,7 @@ class AtomicRef {
     if constexpr (Op != kStore && !arch::kBranchesAreSlow) break_spin(site_);
     if constexpr (S == Scope::device) {
       // Only its own node can reach the memory on a chip.
-      if (!arch::is_shared(place_, on_chip_bytes(node_resources())))
+      if (!arch::is_shared(place_))
         return access_within<Op, Scope::device>(arch::in_any_memory(place_), a, b);
     }
     return access_within<Op, Scope::node>(place_, a, b);

@@ -40,7 +40,7 @@ class Conveyor {
         sizes_(sizes.data()),
         count_(static_cast<u32>(sizes.size())) {
     using namespace detail;
-    if (!arch::is_shared(&state, on_chip_bytes(node_resources()))) fail(Cause::ring_state, site);
+    if (!arch::is_shared(&state)) fail(Cause::ring_state, site);
     if (node.leader()) node_watch().copies = 1;
     node.sync(site);
     for (const u32 i : node.range(Slots)) state.copiers[i].open();

@@ -24,13 +24,19 @@ RESIDE_DEVICE void send_frame(Grid& grid, MdSpan<T, N> array, detail::usize offs
   if (offset % 128 != 0 || offset > mesh.view_bytes ||
       kFirstFrame + slot_bytes > mesh.view_bytes - offset)
     fail(Cause::view_access, site, offset, kFirstFrame + slot_bytes, mesh.view_bytes);
+  if (grid.ticket() == 0)
+    reside_assertion_failed(
+        "frames come from a task with a ticket, and not from a launch or the init task", site.file,
+        site.line);
   auto& queue = *reinterpret_cast<FrameQueue*>(mesh.view + offset);
   const usize slots = (mesh.view_bytes - offset - kFirstFrame) / slot_bytes;
 
   u64 sent = 0;
   if (grid.leader()) {
     sent = atomic<kLoad, kRelaxed, Scope::system>(&queue.sent);
-    const bool is_like_before = atomic<kLoad, kRelaxed, Scope::system>(&queue.frame_bytes) == bytes;
+    const bool is_like_before =
+        atomic<kLoad, kRelaxed, Scope::system>(&queue.frame_bytes) == bytes &&
+        atomic<kLoad, kRelaxed, Scope::system>(&queue.slots) == slots;
     const auto has_room = [&] {
       return sent - atomic<kLoad, kAcquire, Scope::system>(&queue.taken) <
              (is_like_before ? slots : 1);
@@ -45,6 +51,7 @@ RESIDE_DEVICE void send_frame(Grid& grid, MdSpan<T, N> array, detail::usize offs
   if (!grid.leader()) return;
   *reinterpret_cast<u64*>(slot) = grid.ticket();
   atomic<kStore, kRelaxed, Scope::system>(&queue.frame_bytes, u64{bytes});
+  atomic<kStore, kRelaxed, Scope::system>(&queue.slots, u64{slots});
   atomic<kStore, kRelease, Scope::system>(&queue.sent, sent + 1);
   atomic<kStore, kRelaxed, Scope::node>(&node_watch().wrote_host, 1);
 }

@@ -10,9 +10,9 @@ namespace detail {
 
 /// Every call of a Sender or a Receiver has this contract.
 /// Callers: any thread, by itself.
-/// Ordering: a thread's records arrive in the order of its sends. The receiver sees what the sending
-/// thread wrote before, and what that one's node wrote before a node barrier.
-/// Deadline: a wait records a fault that says whether the pipe was full or empty.
+/// Ordering: a thread's records arrive in the order of its sends. The receiver sees what the
+/// sending thread wrote before, and what that one's node wrote before a node barrier. Deadline: a
+/// wait records a fault that says whether the pipe was full or empty.
 template <class T, bool Sends>
 class PipePort {
   static_assert(sizeof(T) <= kMaxRecordBytes && alignof(T) <= 16,
@@ -52,7 +52,9 @@ class PipePort {
       return !waits || status == PipeStatus::done || status == PipeStatus::closed;
     };
     Access::timer(node).yield(site);
-    const auto describe = [] { return WaitInfo{Sends ? Activity::full_pipe : Activity::empty_pipe}; };
+    const auto describe = [] {
+      return WaitInfo{Sends ? Activity::full_pipe : Activity::empty_pipe};
+    };
     poll(Access::timer(node), is_settled, describe, site);
     return status;
   }
@@ -76,7 +78,8 @@ class Sender : public detail::PipePort<T, true> {
 
   /// Waits for room. A closed pipe is a fault, since the record would be lost.
   RESIDE_DEVICE void send(Node& node, const T& record, Site site = Site()) const {
-    if (put(node, record, true, site) == PipeStatus::closed) detail::fail(detail::Cause::closed_pipe, site);
+    if (put(node, record, true, site) == PipeStatus::closed)
+      detail::fail(detail::Cause::closed_pipe, site);
   }
 
   /// No sender can add a record after it. Those that are there still arrive.
@@ -89,7 +92,8 @@ class Sender : public detail::PipePort<T, true> {
       count = &this->service_->threads[node.thread()];
       [[maybe_unused]] const detail::arch::Uninterrupted whole;
       if (count->attempt != service->attempt)
-        *count = {service->record, service->attempt, count->record == service->record ? count->sent : 0, 0};
+        *count = {service->record, service->attempt,
+                  count->record == service->record ? count->sent : 0, 0};
       if (count->calls < count->sent) {
         ++count->calls;
         return PipeStatus::done;
@@ -116,7 +120,8 @@ class Receiver : public detail::PipePort<T, false> {
 
   /// Waits for a record. False if the pipe is closed, and has no more.
   [[nodiscard]] RESIDE_DEVICE bool receive(Node& node, T& record, Site site = Site()) const {
-    return this->transfer(node, true, [&](void* slot) { this->copy(&record, slot); }, site) ==
+    return this->transfer(
+               node, true, [&](void* slot) { this->copy(&record, slot); }, site) ==
            PipeStatus::done;
   }
 };
@@ -127,7 +132,9 @@ template <class Port, class T, Form Kind>
 struct PortParameter {
   static constexpr u32 kWords = kPipeWords;
 
-  static RESIDE_DEVICE constexpr void describe(TypeWriter& out) { describe_elements<T>(out, Kind, 0); }
+  static RESIDE_DEVICE constexpr void describe(TypeWriter& out) {
+    describe_elements<T>(out, Kind, 0);
+  }
   static RESIDE_DEVICE Port read(const u64* words) { return Port(words); }
 };
 

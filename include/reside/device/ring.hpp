@@ -41,7 +41,7 @@ class RingOf {
 
   RESIDE_DEVICE RingOf(Ordering ordering, Node& node, State& state, Site site = Site())
       : ordering_(ordering), node_(node), state_(state), site_(site) {
-    if (!arch::is_shared(&state, on_chip_bytes(node_resources()))) fail(Cause::ring_state, site);
+    if (!arch::is_shared(&state)) fail(Cause::ring_state, site);
     node.sync(site);
     if (node.leader()) node_watch().copies = 1;
     for (const u32 i : node.range(kCopiers)) state.copiers[i].open();
@@ -139,7 +139,7 @@ class RingOf {
     if (node_.warp().index() == node_.warps() - 1) {
       const usize misalignment = reinterpret_cast<usize>(from) % 16;
       if (RESIDE_UNLIKELY((bytes > SlotBytes) | (bytes % 16 != 0) | (misalignment != 0) |
-                          arch::is_shared(from, on_chip_bytes(node_resources()))))
+                          arch::is_shared(from)))
         fail(Cause::ring_tile, site, bytes, misalignment, SlotBytes);
       gather_warp(Collective::ring_fetch, 0, site);
       if (node_.warp().lane() == 0) state_.sizes[back_.slot] = static_cast<u32>(bytes);

@@ -1,5 +1,5 @@
-// Lets the host start a program's tasks as services, with Mesh::serve and Mesh::repeat. Including it
-// is all that a program does.
+// Lets the host start a program's tasks as services, with Mesh::serve and Mesh::repeat. Including
+// it is all that a program does.
 #pragma once
 
 #include <reside/detail/abi/service.hpp>

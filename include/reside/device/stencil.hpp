@@ -15,10 +15,9 @@ namespace reside {
 /// `at(offsets...)` is a cell up to R away on each axis, and `at.index(axis)` and `at.step()` say
 /// where and when. A rule may be called more than once for a cell, so it must change nothing.
 ///
-/// Callers: every thread of the grid, with the same arguments. It uses the workspace and the spare
-/// shared memory.
-/// Ordering: it sees what any thread wrote before it, and all see the field after it.
-/// Deadline: as for the grid's collectives.
+/// Callers: every thread of the grid, with the same arguments. It overwrites the workspace and the
+/// spare shared memory. Ordering: it sees what any thread wrote before it, and all see the field
+/// after it. Deadline: as for the grid's collectives.
 template <int R, class Cell, unsigned D, class... Parts>
 RESIDE_DEVICE int stencil(Grid& grid, MdSpan<Cell, D> field, detail::Index steps,
                           const Parts&... parts) {

@@ -31,8 +31,8 @@ struct TaskAtGlobalScope;
 template <class... T>
 struct Types {};
 
-// Two headers give tasks hidden words ahead of their arguments. service.hpp completes the first pair
-// here, and workspace.hpp the second.
+// Two headers give tasks hidden words ahead of their arguments. service.hpp completes the first
+// pair here, and workspace.hpp the second.
 template <class Scope>
 inline constexpr bool kCanServe = false;
 template <class Scope>
@@ -83,7 +83,8 @@ struct Task<Function, Result (*)(Scope&, Parameters...)> {
   }
 
   static RESIDE_DEVICE constexpr Declaration describe(const char* name, u32 index) {
-    Declaration out = declare(name, kSame<Scope, Grid> ? Declared::grid_task : Declared::node_task, {});
+    Declaration out =
+        declare(name, kSame<Scope, Grid> ? Declared::grid_task : Declared::node_task, {});
     if constexpr (!kSame<Result, void>) {
       static_assert(kScalar<Result> != Scalar::other, "a task returns a number, a bool or nothing");
       out.type = {kScalar<Result>, Form::value, sizeof(Result)};
@@ -99,7 +100,8 @@ struct Task<Function, Result (*)(Scope&, Parameters...)> {
       invoke<Function, kFirst>(Types<Parameters...>{}, words, extra, scope);
       return 0;
     } else {
-      return bit_cast<Bits<Result>>(invoke<Function, kFirst>(Types<Parameters...>{}, words, extra, scope));
+      return bit_cast<Bits<Result>>(
+          invoke<Function, kFirst>(Types<Parameters...>{}, words, extra, scope));
     }
   }
 

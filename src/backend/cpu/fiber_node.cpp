@@ -41,6 +41,7 @@ FiberNode::FiberNode(unsigned index, unsigned nodes, unsigned warps, std::size_t
         .ticks = 0,
         .locals = memory_.data(),
         .shared = shared_.data(),
+        .shared_bytes = shared_bytes,
         .lanes = memory_.data() + kLocalBytes + thread / kLanes * kWarpBytes,
         .live_lanes = &warps_[thread / kLanes].live_lanes,
         .lanes_set = 0};

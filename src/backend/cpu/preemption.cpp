@@ -74,7 +74,9 @@ struct Detour {
 
   RESIDE_UNINSTRUMENTED static void divert(greg_t* registers) {
     FiberThread* const thread = FiberNode::running_thread();
-    if (thread == nullptr || !thread->in_task || thread->uninterrupted || thread->detoured_from != 0) return;
+    if (thread == nullptr || !thread->in_task || thread->uninterrupted ||
+        thread->detoured_from != 0)
+      return;
     const auto detour = reinterpret_cast<std::uintptr_t>(&reside_detour);
     const auto next = static_cast<std::uintptr_t>(registers[REG_RIP]);
     if (own_preemption->program_.contains(next)) {

@@ -64,7 +64,7 @@ struct Declaration {
   u32 records = 0;
   i64 default_integer = 0;
   double default_real = 0;
-  bool can_serve = false;  ///< The task's first word is the address of a ServiceState, or 0.
+  bool can_serve = false;      ///< The task's first word is the address of a ServiceState, or 0.
   bool has_workspace = false;  ///< Its next are kWorkspaceWords.
 };
 

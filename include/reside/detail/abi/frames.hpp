@@ -5,13 +5,15 @@
 
 namespace reside::detail {
 
-/// The slots follow it, as many as the view has room for. Each has the sending task's ticket, and
+/// The slots follow it. Each has the sending task's ticket, and
 /// from kFrameData on, the frame.
 struct FrameQueue {
   u64 sent;         ///< Device.
-  u64 frame_bytes;  ///< Device. It changes only while the queue is empty.
-  u64 unused[6];
-  u64 taken;  ///< Host.
+  u64 frame_bytes;  ///< Device. It and the next change only while the queue is empty.
+  u64 slots;
+  u64 unused[5];
+  u64 taken;    ///< Host.
+  u64 dropped;  ///< Host: the latest ticket whose frames made way for a later one's.
 };
 
 constexpr usize kFirstFrame = 128;

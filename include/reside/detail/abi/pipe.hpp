@@ -1,11 +1,11 @@
-// A pipe's layout and protocol, which the host and the device both run. tests/models/pipe.pml models
-// it.
+// A pipe's layout and protocol, which the host and the device both run. tests/models/pipe.pml
+// models it.
 //
 // Record n lies in slot n % capacity, on lap n / capacity. A slot's stamp is twice the lap while it
-// waits for that record, and one more while it holds it. A sender that finds the tail's slot waiting
-// claims it by moving the tail on, writes the record, and releases the next stamp. Receivers do the
-// same at the head. So the host and the device, whose atomics don't mix, only pass a stamp to and
-// fro: each cursor is updated from one side.
+// waits for that record, and one more while it holds it. A sender that finds the tail's slot
+// waiting claims it by moving the tail on, writes the record, and releases the next stamp.
+// Receivers do the same at the head. So the host and the device, whose atomics don't mix, only pass
+// a stamp to and fro: each cursor is updated from one side.
 //
 // Closing sets a bit in the tail, which makes every later claim fail, and then publishes the count.
 #pragma once
@@ -63,8 +63,8 @@ struct PipeEnd {
     return memory.acquire(shared) == at + 1 ? PipeStatus::closed : PipeStatus::empty;
   }
 
-  /// If the slot is still free to claim, calls `use(record)` and passes the slot on. Nothing may end
-  /// the thread in between, or else the pipe would be blocked for good.
+  /// If the slot is still free to claim, calls `use(record)` and passes the slot on. Nothing may
+  /// end the thread in between, or else the pipe would be blocked for good.
   template <bool Sends, class Memory, class Use>
   RESIDE_DEVICE bool claim(Memory memory, Slot found, Use use) const {
     if (!memory.swap(Sends ? &cursors->tail : &cursors->head, found.number, found.number + 1))

@@ -61,11 +61,12 @@ struct CpuThread {
   u32 ticks;   ///< Nanoseconds, as of the scheduler's latest pass.
   u8* locals;  ///< kCpuLocalKinds regions of kCpuLocalBytes.
   u8* shared;
+  usize shared_bytes;
   u8* lanes;              ///< Where its warp exchanges values: two sets of a slot for each lane.
   const u32* live_lanes;  ///< A bit for each lane of its warp that has not exited.
   u32 lanes_set;          ///< The set that the next exchange takes.
   u32 calls = 0;          ///< Of `seldom`.
-  volatile bool in_task = false;  ///< A signal's handler reads it.
+  volatile bool in_task = false;        ///< A signal's handler reads it.
   volatile bool uninterrupted = false;  ///< That too.
   CpuCall call{};
   ThreadNotes notes{};

@@ -36,8 +36,9 @@ T& node_local() {
 
 inline u8* shared_memory() { return reside_services.current()->shared; }
 
-inline bool is_shared(const void* at, usize bytes) {
-  return reinterpret_cast<usize>(at) - reinterpret_cast<usize>(shared_memory()) < bytes;
+inline bool is_shared(const void* at) {
+  return reinterpret_cast<usize>(at) - reinterpret_cast<usize>(shared_memory()) <
+         reside_services.current()->shared_bytes;
 }
 
 using LocalAddress = usize;

@@ -50,8 +50,7 @@ RESIDE_DEVICE u8* shared_memory() {
   return reside_shared_memory;
 }
 
-/// Whether `at` is in shared memory, of which the node has `bytes`.
-RESIDE_DEVICE bool is_shared(const void* at, usize /*bytes*/) {
+RESIDE_DEVICE bool is_shared(const void* at) {
   // NVRTC 13.0 fails on __isShared for a pointer that was chosen from two spaces.
   u32 shared = 0;
   asm("{ .reg .pred p; isspacep.shared p, %1; selp.u32 %0, 1, 0, p; }" : "=r"(shared) : "l"(at));

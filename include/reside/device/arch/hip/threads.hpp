@@ -72,9 +72,7 @@ RESIDE_DEVICE u8* shared_memory() {
   return reside_shared_memory;
 }
 
-RESIDE_DEVICE bool is_shared(const void* at, usize /*bytes*/) {
-  return __builtin_amdgcn_is_shared(at);
-}
+RESIDE_DEVICE bool is_shared(const void* at) { return __builtin_amdgcn_is_shared(at); }
 
 using LocalAddress = __attribute__((address_space(3))) void*;
 

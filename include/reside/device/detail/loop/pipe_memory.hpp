@@ -7,7 +7,9 @@
 namespace reside::detail {
 
 struct PipeMemory {
-  static RESIDE_DEVICE u64 load(const u64* at) { return atomic<kLoad, kRelaxed, Scope::device>(at); }
+  static RESIDE_DEVICE u64 load(const u64* at) {
+    return atomic<kLoad, kRelaxed, Scope::device>(at);
+  }
 
   static RESIDE_DEVICE bool swap(u64* at, u64 old, u64 next) {
     return atomic<kCompareExchange, kRelaxed, Scope::device>(at, old, next) == old;

@@ -26,6 +26,10 @@ class Sweep {
         memory_(spare_shared<Slot<Cell>>(grid)),
         plan_(Planner<R, Cell, D, Team>(domain, grid.nodes(), Tile<R, Cell, D>::room(memory_), run)
                   .best(grid.node(), site)) {
+    if (reinterpret_cast<usize>(field.data()) - reinterpret_cast<usize>(spare_.data) <
+        workspace_words()[1])
+      reside_assertion_failed("the field lies outside the workspace, which a stencil overwrites",
+                              site.file, site.line);
     grid.sync(site);
   }
 
