@@ -20,7 +20,7 @@ class Service {
 
   Counts counts() const;
 
-  /// Whether it has ended within `timeout`. Both throw its mesh's Fault, until the mesh is reset.
+  /// Whether it has ended within `timeout`. Both throw what holds it up, such as its mesh's Fault.
   bool wait_for(Seconds timeout) const;
   void wait() const { wait_for(Seconds::max()); }
 

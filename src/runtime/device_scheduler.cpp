@@ -121,12 +121,16 @@ void DeviceScheduler::destroy(Engine* engine) {
     return kernel.reset();
   }
   kernel->drop_scratch();
+  discard(std::move(kernel));
+}
+
+void DeviceScheduler::discard(std::shared_ptr<void> leftover) {
   const std::scoped_lock lock(leftovers_mutex_);
-  discarded_.push_back(std::move(kernel));
+  discarded_.push_back(std::move(leftover));
 }
 
 void DeviceScheduler::unload_discarded() {
-  std::vector<std::unique_ptr<LoadedKernel>> discarded;
+  std::vector<std::shared_ptr<void>> discarded;
   const std::scoped_lock lock(leftovers_mutex_);
   discarded.swap(discarded_);
 }

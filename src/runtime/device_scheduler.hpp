@@ -38,6 +38,9 @@ class DeviceScheduler {
   /// Also unloads the kernels of destroyed engines, if no mesh is running.
   void tidy();
 
+  /// Keeps what would wait for running kernels at its end, until a load or a `tidy` finds none.
+  void discard(std::shared_ptr<void> leftover);
+
   /// Whether a kernel that could not be stopped is known to run still. It calls no driver, so a
   /// supervisor may ask.
   bool has_runaway();
@@ -76,7 +79,7 @@ class DeviceScheduler {
   std::vector<std::shared_ptr<Engine>> closed_but_running_;
 
   std::mutex leftovers_mutex_;
-  std::vector<std::unique_ptr<LoadedKernel>> discarded_;
+  std::vector<std::shared_ptr<void>> discarded_;
   std::vector<std::shared_ptr<void>> released_;
 };
 

@@ -1,8 +1,6 @@
 #include <cstring>
 
-#include "runtime/host_backoff.hpp"
-#include "runtime/internals.hpp"
-#include "runtime/pipe_state.hpp"
+#include "runtime/device_scheduler.hpp"
 #include "support/text.hpp"
 
 namespace reside {
@@ -27,6 +25,17 @@ std::size_t shared_bytes_of(Type record, std::size_t capacity) {
   if (record.bytes == 0 || record.bytes > kMaxRecordBytes)
     refuse("a pipe's record has from 1 to {} bytes, not {}", kMaxRecordBytes, record.bytes);
   return sizeof(u64) * (PipeEnd::kFirstSlot + capacity * PipeEnd::slot_words(record.bytes));
+}
+
+/// Any thread may drop it, under any lock, and freeing it would wait for a GPU's kernels.
+std::shared_ptr<void> allocate_mapped(Backend& backend, std::size_t bytes) {
+  DeviceScheduler& scheduler = DeviceScheduler::of(backend);
+  scheduler.tidy();
+  const RoomRequest room(scheduler);
+  std::shared_ptr<void> memory = backend.allocate(bytes, Placement::mapped);
+  if (!backend.traits().is_gpu) return memory;
+  return {memory.get(),
+          [&scheduler, memory](void* /*same*/) mutable { scheduler.discard(std::move(memory)); }};
 }
 
 /// Throws Error unless the host is at that end.
@@ -82,8 +91,7 @@ PipeState::PipeState(const Device& device, Type record_type, std::size_t capacit
   const std::size_t shared_bytes = shared_bytes_of(record, capacity);
   const bool has_host = ends != PipeEnds::between_meshes;
   const RawBuffer own = device.allocate<u8>(sizeof(PipeCursors) + (has_host ? 0 : shared_bytes));
-  const std::shared_ptr<void> mapped =
-      has_host ? backend.allocate(shared_bytes, Placement::mapped) : nullptr;
+  const std::shared_ptr<void> mapped = has_host ? allocate_mapped(backend, shared_bytes) : nullptr;
   auto* const cursors = static_cast<PipeCursors*>(own.address());
   memory_ = device.borrow(
       type_of<u8>(), cursors, sizeof(PipeCursors),

@@ -1,6 +1,7 @@
 #include "runtime/request.hpp"
 
 #include <cstring>
+#include <reside/detail/abi/service.hpp>
 
 #include "runtime/array_fit.hpp"
 #include "runtime/internals.hpp"
@@ -87,6 +88,7 @@ void Request::pack(const Interface::Task& for_task, const Backend& backend, unsi
     ++words;
   };
   const u64 state = service != nullptr ? reinterpret_cast<std::uintptr_t>(service->address()) : 0;
+  u32 outputs = 0;
   has_buffers = service != nullptr;
   if (task->can_serve) add(state);
   if (task->has_workspace) {
@@ -125,7 +127,11 @@ void Request::pack(const Interface::Task& for_task, const Backend& backend, unsi
       const auto end = std::bit_cast<std::array<u64, kPipeWords - 1>>(connected.on_device());
       // The device puts each record in place of a service's input.
       for (u32 k = 0; k < words_of(wanted); ++k)
-        add(!is_pipe(wanted) ? 0 : k < end.size() ? end[k] : serves_pipe ? state : 0);
+        add(!is_pipe(wanted) ? 0
+            : k < end.size() ? end[k]
+            : serves_pipe    ? state + outputs % kMaxOutputs
+                             : 0);
+      outputs += wanted.form == Form::sender ? 1 : 0;
     } else if (const StructLayout* layout = Internals::layout(arguments[i])) {
       if (wanted.form != Form::value) ParameterFit(*task, i).mismatch("a struct");
       ParameterFit(*task, i).check(*layout);

@@ -83,7 +83,7 @@ void RunningService::show() {
   const Service::Counts now = counts();
   row->tasks = now.runs;
   row->missed = now.missed;
-  row->state = halted_ ? MonitorRow::State::faulted : MonitorRow::State::running;
+  row->state = error_ ? MonitorRow::State::faulted : MonitorRow::State::running;
   std::size_t shown = 0;
   for (const Argument& argument : arguments_.value().all()) {
     const RawPipe* pipe = Internals::pipe(argument);
@@ -112,17 +112,16 @@ void RunningService::end(std::exception_ptr error) {
     Internals::state(*Internals::pipe(arguments_.value().all()[0])).is_served = false;
   arguments_.reset();
   row_.reset();
-  const std::shared_ptr<Engine> halted = halted_;  // Its end must not come under the lock.
+  note_obstacle(std::move(error), nullptr);
   const std::scoped_lock lock(mutex_);
   has_ended_ = true;
-  error_ = std::move(error);
-  halted_ = nullptr;
   changed_.notify_all();
 }
 
-void RunningService::note_halt(std::shared_ptr<Engine> engine) {
+void RunningService::note_obstacle(std::exception_ptr obstacle, std::shared_ptr<Engine> engine) {
   const std::scoped_lock lock(mutex_);
-  halted_.swap(engine);
+  error_.swap(obstacle);
+  blocked_.swap(engine);
 }
 
 bool RunningService::await_end(Seconds timeout, bool throws) {
@@ -135,10 +134,14 @@ bool RunningService::await_end(Seconds timeout, bool throws) {
       if (error_ && throws) std::rethrow_exception(error_);
       return true;
     }
-    const std::shared_ptr<Engine> halted = halted_;
+    const std::shared_ptr<Engine> blocked = blocked_;
+    const std::exception_ptr obstacle = error_;
     lock.unlock();
-    // A reset closes that engine.
-    if (throws && halted && !halted->state().closed()) halted->throw_if_faulted();
+    // A reset or an upgrade closes that engine.
+    if (throws && blocked && !blocked->state().closed()) {
+      blocked->throw_if_faulted();
+      std::rethrow_exception(obstacle);
+    }
     if (backoff.left_of(timeout) <= Seconds::zero()) return false;
   }
 }

@@ -27,7 +27,7 @@ class RunningService {
   /// Makes it the receiver of its input, and a sender of its outputs.
   void connect(const std::string& mesh_name);
 
-  // Callers: the thread that submits its slices, between two of them, like the next three.
+  // Callers: the thread that submits its slices, between two of them, like all up to `due`.
   /// After a slice that found the input closed and empty. False if it needs one more, to close
   /// its outputs.
   bool finish_input();
@@ -37,8 +37,12 @@ class RunningService {
 
   void end(std::exception_ptr error = nullptr);
 
-  /// The engine whose fault holds it up, or null.
-  void note_halt(std::shared_ptr<Engine> engine);
+  /// What keeps its next slice from that engine, or null.
+  void note_obstacle(std::exception_ptr obstacle, std::shared_ptr<Engine> engine);
+
+  /// The slice that has not been seen to end, and when the next look at it is due.
+  std::optional<Ticket> slice;
+  Engine::Clock::time_point due{};
 
   bool is_asked_to_stop() const { return asked_to_stop_; }
   void stop();
@@ -66,8 +70,8 @@ class RunningService {
   std::mutex mutex_;
   std::condition_variable changed_;
   bool has_ended_ = false;
-  std::exception_ptr error_;
-  std::shared_ptr<Engine> halted_;
+  std::exception_ptr error_;         ///< Its obstacle, or what it ended with.
+  std::shared_ptr<Engine> blocked_;  ///< The engine that has the obstacle.
 };
 
 }  // namespace reside::detail

@@ -63,69 +63,85 @@ void Services::remove(const Shared& service, std::exception_ptr error) {
   service->end(std::move(error));
 }
 
-void Services::show_all() {
+void Services::run() {
+  SharedFault::in_background = true;
   std::unique_lock lock(mutex_);
-  const std::vector<Shared> all = all_;
-  lock.unlock();
+  while (!is_ending_ || !all_.empty()) {
+    if (all_.empty()) changed_.wait(lock);
+    std::vector<Shared> all = all_;
+    lock.unlock();
+    for (const Shared& service : all) collect(service);
+    lock.lock();
+    all = all_;
+    lock.unlock();
+
+    const bool resumes = may_resume(all);
+    Clock::time_point next = Clock::now() + kSlice;
+    for (const Shared& service : all) {
+      if (resumes && !service->slice && Clock::now() >= service->due) resume(*service);
+      next = std::min(next, service->due);
+    }
+    // A slice is expected soon after it is due. One that is much later has a long run.
+    const bool is_imminent = Clock::now() - next < 2 * kOversleep;
+    if (!is_imminent) next = Clock::now() + kOversleep;
+    const std::size_t count = all.size();
+    all.clear();
+    std::this_thread::yield();
+    lock.lock();
+    if (Clock::now() < next) changed_.wait_until(lock, next, [&] { return all_.size() != count; });
+  }
+}
+
+void Services::collect(const Shared& service) {
+  try {
+    if (service->slice) {
+      const Ticket::Status status = service->slice->status();
+      if (status == Ticket::Status::pending) return;
+      const Ticket ended = std::exchange(service->slice, std::nullopt).value();
+      service->due = Clock::now();
+      if (status == Ticket::Status::done && ended.wait().as<u64>() == kInputEnded &&
+          service->finish_input())
+        return remove(service);
+    }
+    if (!is_ending_ && !service->is_asked_to_stop()) return;
+    mesh_.engine()->throw_if_faulted();
+    remove(service);
+  } catch (...) {
+    remove(service, std::current_exception());
+  }
+}
+
+void Services::resume(RunningService& service) {
+  const std::shared_ptr<Engine> engine = mesh_.engine();
+  TaskOptions options;
+  options.deadline = std::chrono::nanoseconds(mesh_.settings().deadline_ns) + kSlice;
+  try {
+    Request request = service.request(options);
+    // It may have to wait for another mesh's slice on the same buffer.
+    service.slice = mesh_.submit(request, 2 * kSlice);
+    service.note_obstacle(nullptr, nullptr);
+  } catch (...) {
+    service.note_obstacle(std::current_exception(), engine);
+  }
+  service.due = Clock::now() + kSlice - kOversleep;
+}
+
+/// Parks the mesh now and then. A slice after that would wait for all earlier ones, and one of
+/// those may be waiting for it. So it holds slices back until none runs, or else leaves the mesh as
+/// it is.
+bool Services::may_resume(const std::vector<Shared>& all) {
+  const Clock::duration overdue = Clock::now() - parked_at_ - kLongestLaunchOfServices;
+  if (overdue < Clock::duration::zero()) return true;
+  const bool is_idle =
+      std::ranges::none_of(all, [](const Shared& each) { return each->slice.has_value(); });
+  if (!is_idle && overdue < 2 * kSlice) return false;
+  if (is_idle) mesh_.engine()->park();
+  parked_at_ = Clock::now();
   try {
     for (const Shared& service : all) service->show();
   } catch (const Error&) {  // NOLINT(bugprone-empty-catch): the slices meet a failed device too.
   }
-}
-
-void Services::run() {
-  for (bool is_last = false; !is_last;) {
-    std::unique_lock lock(mutex_);
-    changed_.wait(lock, [&] { return is_ending_ || !all_.empty(); });
-    is_last = is_ending_;
-    const std::vector<Shared> all = all_;
-    lock.unlock();
-    std::vector<Shared> round;
-    for (const Shared& service : all) {
-      if (is_last || service->is_asked_to_stop()) {
-        remove(service);
-      } else {
-        round.push_back(service);
-      }
-    }
-    if (!round.empty()) run_round(round);
-  }
-}
-
-void Services::run_round(const std::vector<Shared>& round) {
-  const std::shared_ptr<Engine> engine = mesh_.engine();
-  const bool is_halted = engine->state().halted();
-  TaskOptions options;
-  options.deadline = std::chrono::nanoseconds(mesh_.settings().deadline_ns) + kSlice;
-  const auto began = Engine::Clock::now();
-  std::vector<std::pair<Shared, Ticket>> slices;
-  for (const Shared& service : round) {
-    service->note_halt(is_halted ? engine : nullptr);
-    if (is_halted) continue;
-    try {
-      Request request = service->request(options);
-      slices.emplace_back(service, mesh_.submit(request, Seconds::max()).value());
-    } catch (const Fault&) {  // NOLINT(bugprone-empty-catch): the next round finds it halted.
-    } catch (...) {
-      remove(service, mesh_.engine()->state().closed() ? nullptr : std::current_exception());
-    }
-  }
-
-  const bool parks = began - parked_at_ >= kLongestLaunchOfServices;
-  if (parks) show_all();
-  std::this_thread::sleep_until(began + kSlice - kOversleep);
-  for (const auto& [service, ticket] : slices) {
-    try {
-      if (ticket.status(Seconds::max()) == Ticket::Status::done &&
-          ticket.wait().as<u64>() == kInputEnded && service->finish_input())
-        remove(service);
-    } catch (...) {
-      remove(service, std::current_exception());
-    }
-  }
-  if (!parks) return;
-  engine->park();
-  parked_at_ = Engine::Clock::now();
+  return true;
 }
 
 }  // namespace reside::detail

@@ -1,4 +1,4 @@
-// The thread that keeps a mesh's services going, a round of slices at a time.
+// The thread that keeps a mesh's services going. Each has one slice at a time.
 #pragma once
 
 #include <thread>
@@ -20,25 +20,29 @@ class Services {
   /// Throws Error unless all can go on in that version.
   void require_fit(const Engine& engine);
 
-  /// No round starts after the first. The second waits for the present one, and ends all services.
+  /// No slice starts after the first. The second waits for the present ones, and so for all
+  /// services to end.
   void ask_to_end();
   void await_end();
 
  private:
   using Shared = std::shared_ptr<RunningService>;
 
+  using Clock = Engine::Clock;
+
   void run();
-  void show_all();
-  void run_round(const std::vector<Shared>& round);
+  void collect(const Shared& service);
+  void resume(RunningService& service);
+  bool may_resume(const std::vector<Shared>& all);
   void remove(const Shared& service, std::exception_ptr error = nullptr);
 
   MeshVersions& mesh_;
-  Engine::Clock::time_point parked_at_ = Engine::Clock::now();
+  Clock::time_point parked_at_ = Clock::now();
 
   std::mutex mutex_;
   std::condition_variable changed_;
   std::vector<Shared> all_;
-  bool is_ending_ = false;
+  std::atomic<bool> is_ending_ = false;
   std::mutex join_mutex_;
   std::thread thread_;  ///< Starts with the first service.
 };

@@ -34,8 +34,11 @@ class SharedFault {
  public:
   explicit SharedFault(Fault fault) : fault_(std::move(fault)) {}
 
+  /// Set on a thread of Reside's own, whose catching a fault shows it to no caller.
+  static inline thread_local bool in_background = false;
+
   [[noreturn]] void raise() {
-    raised_ = true;
+    if (!in_background) raised_ = true;
     throw Fault(fault_);
   }
   const char* message() const { return fault_.what(); }

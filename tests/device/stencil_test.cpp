@@ -8,12 +8,12 @@
 
 namespace {
 
-using Extents = std::array<int, 3>;  // Axes that a case lacks are 1.
+using FieldExtents = std::array<int, 3>;  // Axes that a case lacks are 1.
 
 template <class Case>
 struct PlainAt {
   typename Case::Cell operator()(int i, int j = 0, int k = 0) const {
-    Extents to{place[0] + i, place[1] + j, place[2] + k};
+    FieldExtents to{place[0] + i, place[1] + j, place[2] + k};
     for (unsigned axis = 0; axis < Case::kAxes; ++axis) {
       const int n = extents[axis];
       if (to[axis] >= 0 && to[axis] < n) continue;
@@ -28,13 +28,13 @@ struct PlainAt {
   int step() const { return number; }
 
   const typename Case::Cell* cells;
-  Extents extents;
-  Extents place;
+  FieldExtents extents;
+  FieldExtents place;
   int number;
 };
 
 template <class Case, class Cell>
-std::vector<Cell> plain_loop(std::vector<Cell> cells, Extents extents,
+std::vector<Cell> plain_loop(std::vector<Cell> cells, FieldExtents extents,
                              const std::vector<unsigned>& marks, int steps) {
   std::vector<Cell> next(cells.size());
   for (int turn = 0; turn < steps * int{Case::kRules}; ++turn, cells.swap(next)) {
@@ -54,10 +54,10 @@ std::vector<Cell> plain_loop(std::vector<Cell> cells, Extents extents,
 
 /// A field of random cells, whose extents are as often tiny as they are large.
 template <class Case>
-struct Sample {
+struct RandomField {
   using Cell = typename Case::Cell;
 
-  Sample(unsigned seed, double most_cells) {
+  RandomField(unsigned seed, double most_cells) {
     std::mt19937 random(seed);
     const double longest = std::pow(most_cells, 1.0 / Case::kAxes);
     for (unsigned axis = 0; axis < Case::kAxes; ++axis) {
@@ -86,7 +86,7 @@ struct Sample {
         std::as_bytes(std::span<const Cell>(plain_loop<Case>(cells, extents, marks, steps))));
   }
 
-  Extents extents{1, 1, 1};
+  FieldExtents extents{1, 1, 1};
   reside::Shape shape{std::vector<std::size_t>()};
   int steps;
   std::vector<Cell> cells;
@@ -124,7 +124,7 @@ class Stencils : public OnEachDevice {
         program.manifest().floats = floats;
         reside::Mesh mesh = device().load(program, {{"number", number}}, reside::Seconds(100));
         for (int repeat = 0; repeat < 5; ++repeat) {
-          const Sample<Case> sample(++seed + 100 * number, most_cells);
+          const RandomField<Case> sample(++seed + 100 * number, most_cells);
           const auto field = sample.field_on(device(), repeat == 0);
           EXPECT_EQ(mesh.submit("run", field, device().upload(sample.marks), sample.steps)
                         .wait()
@@ -257,7 +257,7 @@ TEST(StencilsUnderCheck, HaveNoRaceAndThePlainLoopsBits) {
     for (const auto& [nodes, spare] : {std::pair{5U, 32768}, {2U, 4096}}) {
       const auto tasks = [&](reside::Trial& trial) {
         for (unsigned seed = 0; seed < 3; ++seed) {
-          const Sample<Case> sample(seed + 10 * number, 2500);
+          const RandomField<Case> sample(seed + 10 * number, 2500);
           const auto field = sample.field_on(trial.device(), seed == 0);
           trial.run("run", field, trial.device().upload(sample.marks), sample.steps);
           EXPECT_TRUE(sample.is_solved_by(field.download())) << seed;

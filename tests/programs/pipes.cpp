@@ -25,6 +25,22 @@ RESIDE_TASK(forward)(Node& node, Record record, Sender<Record> out) {
   if (node.leader()) out.send(node, {record.number, record.sender, record.hops + 1});
 }
 
+/// It faults as `split` does, after a record for `kept` and some for `lossy`.
+RESIDE_TASK(fan_out)(Node& node, uint64_t number, Sender<Record> lossy, Sender<Record> kept) {
+  if (!node.leader()) return;
+  for (unsigned i = 0; i < 2; ++i) lossy.try_send(node, {number, i, 0});
+  kept.send(node, {number, 0, 0});
+  assert(node.view().get<uint64_t>(0) != number + 1);
+}
+
+RESIDE_TASK(skip_barrier)(Node& node, uint64_t number) {
+  if (node.thread() >= number) node.sync();  // skipped
+}
+
+RESIDE_TASK(spoil)(Node& node, reside::Span<unsigned> x, unsigned index) {
+  if (node.leader()) x[index] = 1;
+}
+
 RESIDE_TASK(produce)(Node& node, Sender<Record> out, unsigned sender, unsigned count) {
   if (node.warp().lane() != 0) return;
   for (unsigned i = 0; i < count; ++i)

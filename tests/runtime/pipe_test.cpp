@@ -169,6 +169,61 @@ TEST_P(Pipes, RecordsPassThreeMeshesOnceAndInOrderWhateverHappens) {
   EXPECT_EQ(splitter.counts().runs, count);
 }
 
+TEST_P(Pipes, ARunMayWaitForAnotherServiceOfItsMesh) {
+  reside::Mesh mesh = load(2);
+  const Pipe<std::uint64_t> in(device(), 512, PipeEnds::from_host);
+  const Pipe<Record> between(device(), 1);
+  const Pipe<Record> out(device(), 1, PipeEnds::to_host);
+  in.send(std::vector<std::uint64_t>(150));
+  in.close();
+  mesh.serve("split", in, between);
+  mesh.serve("forward", between, out);
+  unsigned count = 0;
+  for (; out.receive(kPatience); ++count) std::this_thread::sleep_for(Seconds(1e-3));
+  EXPECT_EQ(count, 300);
+}
+
+TEST_P(Pipes, ARecordThatIsServedAgainRepeatsNothingOnAnyOutput) {
+  reside::Mesh mesh = load();
+  const Pipe<std::uint64_t> in(device(), 4, PipeEnds::from_host);
+  const Pipe<Record> lossy(device(), 1, PipeEnds::to_host);
+  const Pipe<Record> kept(device(), 4, PipeEnds::to_host);
+  in.send(0);
+  in.close();
+  mesh.view().set<std::uint64_t>(0, 1);
+  const reside::Service service = mesh.serve("fan_out", in, lossy, kept);
+  EXPECT_THROW(service.wait(), reside::Fault);
+  EXPECT_EQ(lossy.receive().value().sender, 0);
+  mesh.view().set<std::uint64_t>(0, 0);
+  mesh.reset();
+  service.wait();
+  EXPECT_EQ(lossy.receive().value().sender, 1);
+  EXPECT_EQ(kept.size(), 1);
+}
+
+TEST_P(Pipes, ASkippedBarrierTakesNoRecord) {
+  reside::Mesh mesh = load();
+  mesh.set_deadline(Seconds(0.1));
+  const Pipe<std::uint64_t> in(device(), 4, PipeEnds::from_host);
+  in.send(32);
+  const reside::Service service = mesh.serve("skip_barrier", in);
+  EXPECT_THAT(message_of<reside::Fault>([&] { service.wait(); }),
+              HasSubstr("pipes.cpp:" + std::to_string(marked_line("pipes.cpp", "skipped"))));
+  service.stop();
+  EXPECT_THROW(service.wait(), reside::Fault);
+  EXPECT_EQ(in.size(), 1);
+}
+
+TEST_P(Pipes, AServiceHidesNoOtherMeshsFault) {
+  reside::Mesh first = load();
+  reside::Mesh second = load();
+  const auto x = device().allocate<unsigned>(1);
+  const reside::Service service = first.repeat(100, "spoil", x, 0);
+  second.submit("spoil", x, 1);
+  EXPECT_THROW(service.wait(), reside::Fault);
+  EXPECT_THROW(second.finish(), reside::Fault);
+}
+
 TEST_P(Pipes, AnOutputClosesWithItsLastService) {
   reside::Mesh mesh = load(2);
   const std::array ins{Pipe<Record>(device(), 4, PipeEnds::from_host),

@@ -179,4 +179,11 @@ TEST_P(SolverArrays, TheHistoryHasEachIterationsResidual) {
 
 DEVICE_SUITE(SolverArrays);
 
+TEST(SolverPrograms, TheStepsAroundASolveCompileForAGpu) {
+  reside::Program::Files files;
+  for (const char* name : {"system.cpp", "elements.hpp"})
+    files[name] = reside::detail::read_file(repository() / "src/sparse/program" / name, 1 << 20);
+  EXPECT_NO_THROW(reside::Program::from_files("system", files).build("sm_90").task("misfit"));
+}
+
 }  // namespace

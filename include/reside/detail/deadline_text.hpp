@@ -69,6 +69,12 @@ inline std::string deadline_account(const Signals& signals, const FaultSetting& 
                     " waited for a tile. Every thread of the node must fetch it, since the last "
                     "warp makes the copy. ",
                     slow);
+    case Activity::end_of_run: {
+      const Whereabouts& others = signals.nodes[fault.node].released;
+      return joined(waiter, " had returned, and others had not",
+                    others.line != 0 ? ". They waited" + wait_place(others) : "",
+                    ".\n  Every thread must reach each collective. ", slow);
+    }
     case Activity::full_pipe:
       return joined(waiter, " waited for room. Something must receive meanwhile. ", slow);
     case Activity::empty_pipe:

@@ -21,7 +21,8 @@ class PipePort {
  public:
   RESIDE_DEVICE explicit PipePort(const u64* words)
       : pipe_(bit_cast<PipeEnd>(Array{words[0], words[1], words[2]})),
-        service_(bit_cast<ServiceState*>(words[3])) {}
+        service_(bit_cast<ServiceState*>(words[3] / kMaxOutputs * kMaxOutputs)),
+        output_(words[3] % kMaxOutputs) {}
 
   RESIDE_DEVICE unsigned capacity() const { return pipe_.capacity; }
 
@@ -61,6 +62,7 @@ class PipePort {
 
   PipeEnd pipe_;
   ServiceState* service_;  ///< Null unless the task serves a pipe.
+  u32 output_;
 };
 
 }  // namespace detail
@@ -89,7 +91,7 @@ class Sender : public detail::PipePort<T, true> {
   RESIDE_DEVICE PipeStatus put(Node& node, const T& record, bool waits, Site site) const {
     detail::SendCount* count = nullptr;
     if (const detail::ServiceState* service = this->service_) {
-      count = &this->service_->threads[node.thread()];
+      count = &this->service_->sends[this->output_][node.thread()];
       [[maybe_unused]] const detail::arch::Uninterrupted whole;
       if (count->attempt != service->attempt)
         *count = {service->record, service->attempt,

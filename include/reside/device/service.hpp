@@ -32,7 +32,8 @@ class Slice {
     const bool has_run = has_run_;
     has_run_ = true;
     if (!is_service_) return !has_run;
-    if (has_run) scope_.sync();
+    if (has_run) await_all_threads();
+    if (!has_run && node_of(scope_).leader()) returned() = 0;
     u32 goes_on = 0;
     if (scope_.leader()) goes_on = (has_run ? end_run() : begin_slice()) && await_run() ? 1 : 0;
     return scope_.broadcast(goes_on, 0) != 0;
@@ -42,6 +43,22 @@ class Slice {
 
  private:
   RESIDE_DEVICE bool has_input() const { return state_->input.capacity != 0; }
+
+  /// A node barrier here would pass for one that a thread had skipped in the task.
+  RESIDE_DEVICE void await_all_threads() {
+    Node& node = node_of(scope_);
+    atomic<kAdd, kRelease, Scope::node>(&returned(), 1U);
+    all_returned_ += node.threads();
+    const auto have_returned = [&] {
+      return atomic<kLoad, kAcquire, Scope::node>(&returned()) == all_returned_;
+    };
+    poll(
+        Access::timer(node), have_returned, [] { return WaitInfo{Activity::end_of_run}; },
+        Site("", 0));
+    if constexpr (kSame<Threads, Grid>) scope_.sync();
+  }
+
+  static RESIDE_DEVICE u32& returned() { return arch::node_local<u32, kServiceLocal>(); }
 
   RESIDE_DEVICE bool begin_slice() {
     for (u32 k = 0; k < state_->output_count; ++k)
@@ -66,7 +83,7 @@ class Slice {
       // A slice that began late still gets one run.
       const bool is_over = has_looked_ && now - node_watch().start_ns >= kSliceNs;
       has_looked_ = true;
-      starts = !is_over && (has_input() ? take_record() : take_tick(now));
+      starts = !is_over && (has_input() ? take_record() : has_room() && take_tick(now));
       return starts || is_over || end_ == kInputEnded;
     };
     Timer& timer = Access::timer(node_of(scope_));
@@ -88,17 +105,21 @@ class Slice {
     return true;
   }
 
-  /// It waits for room in each output too, so that a slow consumer holds up no run.
-  RESIDE_DEVICE bool take_record() {
-    const PipeEnd input = state_->input;
-    const PipeStatus status = input.peek<false>(memory_of(input), slot_);
-    if (status == PipeStatus::closed) end_ = kInputEnded;
-    if (status != PipeStatus::done) return false;
+  /// A run waits for that, so that a slow consumer doesn't hold it up.
+  RESIDE_DEVICE bool has_room() const {
     for (u32 k = 0; k < state_->output_count; ++k) {
       PipeEnd::Slot room;
       const PipeEnd output = state_->outputs[k];
       if (output.peek<true>(memory_of(output), room) == PipeStatus::full) return false;
     }
+    return true;
+  }
+
+  RESIDE_DEVICE bool take_record() {
+    const PipeEnd input = state_->input;
+    const PipeStatus status = input.peek<false>(memory_of(input), slot_);
+    if (status == PipeStatus::closed) end_ = kInputEnded;
+    if (status != PipeStatus::done || !has_room()) return false;
     // The record becomes the task's first argument.
     for (u32 k = 0; k * sizeof(u64) < input.record_bytes; ++k) {
       const u32 at = first_ + k;
@@ -124,6 +145,7 @@ class Slice {
   u64* words_;
   u64* extra_;
   u32 first_;
+  u32 all_returned_ = 0;
   bool has_run_ = false;
   bool has_looked_ = false;
   SliceEnd end_ = kGoesOn;

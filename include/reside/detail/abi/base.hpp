@@ -54,7 +54,8 @@ enum NodeLocal : u32 {
   kLoopLocal,
   kTraceLocal,
   kClusterLocal,
-  kWorkspaceLocal
+  kWorkspaceLocal,
+  kServiceLocal
 };
 
 template <class A, class B>

@@ -90,7 +90,8 @@ struct PipeEnd {
   unsigned short in_host_memory;  ///< Whether a GPU reaches `shared` over its bus.
 };
 
-/// A Sender's or a Receiver's argument: a PipeEnd, and the address of the task's ServiceState or 0.
+/// A Sender's or a Receiver's argument: a PipeEnd, and 0 or the address of the task's ServiceState
+/// plus the output's index.
 constexpr u32 kPipeWords = sizeof(PipeEnd) / 8 + 1;
 
 }  // namespace detail

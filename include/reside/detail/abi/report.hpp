@@ -57,6 +57,7 @@ enum class Activity : u32 {
   summing,  ///< Between the terms of sum_over.
   full_pipe,
   empty_pipe,
+  end_of_run,  ///< Of a service.
 };
 
 /// Tells apart the collectives that may stand on one line.

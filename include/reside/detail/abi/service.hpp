@@ -15,8 +15,8 @@ constexpr u32 kMaxOutputs = 8;
 /// A slice's result.
 enum SliceEnd : u64 { kGoesOn, kInputEnded };
 
-/// What one thread has sent for the present record. If a fault or a reset cuts a run short, the
-/// record is served again, and that many sends are left out.
+/// What one thread has sent to one output for the present record. If a fault or a reset cuts a run
+/// short, the record is served again, and that many sends are left out.
 struct SendCount {
   u64 record;   ///< 1 + its number.
   u64 attempt;  ///< The one in which `calls` were made.
@@ -39,7 +39,7 @@ struct ServiceState {
   u64 ticks;  ///< Those that were run or missed.
   u64 record;
   u64 attempt;
-  SendCount threads[kMaxThreads];
+  SendCount sends[kMaxOutputs][kMaxThreads];
 };
 
 }  // namespace reside::detail

@@ -6,7 +6,7 @@
 
 namespace reside::detail {
 
-constexpr u32 kCpuLocalKinds = kWorkspaceLocal + 1;
+constexpr u32 kCpuLocalKinds = kServiceLocal + 1;
 constexpr u32 kCpuLocalBytes = 4096;
 constexpr usize kCpuLaneSetBytes = kLanes * kMaxCollectiveBytes;
 
