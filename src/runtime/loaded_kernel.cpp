@@ -62,7 +62,7 @@ LoadedKernel::LoadedKernel(Backend& backend, const Built& built, const Program& 
   const unsigned multiprocessors = backend.info().multiprocessors;
   const unsigned crowding = (nodes + multiprocessors - 1) / multiprocessors;
   const ArgumentNeeds needs(built.interface);
-  host_ = backend.allocate(needs.extra_words ? sizeof(HostQueue) : offsetof(HostQueue, extra),
+  host_ = backend.allocate(needs.extra_words ? sizeof(HostQueueWithExtra) : sizeof(HostQueue),
                            Placement::mapped);
   device_ = backend.allocate(sizeof(DeviceQueue), Placement::device);
   view_ = view ? std::move(view) : backend.allocate(manifest.view_bytes, Placement::mapped);

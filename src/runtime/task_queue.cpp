@@ -117,7 +117,7 @@ Outcome& TaskQueue::push(const Request& request, u64 launch, TicketSet& follows,
       request.buffer_count};
   // The head goes last, since a node that has it reads the rest.
   for (u32 word = 0; const u64 value : request.extra_words())
-    publish(shared_.extra[at][word++], value);
+    publish(extra_words(shared_, ticket)[word++], value);
   constexpr u32 kFirst = kCallWords - kCallArguments;
   for (u32 word = std::clamp(request.words, kHeadWords, kCallWords); word-- > kFirst;)
     publish(words[word],

@@ -118,10 +118,16 @@ struct HostQueue {
   Slot slots[kQueueSlots];              ///< Host.
   Completion completions[kQueueSlots];  ///< Device.
   LoneReport lone[kMaxNodes];           ///< Device.
+};
 
-  /// Host. Only a mesh whose tasks need them has this memory.
+/// The queue of a mesh whose tasks need extra words. The host writes them.
+struct HostQueueWithExtra : HostQueue {
   alignas(128) u64 extra[kQueueSlots][kExtraWords];
 };
+
+RESIDE_DEVICE u64* extra_words(HostQueue& queue, u64 ticket) {
+  return static_cast<HostQueueWithExtra&>(queue).extra[ticket % kQueueSlots];
+}
 
 struct alignas(32) Tally {
   u64 tasks;

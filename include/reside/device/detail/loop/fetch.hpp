@@ -225,7 +225,7 @@ class Fetcher {
     }
     if constexpr (Extra != 0) {
       if ((call.header & kExtraCall) != 0) {
-        const u64* words = launch_.host->extra[claim_.ticket % kQueueSlots];
+        const u64* words = extra_words(*launch_.host, claim_.ticket);
         loop_.template fetch_extra<Scope::system>(words, lane_);
         if ((call.header & kGridCall) != 0) loop_.post_extra(queue_.post_extra, lane_);
       }
