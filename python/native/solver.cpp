@@ -78,11 +78,14 @@ class OpenSolver {
     if (inverse)
       options.inverse = std::make_shared<sparse::Matrix>(to_matrix(*inverse, "M", false));
     for_cg_ = options.method == sparse::Method::cg;
-    with_matrix(matrix, [&](auto read) { solver_.emplace(device, std::move(read), options); });
+    with_matrix(matrix, [&]<class Read>(Read&& read) {
+      solver_.emplace(device, std::forward<Read>(read), options);
+    });
   }
 
   void update(const nb::tuple& matrix) {
-    with_matrix(matrix, [&](auto read) { solver_->update(std::move(read)); });
+    with_matrix(matrix,
+                [&]<class Read>(Read&& read) { solver_->update(std::forward<Read>(read)); });
   }
 
   /// Replaces b by x. `start` may be empty.

@@ -97,7 +97,7 @@ void show_meshes(std::optional<unsigned> process, Seconds interval, Output& outp
   Rows before = read_rows(process);
   if (process && before.empty()) detail::refuse("no process {} of yours has a mesh", *process);
   Clock::time_point then = Clock::now();
-  do {
+  for (;;) {
     std::this_thread::sleep_for(interval);
     Rows rows = read_rows(process);
     const Clock::time_point now = Clock::now();
@@ -108,7 +108,8 @@ void show_meshes(std::optional<unsigned> process, Seconds interval, Output& outp
     for (const auto& [key, row] : rows)
       report_row(key.first, before.contains(key) ? before.at(key) : row, row, time, output);
     before = std::move(rows);
-  } while (goes_on);
+    if (!goes_on) return;
+  }
 }
 
 }  // namespace reside::cli

@@ -44,8 +44,9 @@ std::vector<Cell> plain_loop(std::vector<Cell> cells, FieldExtents extents,
           extents,
           {i / extents[2] / extents[1], i / extents[2] % extents[1], i % extents[2]},
           turn / int{Case::kRules}};
-      cell = turn % Case::kRules == 0 ? Case::template rule<0>(at, marks)
-                                      : Case::template rule<1>(at, marks);
+      const bool is_second = Case::kRules == 2 && turn % 2 == 1;
+      // NOLINTNEXTLINE(misc-redundant-expression): it overlooks the template's argument.
+      cell = is_second ? Case::template rule<1>(at, marks) : Case::template rule<0>(at, marks);
       ++i;
     }
   }

@@ -2,8 +2,10 @@
 // functions, so x has the same bits wherever the caller's arrays are.
 #pragma once
 
-#include <math.h>    // NOLINT(modernize-deprecated-headers): a program has no other.
+#if __has_include(<math.h>)  // A program has these names already.
+#include <math.h>  // NOLINT(modernize-deprecated-headers): the names must be global on both sides.
 #include <stdint.h>  // NOLINT(modernize-deprecated-headers)
+#endif
 
 #include <reside/detail/abi/base.hpp>
 

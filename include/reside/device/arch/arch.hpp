@@ -73,7 +73,7 @@ template <class To, class From>
 RESIDE_DEVICE To bit_cast(From from) {
   static_assert(sizeof(To) == sizeof(From));
   To to;
-  arch::copy_bytes(&to, &from, sizeof(To));
+  arch::copy_bytes(static_cast<void*>(&to), static_cast<const void*>(&from), sizeof(To));
   return to;
 }
 

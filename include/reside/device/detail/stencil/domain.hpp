@@ -42,12 +42,12 @@ struct Domain {
 
   /// Whether it is past an edge that doesn't wrap. No rule runs there.
   RESIDE_DEVICE bool is_ghost(Point<D> at) const {
-    return !on_all_axes<D>([&](u32 axis) { return wraps(axis) | has(axis, at[axis]); });
+    return !on_all_axes<D>([&](u32 axis) { return wraps(axis) || has(axis, at[axis]); });
   }
 
   RESIDE_DEVICE bool is_constant(Point<D> at) const {
     return !on_all_axes<D>(
-        [&](u32 axis) { return (edges[axis] != Edge::constant) | has(axis, at[axis]); });
+        [&](u32 axis) { return edges[axis] != Edge::constant || has(axis, at[axis]); });
   }
 
   /// Leaves out the ghosts that are more than `margin` past an edge.

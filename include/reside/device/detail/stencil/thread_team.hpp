@@ -100,7 +100,7 @@ class Team {
           return static_cast<u32>(shift[axis] + within) < static_cast<u32>(extent(axis));
         };
         if (!on_all_axes<D>(
-                [&](u32 axis) { return is_own(axis, 0) | is_own(axis, extent(axis) - 1); }))
+                [&](u32 axis) { return is_own(axis, 0) || is_own(axis, extent(axis) - 1); }))
           continue;
         const auto within = [](int k) {
           return unflatten(k, point<D>([](u32 axis) { return extent(axis); }));
