@@ -31,7 +31,8 @@ if(NOT RESIDE_COMMANDS)
   return()
 endif()
 add_executable(reside_cli
-  cli/commands.cpp cli/main.cpp cli/probe.cpp cli/run.cpp cli/sanitizing.cpp cli/task_request.cpp cli/top.cpp)
+  cli/check.cpp cli/commands.cpp cli/job.cpp cli/main.cpp cli/probe.cpp cli/run.cpp
+  cli/sanitizing.cpp cli/task_request.cpp cli/top.cpp)
 set_target_properties(reside_cli PROPERTIES OUTPUT_NAME reside)
 target_compile_definitions(reside_cli PRIVATE RESIDE_VERSION="${PROJECT_VERSION}")
 target_include_directories(reside_cli PRIVATE .)

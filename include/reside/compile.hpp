@@ -10,6 +10,9 @@
 
 namespace reside {
 
+/// MESH_PROG_RESULTS.
+constexpr std::size_t kJobRecords = 64;
+
 /// The contents of program.toml. docs/reference/manifest.md describes each key.
 struct Manifest {
   struct Field {
@@ -18,8 +21,21 @@ struct Manifest {
     std::size_t offset = 0;
   };
 
+  /// Bytes of the view. It has none if the manifest doesn't give it.
+  struct Window {
+    std::size_t offset = 0;
+    std::size_t bytes = 0;
+  };
+
+  struct Inbox {
+    std::size_t offset = 0;
+    std::size_t capacity = 0;
+    std::size_t record_bytes = 0;
+  };
+
   enum class Floats { ieee, ftz };
-  enum class Policy { on_demand, periodic, continuous };
+  enum class Policy { on_demand, periodic, continuous, job };
+  enum class InFlight { batch, free };
 
   std::string name;
   std::string source;
@@ -37,6 +53,18 @@ struct Manifest {
   std::size_t kept_bytes = 0;
   Policy policy = Policy::on_demand;
   double hz = 0;
+
+  // For C programs alone.
+  unsigned fanout = 1;
+  InFlight in_flight = InFlight::batch;
+  std::optional<Inbox> inbox;
+  std::string inbox_type;
+  std::map<std::string, std::string> feeds;  ///< Each consumer's name, and its records' type.
+  Window request;
+  Window response;
+  Window job_base;
+  Window job_out;  ///< The first of kJobRecords records, like the next.
+  Window job_payload;
 };
 
 /// The tasks and constants of a compiled program.

@@ -36,6 +36,9 @@ struct BorrowOptions {
   bool in_device_memory = false;
 };
 
+/// Pipes for C programs, by the name of the consumer whose inbox each is.
+using NamedPipes = std::map<std::string, RawPipe>;
+
 /// A cheap handle that can be copied. Meshes and buffers may outlive it.
 class Device {
  public:
@@ -55,6 +58,12 @@ class Device {
             Seconds deadline = kDefaultDeadline) const {
     return load(Program::open(folder), constants, deadline);
   }
+
+  /// Loads them in order, so that C programs can find each other, and push to the inboxes that
+  /// they feed. A pipe with a program's name is that one's inbox, and one with another name stands
+  /// for a consumer, such as the host. Throws Error, and loads none, if record types differ.
+  std::vector<Mesh> load_connected(std::span<const Program> programs, const NamedPipes& pipes = {},
+                                   Seconds deadline = kDefaultDeadline) const;
 
   /// Elements whose bytes are zero, in C order. A shape is a count, or such as `{rows, columns}`.
   RawBuffer allocate(Type element, const Shape& shape) const;

@@ -55,6 +55,16 @@ struct MeshActivity {
   std::uint64_t launches = 0;  ///< Of the resident kernel.
 };
 
+/// One item of a C program's job.
+struct JobResult {
+  std::uint64_t item = 0;
+  std::uint32_t result = 0;
+  unsigned attempts = 0;
+  bool failed = false;  ///< Each attempt returned MESH_R_JOB_FAIL, so it has neither of the next.
+  std::string record;   ///< Its bytes of `job_out`.
+  std::string payload;  ///< Its bytes of `job_payload`.
+};
+
 /// Tasks whose buffers overlap run in the order of the calls, unless both only read. Other node
 /// tasks run side by side, in any order. A grid task starts when all earlier tasks have ended, and
 /// ends before any later one starts. Any number of threads may use a mesh at once.
@@ -136,9 +146,18 @@ class Mesh {
     return repeat(hz, task, std::span<const Argument>(all));
   }
 
-  /// The same as the manifest's `policy` says, for the one task without parameters, or a C
-  /// program's op 0.
+  /// The same as the manifest's `policy` says, for the one task without parameters, or batches of a
+  /// C program's op 0.
   Service repeat();
+
+  /// Gives these bytes to a C program's MESH_OP_REQ, and returns its response.
+  std::string request(std::string_view bytes);
+
+  /// Runs up to 2^24 items of a C program's job, in batches of `fanout`, with three attempts each.
+  std::vector<JobResult> run_jobs(std::uint64_t first, std::size_t count);
+
+  /// The pipe that a C program pops from, if it has one.
+  std::optional<RawPipe> inbox() const;
 
   /// Waits until every task and launch so far has ended. Throws Fault if the mesh has faulted.
   void drain();

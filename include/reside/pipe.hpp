@@ -24,7 +24,7 @@ class RawPipe {
     PipeStatus status;  ///< Why it stopped there, or `done` if it moved all.
   };
 
-  /// For up to 2^30 records, of up to 512 bytes each.
+  /// For up to 2^30 records, of up to 4,096 bytes each.
   RawPipe(const Device& device, Type record, std::size_t capacity, PipeEnds ends);
 
   // With no move, a pipe is never empty of its state.

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <reside/ticket.hpp>
+#include <vector>
 
 namespace reside {
 namespace detail {
@@ -29,10 +30,10 @@ class Service {
 
  private:
   friend class detail::Services;
-  explicit Service(std::shared_ptr<detail::RunningService> running)
-      : running_(std::move(running)) {}
+  using Shares = std::vector<std::shared_ptr<detail::RunningService>>;
+  explicit Service(Shares shares) : shares_(std::move(shares)) {}
 
-  std::shared_ptr<detail::RunningService> running_;
+  Shares shares_;  ///< More than one only for a C program's batches.
 };
 
 }  // namespace reside

@@ -27,7 +27,7 @@ Json to_json(const Fault& fault) {
 
 void Output::say(const std::string& line) const {
   if (as_json) return;
-  fmt::print("{}\n", line);
+  fmt::print("{}{}\n", prefix, line);
   std::fflush(stdout);
 }
 
@@ -47,8 +47,8 @@ Json to_json(const Value& value) {
       value.variant());
 }
 
-Program ProgramOptions::open() const {
-  Program program = Program::open(folder);
+Program ProgramOptions::open(const std::string& from) const {
+  Program program = Program::open(from);
   program.debugging() = debugging;
   Manifest& manifest = program.manifest();
   if (!nodes.empty())
@@ -108,7 +108,7 @@ void create_program(const std::string& folder, Output& output) {
 }
 
 void build_program(const ProgramOptions& options, const std::string& target, Output& output) {
-  const Program program = options.open();
+  const Program program = options.open(options.folder);
   const std::string chosen =
       target.empty() ? Device::open(options.device_for("auto")).info().target : target;
   const Interface interface = program.build(chosen);

@@ -18,11 +18,12 @@ struct Output {
   bool as_json = false;
   Json json = Json::object();
   int status = 0;
+  std::string prefix{};  ///< Of each line.
 };
 
 struct ProgramOptions {
   /// The program, with the options applied to its manifest.
-  Program open() const;
+  Program open(const std::string& from) const;
 
   /// For debugging, "auto" means the CPU.
   std::string device_for(const std::string& asked) const;
@@ -38,7 +39,10 @@ struct RunOptions {
   std::string device = "auto";
   std::vector<std::string> tasks;
   std::optional<double> deadline;
-  std::optional<double> seconds;  ///< For run.
+  std::optional<double> seconds;  ///< For run, like the next three.
+  std::vector<std::string> more_folders;
+  std::vector<std::string> requests;
+  std::string items;
   std::string view_file;
   std::string trace_file;
   std::string schedules;  ///< For check, like the rest.

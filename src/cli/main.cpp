@@ -185,9 +185,21 @@ void dispatch(int argc, char** argv, Output& output) {
       "run", "Load a program, run tasks in order, and print results, counters and fields",
       sanitized(run_program));
   add_run_options(run_command, program, run);
+  run_command.add_option(
+      "MORE", run.more_folders,
+      "Programs to load beside it, with their pipes connected. NAME.TASK is a task of one of them");
+  run_command
+      .add_option("--request", run.requests,
+                  "Send a request to a C program, and print its response; may be repeated")
+      ->type_name("TEXT")
+      ->allow_extra_args(false);
+  run_command
+      .add_option("--items", run.items,
+                  "Run these items of a C program's job, and print their results")
+      ->type_name("FIRST[-LAST]");
   run_command
       .add_option("--seconds", run.seconds,
-                  "After the tasks, repeat it for this long, as its policy says")
+                  "After all that, run each program for this long, as its policy says")
       ->check(CLI::NonNegativeNumber.description(""))
       ->type_name("S");
   CLI::App& check = add_command("check",

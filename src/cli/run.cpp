@@ -1,260 +1,165 @@
-// `reside run` and `reside check`.
-#include <unistd.h>
-
+// `reside run`.
 #include <iostream>
+#include <thread>
 
-#include "cli/commands.hpp"
-#include "cli/list_argument.hpp"
-#include "cli/task_request.hpp"
-#include "support/output_file.hpp"
+#include "cli/job.hpp"
 #include "support/text.hpp"
 
 namespace reside::cli {
 namespace {
 
-using detail::refuse;
+struct ItemRange {
+  std::uint64_t first = 0;
+  std::size_t count = 0;
+};
 
-const Interface::Task& find_task(const Interface& interface, const TaskRequest& request) {
-  const bool known = std::ranges::count(interface.tasks, request.name, &Interface::Task::name) != 0;
-  return interface.task(known ? request.name : request.label);
+ItemRange parse_items(const std::string& text) {
+  if (text.empty()) return {};
+  const std::size_t dash = text.find('-');
+  const auto first = parse_number<std::uint64_t>("--items", text.substr(0, dash));
+  const auto last = dash == std::string::npos
+                        ? first
+                        : parse_number<std::uint64_t>("--items", text.substr(dash + 1));
+  if (last < first) detail::refuse("--items {}: the last item comes before the first", text);
+  return {first, std::max(last - first, last - first + 1)};
 }
 
-using Runner = std::function<Value(std::string_view, std::span<const Argument>)>;
+/// A program that is loaded, and the report on it.
+struct RunningProgram {
+  void request(const std::string& text) {
+    const std::string response = mesh.request(text);
+    output.say("response: " + response);
+    output.json["responses"].push_back(response);
+  }
 
-void run_task(const Device& device, const Interface::Task& task, const TaskRequest& request,
-              const Runner& runner, Output& output) {
-  std::map<std::size_t, ListArgument> lists;
-  std::vector<Argument> arguments;
-  for (const TaskRequest::Item& item : request.arguments) {
-    const std::size_t i = arguments.size();
-    if (i < task.parameters.size() && is_pipe(task.parameters[i]))
-      refuse("the task {} takes a pipe, which only C++ and Python can connect", to_string(task));
-    if (const auto* list = std::get_if<std::vector<Value>>(&item)) {
-      if (i >= task.parameters.size() ||
-          (task.parameters[i].form == Form::value && task.parameters[i].layout == nullptr)) {
-        refuse("argument {} is a list, but the task {} takes no span or struct there", i + 1,
-               to_string(task));
+  std::vector<JobResult> run_jobs(ItemRange items) {
+    std::vector<JobResult> results = mesh.run_jobs(items.first, items.count);
+    for (const JobResult& job : results) {
+      if (!job.failed) continue;
+      if (output.status == 0) {
+        output.json["error"] = fmt::format("item {} of {} failed in all of its {} attempts",
+                                           job.item, mesh.manifest().name, job.attempts);
       }
-      arguments.push_back(lists.try_emplace(i, device, task.parameters[i], *list, request.shapes[i])
-                              .first->second.argument());
-    } else {
-      arguments.emplace_back(std::get<Value>(item));
+      output.status = kFailed;
     }
-  }
-  const Value result = runner(task.name, arguments);
-  const std::size_t ticket = output.json["tasks"].size() + 1;
-  output.say(fmt::format("ticket {}: {} {}", ticket, request.label,
-                         task.result.scalar == Scalar::none ? "done" : "= " + to_string(result)));
-  Json& entry = output.json["tasks"].emplace_back(
-      Json{{"ticket", ticket}, {"task", request.label}, {"result", to_json(result)}});
-  for (const auto& [position, list] : lists) {
-    if (!list.is_buffer()) continue;
-    auto [all, start] = list.download();
-    entry["buffers"].push_back(std::move(all));
-    output.say(fmt::format("  argument {} = {}", position + 1, start));
-  }
-}
-
-void repeat_for(Mesh& mesh, Seconds time, Output& output) {
-  const Service service = mesh.repeat();
-  service.wait_for(time);
-  service.stop();
-  mesh.drain();
-  const auto [runs, missed] = service.counts();
-  output.say(fmt::format("{} runs in {} s, and {} missed ticks", runs, time.count(), missed));
-  output.json.update({{"runs", runs}, {"missed", missed}});
-}
-
-/// The files that `run` and `check` write.
-struct OutputFiles {
-  OutputFiles(const Program& program, const RunOptions& options) {
-    std::vector<std::filesystem::path> taken{program.folder() / "program.toml"};
-    for (const auto& [name, text] : program.files()) taken.push_back(program.folder() / name);
-    if (!options.view_file.empty()) view.emplace(options.view_file, taken);
-    taken.emplace_back(options.view_file);
-    if (!options.trace_file.empty()) trace.emplace(options.trace_file, taken);
+    return results;
   }
 
-  std::optional<detail::OutputFile> view;
-  std::optional<detail::OutputFile> trace;
-};
-
-void report_state(const Mesh& mesh, const OutputFiles& files, Output& output) {
-  for (const auto& [name, count] : mesh.counters()) {
-    output.say(fmt::format("counter {} = {}", name, count));
-    output.json["counters"][name] = count;
-  }
-  const Manifest manifest = mesh.manifest();
-  for (const Manifest::Field& field : manifest.fields) {
-    const Value value = mesh.view().get(field.type, field.offset);
-    output.say(fmt::format("field {} = {}", field.name, to_string(value)));
-    output.json["fields"][field.name] = to_json(value);
-  }
-  for (const MeshActivity::Node& node : mesh.activity().nodes)
-    output.json["activity"].push_back({{"tasks", node.tasks}, {"busy_seconds", node.busy.count()}});
-  if (files.trace) files.trace->write(mesh.trace());
-  if (files.view) {
-    const std::span<const std::byte> view = mesh.view().bytes();
-    files.view->write({reinterpret_cast<const char*>(view.data()), view.size()});
-  }
-}
-
-/// With --json, what a program prints goes to standard error.
-class DivertedPrinting {
- public:
-  explicit DivertedPrinting(const Output& output)
-      : saved_(output.as_json ? dup(STDOUT_FILENO) : -1) {
-    if (saved_ >= 0) dup2(STDERR_FILENO, STDOUT_FILENO);
-  }
-  ~DivertedPrinting() {
-    if (saved_ < 0) return;
-    std::fflush(stdout);
-    dup2(saved_, STDOUT_FILENO);
-    close(saved_);
-  }
-  DivertedPrinting(const DivertedPrinting&) = delete;
-  DivertedPrinting& operator=(const DivertedPrinting&) = delete;
-
- private:
-  int saved_;
-};
-
-/// What both commands make of their options, before anything is compiled.
-struct Job {
-  Job(const ProgramOptions& program_options, const RunOptions& options)
-      : program(program_options.open()),
-        files(program, options),
-        device(program_options.device_for(options.device)),
-        // A task may stand at a breakpoint for any time.
-        deadline(options.deadline.value_or(
-            (program.debugging().debug ? Seconds::max() : kDefaultDeadline).count())) {
-    std::ranges::transform(options.tasks, std::back_inserter(requests), parse_task_request);
-    program.debugging().trace = !options.trace_file.empty();
-  }
-
-  void run_tasks(const Device& on, const Mesh& mesh, const Runner& runner, Output& output) const {
-    output.json["nodes"] = mesh.nodes();
-    output.say(fmt::format("{} on {} ({}): {} nodes of {} warps", mesh.manifest().name,
-                           on.info().id, on.info().name, mesh.nodes(), mesh.manifest().warps));
-    const Interface interface = mesh.interface();
-    for (const TaskRequest& request : requests) find_task(interface, request);
-    for (const TaskRequest& request : requests)
-      run_task(on, find_task(interface, request), request, runner, output);
-  }
-
-  Program program;
-  OutputFiles files;
-  std::string device;
-  Seconds deadline;
-  std::vector<TaskRequest> requests;
-};
-
-Json empty_report(const std::string& device) {
-  return {{"device", device},
-          {"tasks", Json::array()},
-          {"counters", Json::object()},
-          {"fields", Json::object()}};
-}
-
-Json to_json(const Finding& finding) {
-  constexpr std::array kKinds{"race", "unwritten_shared", "devices", "fault", "order"};
-  Json json{{"kind", kKinds.at(static_cast<std::size_t>(finding.kind))},
-            {"ticket", finding.ticket},
-            {"schedule", finding.schedule},
-            {"seed", finding.seed}};
-  if (const auto& race = finding.race) {
-    json.update({{"place", race->place},
-                 {"array", race->array},
-                 {"index", race->index},
-                 {"missing", race->missing}});
-    for (const Finding::Access& access : race->accesses) {
-      json["accesses"].push_back({{"ticket", access.ticket},
-                                  {"node", access.node},
-                                  {"thread", access.thread},
-                                  {"writes", access.writes},
-                                  {"atomic", access.atomic},
-                                  {"file", access.file},
-                                  {"line", access.line}});
-    }
-  }
-  if (const auto& difference = finding.difference) {
-    const auto side = [&](std::uint64_t bits) {
-      return Json{{"bits", fmt::format("{:#0{}x}", bits, 2 + 2 * difference->type.bytes)},
-                  {"number", cli::to_json(Value::from_bits(difference->type.scalar, bits))}};
+  void list_items(ItemRange items) {
+    const auto hexadecimal = [](const std::string& bytes) {
+      return fmt::format(
+          "{:02x}",
+          fmt::join(std::span(reinterpret_cast<const unsigned char*>(bytes.data()), bytes.size()),
+                    ""));
     };
-    json.update({{"place", difference->place},
-                 {"type", to_string(difference->type)},
-                 {"expected", side(difference->expected_bits)},
-                 {"actual", side(difference->actual_bits)}});
+    for (const JobResult& job : run_jobs(items)) {
+      output.say(job.failed
+                     ? fmt::format("item {} failed", job.item)
+                     : fmt::format("item {} = {}{}{}", job.item, job.result,
+                                   job.record.empty() ? "" : ", record ", hexadecimal(job.record)));
+      output.json["items"].push_back({{"item", job.item},
+                                      {"result", job.result},
+                                      {"attempts", job.attempts},
+                                      {"failed", job.failed},
+                                      {"record", hexadecimal(job.record)},
+                                      {"payload", hexadecimal(job.payload)}});
+    }
   }
-  return json;
+
+  void report_runs(Seconds time) {
+    if (!service && runs == 0) return;
+    const Service::Counts counts = service ? service->counts() : Service::Counts{runs, 0};
+    output.say(fmt::format("{} runs in {} s, and {} missed ticks", counts.runs, time.count(),
+                           counts.missed));
+    output.json.update({{"runs", counts.runs}, {"missed", counts.missed}});
+  }
+
+  Mesh mesh;
+  Output output;
+  std::optional<Service> service{};
+  std::uint64_t runs = 0;  ///< Items of its job, from 0 on.
+};
+
+void follow_policies(std::vector<RunningProgram>& all, Seconds time) {
+  const auto has_policy = [](const RunningProgram& each) {
+    return each.mesh.manifest().policy != Manifest::Policy::on_demand;
+  };
+  std::vector<RunningProgram*> with_jobs;
+  for (RunningProgram& each : all) {
+    if (each.mesh.manifest().policy == Manifest::Policy::job) {
+      with_jobs.push_back(&each);
+    } else if (has_policy(each) || std::ranges::none_of(all, has_policy)) {
+      each.service = each.mesh.repeat();
+    }
+  }
+  const auto began = std::chrono::steady_clock::now();
+  for (Seconds left = time; left > Seconds::zero();
+       left = time - (std::chrono::steady_clock::now() - began)) {
+    for (RunningProgram* each : with_jobs)
+      each->runs += each->run_jobs({each->runs, each->mesh.manifest().fanout}).size();
+    if (with_jobs.empty()) std::this_thread::sleep_for(std::min(left, Seconds(5e-3)));
+    for (const RunningProgram& each : all) {
+      if (each.service) each.service->wait_for(Seconds::zero());
+    }
+  }
+  for (RunningProgram& each : all) {
+    if (each.service) each.service->stop();
+    each.mesh.drain();
+    each.report_runs(time);
+  }
+}
+
+void report_all(const Job& job, std::vector<RunningProgram>& all, bool with_state, Output& output) {
+  for (RunningProgram& each : all) {
+    if (with_state) report_state(each.mesh, each.output);
+    if (const std::optional<RawPipe> inbox = each.mesh.inbox(); inbox && with_state) {
+      const std::size_t waiting = inbox->size();
+      each.output.say(fmt::format("inbox = {} of {} records", waiting, inbox->capacity()));
+      each.output.json["inbox"] = waiting;
+    }
+    if (all.size() == 1) output.json = each.output.json;
+    if (all.size() > 1) output.json["programs"][each.mesh.manifest().name] = each.output.json;
+    if (each.output.status == 0) continue;
+    std::cerr << "error: " << each.output.json["error"].get<std::string>() << '\n';
+    output.json["error"] = each.output.json["error"];
+    output.status = each.output.status;
+  }
+  if (with_state) job.write_files(all[0].mesh);
 }
 
 }  // namespace
 
 void run_program(const ProgramOptions& program_options, const RunOptions& options, Output& output) {
   const Job job(program_options, options);
+  const ItemRange items = parse_items(options.items);
   const DivertedPrinting printing(output);
   const Device device = Device::open(job.device);
-  output.json = empty_report(device.info().id);
-  Mesh mesh = device.load(job.program, {}, job.deadline);
+  const bool is_alone = job.programs.size() == 1;
+  output.json = is_alone ? empty_report(device.info().id) : Json{{"device", device.info().id}};
+  std::vector<RunningProgram> all;
+  for (Mesh& mesh : device.load_connected(job.programs, {}, job.deadline)) {
+    const std::string prefix = is_alone ? "" : mesh.manifest().name + ": ";
+    all.push_back({std::move(mesh), {output.as_json, empty_report(device.info().id), 0, prefix}});
+  }
+  std::vector<Job::Loaded> loaded;
+  for (RunningProgram& each : all) {
+    const auto runner = [&](auto task, auto arguments) {
+      return each.mesh.submit(task, arguments).wait();
+    };
+    loaded.push_back({&each.mesh, runner, &each.output});
+  }
   try {
-    job.run_tasks(
-        device, mesh,
-        [&](auto task, auto arguments) { return mesh.submit(task, arguments).wait(); }, output);
-    if (options.seconds) repeat_for(mesh, Seconds(*options.seconds), output);
-  } catch (const Fault& fault) {
-    // What the program left behind helps to find the bug, unless the device itself is lost.
-    if (fault.kind() != Fault::Kind::device) report_state(mesh, job.files, output);
+    job.run_tasks(device, loaded);
+    for (const std::string& text : options.requests) all[0].request(text);
+    if (items.count != 0) all[0].list_items(items);
+    if (options.seconds) follow_policies(all, Seconds(*options.seconds));
+  } catch (const Error& error) {
+    // What the programs left behind helps to find the bug, unless the device itself is lost.
+    const auto* fault = dynamic_cast<const Fault*>(&error);
+    report_all(job, all, fault != nullptr && fault->kind() != Fault::Kind::device, output);
     throw;
   }
-  report_state(mesh, job.files, output);
-}
-
-void check_program(const ProgramOptions& program_options, const RunOptions& options,
-                   Output& output) {
-  const Job job(program_options, options);
-  CheckOptions settings;
-  settings.device = job.device;
-  settings.deadline = job.deadline;
-  settings.any_order = options.any_order;
-  if (!options.schedules.empty())
-    settings.schedules = parse_number<unsigned>("--schedules", options.schedules);
-  if (!options.seed.empty()) settings.seed = parse_number<std::uint64_t>("--seed", options.seed);
-
-  const DivertedPrinting printing(output);
-  output.json = empty_report("cpu");
-  const auto tasks = [&](Trial& trial) {
-    Output unseen{.as_json = true};
-    job.run_tasks(
-        trial.device(), trial.mesh(),
-        [&](auto task, auto arguments) {
-          return options.side_by_side ? trial.submit(TaskOptions{}, task, arguments)
-                                      : trial.run(task, arguments);
-        },
-        trial.number() == 0 ? output : unseen);
-    if (trial.number() == 0) report_state(trial.mesh(), job.files, output);
-  };
-  const CheckReport report = check(job.program, tasks, settings);
-  output.json.update({{"passed", report.passed()},
-                      {"devices", report.devices},
-                      {"nodes", report.nodes},
-                      {"schedules", settings.schedules},
-                      {"seed", settings.seed}});
-  if (report.passed()) {
-    output.say(fmt::format(
-        "passed: {} {}gave the same bits under {} schedule{} on the CPU{}",
-        job.requests.empty() ? "the init task, with no --task given," : "the tasks",
-        job.program.debugging().sanitize ? "" : "had no race, and ", settings.schedules,
-        settings.schedules == 1 ? "" : "s",
-        report.devices.size() > 1 ? " and on " + report.devices.back() : "; no GPU was compared"));
-    return;
-  }
-  std::cerr << "error: " << report.finding->message << '\n';
-  output.status = kFailed;
-  output.json["error"] = report.finding->message;
-  output.json["finding"] = to_json(*report.finding);
-  if (report.finding->fault) output.json["fault"] = cli::to_json(*report.finding->fault);
+  report_all(job, all, true, output);
 }
 
 }  // namespace reside::cli

@@ -143,7 +143,9 @@ class CxxCompiler final : public Compiler {
 
   Compiled compile(const Staged& staged) const override {
     const fs::path library = staged.unit.parent_path() / "program.so";
-    const Words includes{"-I" + staged.sources.string(), "-I" + staged.headers.string()};
+    Words includes{"-I" + staged.sources.string(), "-I" + staged.headers.string()};
+    for (const fs::path& folder : staged.more_headers)
+      includes.push_back("-idirafter" + folder.string());
     std::vector<Words> steps{command_ + includes +
                              Words{"-I" + staged.libc.string(), staged.unit, "-o", library}};
     if (!staged.c_unit.empty()) {

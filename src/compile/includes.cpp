@@ -47,6 +47,7 @@ Program::Files collect_sources(const std::string& source, const ReadSource& read
     for (const std::string_view name : named_files(files[path] = std::move(*text))) {
       pending.push_back(path.parent_path() / name);
       pending.emplace_back(name);
+      pending.push_back(fs::path("include") / name);
     }
   }
   return files;

@@ -3,33 +3,10 @@
 #include <algorithm>
 #include <limits>
 
-#include "support/text.hpp"
-#include "support/toml.hpp"
+#include "compile/manifest_keys.hpp"
 
 namespace reside::detail {
 namespace {
-
-constexpr std::int64_t kMaxViewBytes = std::int64_t{1} << 30;
-
-std::int64_t integer(const toml::node& value, std::int64_t least, std::int64_t most) {
-  if (!value.is_integer()) refuse("it must be a whole number, without quotes");
-  const std::int64_t number = value.as_integer()->get();
-  if (number < least || number > most)
-    refuse("it must be from {} to {}, not {}", least, most, number);
-  return number;
-}
-
-std::string text(const toml::node& value) {
-  if (!value.is_string()) refuse("it must be text in quotes");
-  return value.as_string()->get();
-}
-
-std::vector<std::string> texts(const toml::node& value) {
-  if (!value.is_array()) refuse(R"(it must be a list, such as ["a", "b"])");
-  std::vector<std::string> all;
-  for (const toml::node& item : *value.as_array()) all.push_back(text(item));
-  return all;
-}
 
 void require_distinct(std::vector<std::string> names) {
   std::erase(names, "");
@@ -110,10 +87,10 @@ void read_constants(Manifest& manifest, const toml::node& value) {
 void read_policy(Manifest& manifest, const toml::node& value) {
   using enum Manifest::Policy;
   static const std::map<std::string, Manifest::Policy> all{
-      {"on_demand", on_demand}, {"periodic", periodic}, {"continuous", continuous}};
+      {"on_demand", on_demand}, {"periodic", periodic}, {"continuous", continuous}, {"job", job}};
   const auto found = all.find(lower_case(text(value)));
   if (found == all.end())
-    refuse(R"(it must be "on_demand", "periodic" or "continuous", not "{}")", text(value));
+    refuse(R"(it must be "on_demand", "periodic", "continuous" or "job", not "{}")", text(value));
   manifest.policy = found->second;
 }
 
@@ -123,11 +100,9 @@ void read_hz(Manifest& manifest, const toml::node& value) {
   check_rate(manifest.hz);
 }
 
-using Reader = void (*)(Manifest&, const toml::node&);
-
-const std::map<std::string_view, Reader>& readers() {
+KeyReaders key_readers() {
   constexpr std::int64_t kAnySize = std::numeric_limits<std::int64_t>::max();
-  static const std::map<std::string_view, Reader> all{
+  KeyReaders all{
       {"name", [](Manifest& m, const toml::node& v) { m.name = text(v); }},
       {"source", [](Manifest& m, const toml::node& v) { m.source = text(v); }},
       {"nodes", read_nodes},
@@ -154,12 +129,13 @@ const std::map<std::string_view, Reader>& readers() {
       {"policy", read_policy},
       {"hz", read_hz},
   };
+  all.insert(c_key_readers().begin(), c_key_readers().end());
   return all;
 }
 
-std::string_view nearest_key(std::string_view key) {
+std::string_view nearest_key(std::string_view key, const KeyReaders& readers) {
   std::vector<std::string_view> known;
-  for (const auto& [name, reader] : readers()) known.push_back(name);
+  for (const auto& [name, reader] : readers) known.push_back(name);
   return nearest(key, known);
 }
 
@@ -173,13 +149,22 @@ Manifest parse_manifest(std::string_view text, const std::string& path) {
     refuse("{}:{}: this is not valid TOML. {}", path, error.source().begin.line,
            error.description());
   }
-  Manifest manifest;
+  // These come first, since keys that go with them would be unknown.
   for (const auto& [key, value] : table) {
+    if (const std::string_view reason = why_unsupported(key.str(), value); !reason.empty())
+      refuse(R"({}:{}: the key "{}" is not supported. {})", path, key.source().begin.line,
+             key.str(), reason);
+  }
+  const KeyReaders readers = key_readers();
+  Manifest manifest;
+  if (table.contains("abi")) manifest.warps = 1;
+  for (const auto& [key, value] : table) {
+    if (is_ignored_key(key.str())) continue;
     const unsigned line = key.source().begin.line;
-    const auto reader = readers().find(key.str());
-    if (reader == readers().end())
+    const auto reader = readers.find(key.str());
+    if (reader == readers.end())
       refuse(R"({}:{}: unknown key "{}"; the nearest known key is "{}")", path, line, key.str(),
-             nearest_key(key.str()));
+             nearest_key(key.str(), readers));
     try {
       reader->second(manifest, value);
     } catch (const Error& error) {
@@ -188,6 +173,8 @@ Manifest parse_manifest(std::string_view text, const std::string& path) {
   }
   return manifest;
 }
+
+bool is_c(const Manifest& manifest) { return lower_case(manifest.source).ends_with(".c"); }
 
 Value parse_setting(std::string_view text) {
   try {
@@ -220,6 +207,7 @@ void check_manifest(const Manifest& manifest) {
           field.name, field.offset + field.type.bytes, manifest.view_bytes);
     }
   }
+  check_c_keys(manifest);
 }
 
 }  // namespace reside::detail

@@ -23,12 +23,18 @@ std::string extension(const fs::path& path) {
   return detail::lower_case(path.extension().string());
 }
 
-std::string only_source(const std::string& program, std::vector<std::string> names) {
-  std::erase_if(names, [](const std::string& name) {
+std::vector<std::string> sources_in(const fs::path& folder, std::vector<std::string> names) {
+  std::erase_if(names, [&](const fs::path& name) {
     const std::string ending = extension(name);
-    return name.starts_with('.') || name.find('/') != std::string::npos ||
+    return name.filename().string().starts_with('.') || name.parent_path() != folder ||
            (ending != ".c" && ending != ".cpp" && ending != ".cu");
   });
+  return names;
+}
+
+std::string only_source(const std::string& program, const std::vector<std::string>& files) {
+  std::vector<std::string> names = sources_in("", files);
+  if (names.empty()) names = sources_in("src", files);
   if (names.empty())
     refuse("{} has no .c, .cpp or .cu file. Add one, or name the source in program.toml.", program);
   std::ranges::sort(names);
@@ -72,8 +78,10 @@ Program Program::open(const fs::path& folder) {
   if (program.manifest_.name.empty()) program.manifest_.name = program.folder_.filename();
 
   std::vector<std::string> names;
-  for (const fs::directory_entry& entry : fs::directory_iterator(folder, error))
-    names.push_back(entry.path().filename());
+  for (const fs::path inside : {"", "src"}) {
+    for (const fs::directory_entry& entry : fs::directory_iterator(folder / inside, error))
+      names.push_back(inside / entry.path().filename());
+  }
   program.files_ = read_sources(program.manifest_, folder, names,
                                 [&](const std::string& path) -> std::optional<std::string> {
                                   if (!fs::is_regular_file(folder / path, error))

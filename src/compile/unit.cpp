@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "compile/compound_literals.hpp"
+#include "compile/void_pointers.hpp"
 #include "support/files.hpp"
 #include "support/text.hpp"
 
@@ -89,9 +90,11 @@ std::pair<std::string, std::string> inclusions(const Manifest& manifest, const T
   if (target.name.starts_with("gfx")) {
     for (const std::string& name : all_math_names()) opening += fmt::format("#undef {}\n", name);
   }
+  if (is_c(manifest) && repeats(manifest))
+    opening += fmt::format("#define RESIDE_C_BATCH_SCOPE {}\n",
+                           has_grid_batch(manifest) ? "Grid" : "Node");
   opening += is_c(manifest) ? "#include <mesh/rt.h>\n" : "#include <reside/program.hpp>\n";
-  if (manifest.policy != Manifest::Policy::on_demand)
-    opening += "#include <reside/device/service.hpp>\n";
+  if (repeats(manifest)) opening += "#include <reside/device/service.hpp>\n";
   opening += math.inclusion();
   if (!is_c(manifest)) {
     return {opening + math.builtin_macros() +
@@ -106,9 +109,8 @@ std::pair<std::string, std::string> inclusions(const Manifest& manifest, const T
 
 }  // namespace
 
-bool is_c(const Manifest& manifest) { return lower_case(manifest.source).ends_with(".c"); }
-
 std::vector<std::string> apparent_tasks(const Program& program) {
+  if (is_c(program.manifest()) && repeats(program.manifest())) return {"", "task", "batch"};
   if (is_c(program.manifest())) return {"", "task"};
   constexpr std::string_view kOpening = "RESIDE_TASK(";
 
@@ -184,6 +186,7 @@ Staged stage(const fs::path& folder, const Program& program, const Target& targe
                 folder / "libc",
                 folder / "c-libc",
                 program.folder().empty() ? folder : program.folder()};
+  staged.more_headers = {sources / "include"};
   Program::Files files = program.files();
   if (is_c(program.manifest()) && target.name == "cpu") {
     staged.c_unit = folder / "reside-unit.c";
@@ -195,6 +198,7 @@ Staged stage(const fs::path& folder, const Program& program, const Target& targe
     write_file(staged.c_libc / "math.h", "#include <reside/device/detail/c/libc/math.h>\n");
   } else if (is_c(program.manifest())) {
     for (auto& [path, text] : files) text = rewrite_compound_literals(text);
+    rewrite_void_pointers(files);
   }
   write_marked(sources, files);
   write_marked(staged.headers, library_headers());

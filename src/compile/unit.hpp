@@ -3,14 +3,13 @@
 #pragma once
 
 #include "compile/build.hpp"
+#include "compile/manifest.hpp"
 #include "compile/math_names.hpp"
 
 namespace reside::detail {
 
 /// The device headers, by the name under which they are included. The build generates this.
 const Program::Files& library_headers();
-
-bool is_c(const Manifest& manifest);
 
 /// The init task's empty name, and whatever follows RESIDE_TASK in the program's text.
 std::vector<std::string> apparent_tasks(const Program& program);
@@ -27,7 +26,7 @@ struct Staged {
   std::filesystem::path libc;             ///< The C library's headers, for the unit.
   std::filesystem::path c_libc;           ///< Those that replace the system's, for `c_unit`.
   std::filesystem::path original_folder;  ///< Where the names in a log can be opened.
-  std::vector<std::filesystem::path> more_headers{};  ///< Only compilers for GPUs look there.
+  std::vector<std::filesystem::path> more_headers{};  ///< A compiler looks there last.
 };
 
 /// Writes out the very bytes that the cache key covers, so that an edit during the compile can't

@@ -69,6 +69,16 @@ Backend& find_backend(const std::string& id) {
          kind->name, gpus.size() - 1);
 }
 
+detail::MeshMode usual_mode(const Backend& backend) {
+  detail::MeshMode mode;
+  // A launch that blocks would wait for ever for a resident kernel.
+  mode.launch_per_task =
+      detail::environment("RESIDE_LAUNCH_PER_TASK") == "1" || backend.traits().launches_block;
+  const std::string watchdog = detail::environment("RESIDE_WATCHDOG");
+  mode.watchdog = watchdog.empty() ? backend.traits().has_watchdog : watchdog == "1";
+  return mode;
+}
+
 }  // namespace
 
 Device Device::open(std::string_view id) {
@@ -90,13 +100,18 @@ DeviceList Device::list() {
 const DeviceInfo& Device::info() const { return backend_->info(); }
 
 Mesh Device::load(const Program& program, const Constants& constants, Seconds deadline) const {
-  detail::MeshMode mode;
-  // A launch that blocks would wait for ever for a resident kernel.
-  mode.launch_per_task =
-      detail::environment("RESIDE_LAUNCH_PER_TASK") == "1" || backend_->traits().launches_block;
-  const std::string watchdog = detail::environment("RESIDE_WATCHDOG");
-  mode.watchdog = watchdog.empty() ? backend_->traits().has_watchdog : watchdog == "1";
-  return detail::Internals::load(*this, program, constants, deadline, mode);
+  return detail::Internals::load(*this, program, constants, deadline, usual_mode(*backend_));
+}
+
+std::vector<Mesh> Device::load_connected(std::span<const Program> programs, const NamedPipes& pipes,
+                                         Seconds deadline) const {
+  std::vector<Mesh> meshes;
+  for (const auto& links : detail::Links::connect(*this, programs, pipes)) {
+    detail::MeshMode mode = usual_mode(*backend_);
+    mode.links = links;
+    meshes.push_back(detail::Internals::load(*this, programs[meshes.size()], {}, deadline, mode));
+  }
+  return meshes;
 }
 
 Mesh detail::Internals::load(const Device& device, const Program& program,

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "compile/build.hpp"
+#include "runtime/links.hpp"
 #include "runtime/memory_wait.hpp"
 #include "runtime/pipe_state.hpp"
 
@@ -15,6 +16,7 @@ struct MeshMode {
 
   u64 init_ticket = 0;  ///< The first submitted task has the next.
   std::shared_ptr<CpuHooks> hooks{};
+  std::shared_ptr<Links> links{};  ///< If null, a load makes those of a program by itself.
 };
 
 struct Internals {

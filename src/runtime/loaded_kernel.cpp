@@ -2,6 +2,7 @@
 
 #include <atomic>
 
+#include "compile/manifest.hpp"
 #include "runtime/host_backoff.hpp"
 #include "support/text.hpp"
 
@@ -66,7 +67,14 @@ LoadedKernel::LoadedKernel(Backend& backend, const Built& built, const Program& 
                            Placement::mapped);
   device_ = backend.allocate(sizeof(DeviceQueue), Placement::device);
   view_ = view ? std::move(view) : backend.allocate(manifest.view_bytes, Placement::mapped);
-  scratch_ = allocate_checked(backend, manifest.scratch_bytes, "scratch_bytes");
+  if (is_c(manifest) && manifest.scratch_bytes <= backend.info().memory_bytes) {
+    const std::size_t padded = padded_bytes(manifest.scratch_bytes);
+    scratch_ = allocate_checked(backend, padded + ports_bytes(manifest, nodes), "scratch_bytes");
+    ports_ = reinterpret_cast<Ports*>(static_cast<u8*>(scratch_.get()) + padded);
+    backend.copy(ports_, mode.links->ports_for(manifest).get(), sizeof(Ports));
+  } else {
+    scratch_ = allocate_checked(backend, manifest.scratch_bytes, "scratch_bytes");
+  }
   if (manifest.kept_bytes != 0)
     parked_ = allocate_checked(backend, nodes * padded_bytes(manifest.kept_bytes), "kept_bytes");
   if (program.debugging().trace) {

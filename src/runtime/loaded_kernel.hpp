@@ -21,6 +21,10 @@ class LoadedKernel {
   Kernel& kernel() const { return *kernel_; }
   const std::shared_ptr<void>& view_memory() const { return view_; }
   std::span<std::byte> view() const;
+
+  /// In device memory, until `drop_scratch`. Only a C program has them.
+  const Ports* ports() const { return ports_; }
+
   u32 spare_bytes() const { return common_.spare_bytes; }
   bool keeps_memory() const { return parked_ != nullptr; }
   std::array<u64, kCounters> counters() const;
@@ -87,6 +91,7 @@ class LoadedKernel {
   std::shared_ptr<void> parked_;
   std::shared_ptr<void> trace_;
   std::unique_ptr<Kernel> kernel_;
+  Ports* ports_ = nullptr;
   Launch common_{};
 };
 

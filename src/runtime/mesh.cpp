@@ -116,27 +116,47 @@ void Mesh::launch(Stream stream, std::string_view task, std::span<const Argument
 }
 
 Service Mesh::serve(std::string_view task, std::span<const Argument> arguments) {
-  return versions_->services().start(task, arguments, std::nullopt);
+  return versions_->services().start(task, {&arguments, 1}, std::nullopt);
 }
 
 Service Mesh::repeat(double hz, std::string_view task, std::span<const Argument> arguments) {
-  return versions_->services().start(task, arguments, hz);
+  return versions_->services().start(task, {&arguments, 1}, hz);
 }
 
 Service Mesh::repeat() {
   const std::shared_ptr<Engine> engine = versions_->engine();
   const Manifest& manifest = engine->manifest();
-  if (manifest.policy == Manifest::Policy::on_demand)
+  if (manifest.policy == Manifest::Policy::job)
+    refuse(R"(the program's policy is "job", so it runs the items that run_jobs is given)");
+  if (!detail::repeats(manifest))
     refuse(
         R"(the program runs on demand. To repeat it, set policy = "periodic" or "continuous" in program.toml.)");
   const double hz = manifest.policy == Manifest::Policy::periodic ? manifest.hz : kContinuously;
-  if (detail::is_c(manifest)) return repeat(hz, "task", 0, 0);
+  if (detail::is_c(manifest)) {
+    const unsigned shares =
+        detail::has_grid_batch(manifest) ? 1 : std::min(manifest.fanout, nodes());
+    std::vector<std::array<Argument, 3>> each;
+    for (unsigned share = 0; share < shares; ++share)
+      each.push_back({share, shares, manifest.fanout});
+    return versions_->services().start(
+        "batch", std::vector<std::span<const Argument>>(each.begin(), each.end()), hz);
+  }
   const auto& tasks = engine->interface().tasks;
   const auto is_bare = [](const Interface::Task& task) { return task.parameters.empty(); };
   if (const auto count = std::ranges::count_if(tasks, is_bare); count != 1)
     refuse("the policy is for the program's one task without parameters, but it has {}", count);
   return repeat(hz, std::ranges::find_if(tasks, is_bare)->name);
 }
+
+std::string Mesh::request(std::string_view bytes) {
+  return versions_->exchanges().request(*this, bytes);
+}
+
+std::vector<JobResult> Mesh::run_jobs(std::uint64_t first, std::size_t count) {
+  return versions_->exchanges().run_jobs(*this, first, count);
+}
+
+std::optional<RawPipe> Mesh::inbox() const { return versions_->links().inbox(); }
 
 void Mesh::drain() { versions_->drain(); }
 

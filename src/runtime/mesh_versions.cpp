@@ -25,6 +25,21 @@ std::array<u64, kCounters> carried_counters(const Engine& from, const Manifest& 
   return carried;
 }
 
+/// For teardown, which never throws.
+template <class Act>
+void unless_device_failed(const Act& act) {
+  try {
+    act();
+  } catch (const Error&) {  // NOLINT(bugprone-empty-catch): it runs nothing more.
+  }
+}
+
+MeshMode with_links(MeshMode mode, Backend& backend, const Program& program) {
+  if (!mode.links)
+    mode.links = Links::connect(Internals::device_over(backend), {&program, 1}, {})[0];
+  return mode;
+}
+
 }  // namespace
 
 Target target_for(const Backend& backend, const Manifest& manifest) {
@@ -37,7 +52,9 @@ Target target_for(const Backend& backend, const Manifest& manifest) {
 
 MeshVersions::MeshVersions(Backend& backend, const Program& program, const Constants& constants,
                            Seconds deadline, MeshMode mode)
-    : backend_(backend), mode_(std::move(mode)), version_(compile(program, constants)) {
+    : backend_(backend),
+      mode_(with_links(std::move(mode), backend, program)),
+      version_(compile(program, constants)) {
   settings_->deadline_ns = deadline_in_ns(deadline);
   present_ = load(version_, mode_, nullptr);
   try {
@@ -117,12 +134,18 @@ void MeshVersions::close() {
     present_.engine->seal();
     present_.engine->stop_tickets(kClosed);
     retire(present_);
+    unless_device_failed([&] { mode_.links->leave(); });
   }
   services_.await_end();
   workspace_.release();
 }
 
 void MeshVersions::retire(Running& stopped) {
+  const Engine& engine = *stopped.engine;
+  if (engine.loaded().ports() != nullptr && stopped.engine->has_ended()) {
+    unless_device_failed(
+        [&] { mode_.links->return_reservations(engine.manifest(), engine.loaded().ports()); });
+  }
   const bool ended = stopped.engine->close();
   stopped.supervisor.reset();
   scheduler_.withdraw(stopped.engine, ended);
@@ -193,6 +216,7 @@ std::unique_lock<std::mutex> MeshVersions::lock_for_upgrade() {
 }
 
 void MeshVersions::upgrade(const Program* program, Constants constants) {
+  const auto no_exchange = exchanges_.lock();
   const auto lock = lock_for_upgrade();
   const InterruptibleWaits not_under_the_lock(nullptr);
   if (program == nullptr) constants.insert(version_.constants.begin(), version_.constants.end());
@@ -202,6 +226,7 @@ void MeshVersions::upgrade(const Program* program, Constants constants) {
 }
 
 void MeshVersions::rollback() {
+  const auto no_exchange = exchanges_.lock();
   const auto lock = lock_for_upgrade();
   const InterruptibleWaits not_under_the_lock(nullptr);
   if (!earlier_) refuse("the mesh has had no upgrade, so there is nothing to roll back to");

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "runtime/dispatch.hpp"
+#include "runtime/exchanges.hpp"
 #include "runtime/services.hpp"
 #include "runtime/supervisor.hpp"
 #include "runtime/workspace.hpp"
@@ -37,7 +38,10 @@ class MeshVersions {
   /// Returns nothing, and queues nothing, after a wait of `timeout`.
   std::optional<Ticket> submit(Request& request, Seconds timeout);
 
-  /// For a caller that found the engine sealed. Throws Error if the mesh is closed.
+  /// While it is held, the engine stays. Throws Error if the mesh is closed.
+  std::unique_lock<std::mutex> lock_for_change();
+
+  /// For a caller that found the engine sealed.
   void await_change() { static_cast<void>(lock_for_change()); }
 
   /// After its wait, it throws the present version's fault, or else that a graph has replayed an
@@ -48,6 +52,8 @@ class MeshVersions {
   Backend& backend() const { return backend_; }
   DeviceScheduler& scheduler() const { return scheduler_; }
   Services& services() { return services_; }
+  Exchanges& exchanges() { return exchanges_; }
+  const Links& links() const { return *mode_.links; }
   MeshSettings& settings() const { return *settings_; }
 
   void reset();
@@ -70,7 +76,6 @@ class MeshVersions {
     std::unique_ptr<Supervisor> supervisor;
   };
 
-  std::unique_lock<std::mutex> lock_for_change();
   std::unique_lock<std::mutex> lock_for_upgrade();
   Version compile(const Program& program, const Constants& constants) const;
   Running load(const Version& version, const MeshMode& mode, std::shared_ptr<void> view);
@@ -89,6 +94,7 @@ class MeshVersions {
   Version version_;
   std::optional<Version> earlier_;
   Services services_{*this};
+  Exchanges exchanges_{*this};
   mutable SpinLock engine_mutex_;
   Running present_;  ///< Changing its engine takes both locks.
   std::vector<std::weak_ptr<Engine>>

@@ -25,6 +25,8 @@ class PipeState {
   const OwningProcess process;
   std::atomic<bool> is_served = false;
   std::atomic<unsigned> sending_services = 0;
+  std::mutex returned_mutex;
+  u64 returned = 0;  ///< The host's copy of that cursor.
 
  private:
   RawBuffer memory_;

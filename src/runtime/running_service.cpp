@@ -78,18 +78,19 @@ void RunningService::connect(const std::string& mesh_name) {
   row_.emplace(MonitorRow::Kind::service, mesh_name + "." + task_, backend_.info().id, 0);
 }
 
-void RunningService::show() {
+void RunningService::show(const std::vector<RawPipe>& linked) {
   const Monitored& row = row_.value();
   const Service::Counts now = counts();
   row->tasks = now.runs;
   row->missed = now.missed;
   row->state = error_ ? MonitorRow::State::faulted : MonitorRow::State::running;
   std::size_t shown = 0;
-  for (const Argument& argument : arguments_.value().all()) {
-    const RawPipe* pipe = Internals::pipe(argument);
+  const auto add = [&](const RawPipe* pipe) {
     if (pipe != nullptr && shown < std::size(row->pipes))
       row->pipes[shown++] = {static_cast<u32>(pipe->size()), static_cast<u32>(pipe->capacity())};
-  }
+  };
+  for (const Argument& argument : arguments_.value().all()) add(Internals::pipe(argument));
+  for (const RawPipe& pipe : linked) add(&pipe);
 }
 
 u64 RunningService::leave_outputs() {
@@ -146,17 +147,6 @@ bool RunningService::await_end(Seconds timeout, bool throws) {
   }
 }
 
-bool RunningService::wait_for(Seconds timeout) {
-  if (!(timeout.count() >= 0))
-    refuse("a timeout must be 0 or more seconds, not {}", timeout.count());
-  return await_end(timeout, true);
-}
-
-void RunningService::stop() {
-  asked_to_stop_ = true;
-  await_end(Seconds::max(), false);
-}
-
 Service::Counts RunningService::counts() const {
   static_assert(offsetof(ServiceState, missed) == offsetof(ServiceState, runs) + sizeof(u64));
   std::array<u64, 2> both{};
@@ -166,8 +156,26 @@ Service::Counts RunningService::counts() const {
 
 }  // namespace detail
 
-Service::Counts Service::counts() const { return running_->counts(); }
-bool Service::wait_for(Seconds timeout) const { return running_->wait_for(timeout); }
-void Service::stop() const { running_->stop(); }
+Service::Counts Service::counts() const {
+  Counts all{~std::uint64_t{0}, 0};
+  for (const auto& share : shares_) {
+    const Counts own = share->counts();
+    all = {std::min(all.runs, own.runs), std::max(all.missed, own.missed)};
+  }
+  return all;
+}
+
+bool Service::wait_for(Seconds timeout) const {
+  if (!(timeout.count() >= 0))
+    detail::refuse("a timeout must be 0 or more seconds, not {}", timeout.count());
+  const detail::HostBackoff backoff;
+  return std::ranges::all_of(
+      shares_, [&](const auto& share) { return share->await_end(backoff.left_of(timeout), true); });
+}
+
+void Service::stop() const {
+  for (const auto& share : shares_) share->ask_to_stop();
+  for (const auto& share : shares_) share->await_end(Seconds::max(), false);
+}
 
 }  // namespace reside

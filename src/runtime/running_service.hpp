@@ -32,8 +32,9 @@ class RunningService {
   /// its outputs.
   bool finish_input();
 
-  /// Updates its row for `reside top`. That may also come during a slice.
-  void show();
+  /// Updates its row for `reside top`, with its own pipes and then these. That may also come during
+  /// a slice.
+  void show(const std::vector<RawPipe>& linked);
 
   void end(std::exception_ptr error = nullptr);
 
@@ -45,12 +46,11 @@ class RunningService {
   Engine::Clock::time_point due{};
 
   bool is_asked_to_stop() const { return asked_to_stop_; }
-  void stop();
-  bool wait_for(Seconds timeout);
+  void ask_to_stop() { asked_to_stop_ = true; }
+  bool await_end(Seconds timeout, bool throws);
   Service::Counts counts() const;
 
  private:
-  bool await_end(Seconds timeout, bool throws);
   ServiceState* state() const { return static_cast<ServiceState*>(state_.address()); }
 
   /// Returns a bit for each output that has no other service left as a sender.

@@ -16,23 +16,28 @@ constexpr std::chrono::milliseconds kLongestLaunchOfServices(100);
 
 }  // namespace
 
-Service Services::start(std::string_view task, std::span<const Argument> arguments,
+Service Services::start(std::string_view task, std::span<const std::span<const Argument>> calls,
                         std::optional<double> hz) {
   const std::shared_ptr<Engine> engine = mesh_.engine();
-  const auto service = std::make_shared<RunningService>(
-      mesh_.backend(), engine->interface().task(task), arguments, hz);
-  const TaskOptions options;
-  Request request = service->request(options);
-  mesh_.check(*engine, request);
+  std::vector<Shared> started;
+  for (const std::span<const Argument> arguments : calls) {
+    started.push_back(std::make_shared<RunningService>(
+        mesh_.backend(), engine->interface().task(task), arguments, hz));
+    const TaskOptions options;
+    Request request = started.back()->request(options);
+    mesh_.check(*engine, request);
+  }
   engine->throw_if_faulted();
 
   const std::scoped_lock lock(mutex_);
   if (is_ending_) refuse("the mesh is closed");
   if (!thread_.joinable()) thread_ = std::thread([this] { run(); });
-  service->connect(engine->manifest().name);
-  all_.push_back(service);
+  for (const Shared& service : started) {
+    service->connect(engine->manifest().name);
+    all_.push_back(service);
+  }
   changed_.notify_one();
-  return Service(service);
+  return Service(std::move(started));
 }
 
 void Services::require_fit(const Engine& engine) {
@@ -138,7 +143,8 @@ bool Services::may_resume(const std::vector<Shared>& all) {
   if (is_idle) mesh_.engine()->park();
   parked_at_ = Clock::now();
   try {
-    for (const Shared& service : all) service->show();
+    const std::vector<RawPipe> linked = mesh_.links().pipes(mesh_.engine()->manifest());
+    for (const Shared& service : all) service->show(linked);
   } catch (const Error&) {  // NOLINT(bugprone-empty-catch): the slices meet a failed device too.
   }
   return true;

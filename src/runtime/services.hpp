@@ -13,8 +13,8 @@ class Services {
  public:
   explicit Services(MeshVersions& mesh) : mesh_(mesh) {}
 
-  /// As RunningService's constructor.
-  Service start(std::string_view task, std::span<const Argument> arguments,
+  /// As RunningService's constructor, for each list of arguments.
+  Service start(std::string_view task, std::span<const std::span<const Argument>> calls,
                 std::optional<double> hz);
 
   /// Throws Error unless all can go on in that version.

@@ -49,6 +49,19 @@ TEST(Manifests, NameTheLineAndTheCause) {
            {"view_bytes = -1", "not -1"},
            {"abi = 5", "abi = 5"},
            {"policy = 'eager'", "\"eager\""},
+           {"peer = 'lockstep'\ninput = 16", R"(the key "peer" is not supported)"},
+           {"place = 'split'", R"(the key "place" is not supported)"},
+           {"reads = ['*']", R"(the key "reads" is not supported)"},
+           {"fanout = 65", "from 1 to 64"},
+           {"in_flight = 'all'", "\"all\""},
+           {"inbox = '0:4'", "offset:capacity:record_bytes"},
+           {"inbox = '0:4:x'", "whole numbers"},
+           {"inbox = '0:0:4'", "size of 0"},
+           {"inbox = '0:4:4100'", "at most 4096"},
+           {"feeds = ['sink']", "consumer:type"},
+           {"feeds = ['a:x', 'a:y']", "twice"},
+           {"request = '0:4'", "offset:most,offset:most"},
+           {"job_base = 4", "multiple of 8"},
            {"float = 'fast'", "\"fast\""},
            {"counters = ['a', 'b', 'c', 'd', 'e']", "at most 4"},
            {"counters = ['a', 'a']", "twice"},
@@ -66,6 +79,40 @@ TEST(Manifests, NameTheLineAndTheCause) {
   }
   EXPECT_THAT(message_of([] { inline_program("", "fields = ['a:u32:0']").build("cpu"); }),
               HasSubstr("Raise view_bytes"));
+}
+
+TEST(Manifests, OfExistingCProgramsOpenUnchanged) {
+  const reside::Program program = reside::Program::from_files(
+      "p", {{"src/a.c", "#include \"p/a.h\""},
+            {"include/p/a.h",
+             "#include <mesh/rt.h>\nstatic void init(const mesh_ctx* c) {}\n"
+             "static uint32_t task(const mesh_ctx* c, uint32_t op, uint32_t arg) { return 0; }\n"
+             "MESH_PROGRAM(init, task);"},
+            {"tests/a.c", ""},
+            {"program.toml",
+             "abi = 6\nautostart = false\nview_abi = 1\nsnap_bytes = 0x40\nreplicas = 'all'\n"
+             "task_ms = 20\ncolocate_with = 'b'\npeer = 'none'\nreads = []\nfeeds = [' b : t ']"}});
+  EXPECT_EQ(program.manifest().source, "src/a.c");
+  EXPECT_EQ(program.manifest().warps, 1);
+  EXPECT_EQ(program.manifest().feeds.at("b"), "t");
+  EXPECT_EQ(program.build("cpu").tasks.size(), 1);
+}
+
+TEST(Manifests, KeepWhatCProgramsUseOfTheViewApart) {
+  for (const auto& [text, cause] : std::map<std::string, std::string>{
+           {"inbox = '0:4:4'", "go together"},
+           {"inbox = '0:65:4'\ninbox_type = 't'", "the inbox ends at byte 260"},
+           {"request = '0:8,4:8'", "overlap"},
+           {"job_out = '0:4'\njob_base = 248", "the job_out and the job_base overlap"}}) {
+    EXPECT_THAT(message_of([source = "view_bytes = 256\n" + text] {
+                  inline_c_program("", source).build("cpu");
+                }),
+                HasSubstr(cause));
+  }
+  for (const char* text :
+       {"fanout = 2", "feeds = ['a:b']", "policy = 'job'", "request = '0:4,4:4'"})
+    EXPECT_THAT(message_of([&] { inline_program("", text).build("cpu"); }),
+                HasSubstr("only for C programs"));
 }
 
 TEST(Programs, NeedOneSource) {

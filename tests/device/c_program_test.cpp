@@ -175,6 +175,14 @@ std::vector<std::string> targets() {
 TEST(CSources, CompileWithoutAGpuOrSayWhereTheyFail) {
   for (const std::string& target : targets()) {
     EXPECT_EQ(test_program("c_dialect.c", 1, 1).build(target).tasks.size(), 1);
+    if (target != "cpu") {
+      EXPECT_EQ(test_program("c_pointers.c", 1, 3).build(target).tasks.size(), 1);
+      for (const char* name : {"c_pipes.c", "c_served.c"})
+        EXPECT_EQ(test_program(name, 2, 2, "policy = 'continuous'\nfanout = 2")
+                      .build(target)
+                      .tasks.size(),
+                  2);
+    }
     const auto failure = [&](const std::string& source) {
       return message_of<reside::CompileError>([&] { inline_c_program(source).build(target); });
     };

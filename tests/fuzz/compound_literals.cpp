@@ -2,10 +2,12 @@
 
 #include <algorithm>
 
+#include "compile/void_pointers.hpp"
 #include "harness.hpp"
 
 void try_text(const std::string& text) {
   // Errors must still name the user's own lines.
-  require(std::ranges::count(reside::detail::rewrite_compound_literals(text), '\n') ==
-          std::ranges::count(text, '\n'));
+  reside::Program::Files files{{"a.c", reside::detail::rewrite_compound_literals(text)}};
+  reside::detail::rewrite_void_pointers(files);
+  require(std::ranges::count(files["a.c"], '\n') == std::ranges::count(text, '\n'));
 }

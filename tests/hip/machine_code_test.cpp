@@ -265,7 +265,8 @@ INSTANTIATE_TEST_SUITE_P(For, AmdCode, testing::ValuesIn(models()),
 using Hiprtc = WithHiprtc;
 
 TEST_F(Hiprtc, TakesTheCDialect) {
-  EXPECT_EQ(test_program("c_dialect.c", 1, 1).build("gfx942").tasks.size(), 1);
+  for (const char* name : {"c_dialect.c", "c_pointers.c", "c_pipes.c"})
+    EXPECT_EQ(test_program(name, 1, 1).build("gfx942").tasks.size(), 1);
 }
 
 TEST_F(Hiprtc, TakesPrintf) {

@@ -1,12 +1,12 @@
 #!/usr/bin/env bash
 # Verifies one Spin model exhaustively, then checks that Spin finds each of its planted bugs.
-# Usage: check.sh barrier|channel|mutex|pipe|queue|queue_mutex
+# Usage: check.sh barrier|channel|mutex|pipe|queue|queue_mutex|reservation
 # Exits with 0 if all is as expected, 1 if not, 2 on misuse, and 77 (skipped) without Spin.
 set -euo pipefail
 
 model=${1:-}
-if [[ $# -ne 1 || ! $model =~ ^(barrier|channel|mutex|pipe|queue|queue_mutex)$ ]]; then
-  echo "usage: $0 barrier|channel|mutex|pipe|queue|queue_mutex" >&2
+if [[ $# -ne 1 || ! $model =~ ^(barrier|channel|mutex|pipe|queue|queue_mutex|reservation)$ ]]; then
+  echo "usage: $0 barrier|channel|mutex|pipe|queue|queue_mutex|reservation" >&2
   exit 2
 fi
 if ! command -v spin >/dev/null; then
@@ -144,6 +144,13 @@ case $model in
     breaks received BUG=3 CLOSE_EARLY=1
     breaks received BUG=4
     breaks value BUG=5
+    ;;
+  reservation)
+    holds CAPACITY=1
+    holds CAPACITY=2
+    breaks stamp BUG=1
+    breaks stamp BUG=2
+    breaks returned BUG=3
     ;;
   channel)
     holds NODES=4

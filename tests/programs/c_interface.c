@@ -1,5 +1,5 @@
-// Every name of <mesh/rt.h>. Inputs and outputs are rows of 64-bit words in the view, with a word
-// for each thread.
+// The places, views and collectives of <mesh/rt.h>. Inputs and outputs are rows of 64-bit words in
+// the view, with a word for each thread.
 #include <mesh/rt.h>
 
 enum {

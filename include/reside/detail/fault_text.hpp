@@ -20,12 +20,12 @@ inline Fault recorded_fault(const Signals& signals, const FaultSetting& setting)
                  {fault.node, fault.ticket < kLoneTicket ? fault.ticket : 0,
                   where.line == 0 ? "" : where.file, where.line});
   };
-  const auto region = [&](const char* name, const char* key) {
+  const auto region = [&](const char* name, const char* remedy) {
     const bool outside = a > c || b > c - a;
     return make(Fault::Kind::access,
                 outside ? " reached outside " : " made a misaligned access to ", name, place, who,
                 " asked for ", b, " bytes at offset ", a, ", of ", c, ".\n  ",
-                outside ? joined("Check the offset, or raise ", key, ".")
+                outside ? joined("Check the offset, or ", remedy, ".")
                         : "Make the offset a multiple of the type's alignment.");
   };
   switch (fault.cause) {
@@ -66,16 +66,16 @@ inline Fault recorded_fault(const Signals& signals, const FaultSetting& setting)
     case Cause::axis_index:
       return make(Fault::Kind::access, " reached outside an array", place, who, " used index ",
                   static_cast<i64>(a), " on axis ", c, ", and the extent is ", b, ".");
-    case Cause::view_access: return region("the view", "view_bytes");
-    case Cause::shared_region: return region("shared memory", "shared_bytes");
+    case Cause::view_access: return region("the view", "raise view_bytes");
+    case Cause::shared_region: return region("shared memory", "raise shared_bytes");
     case Cause::shared_index:
       return make(Fault::Kind::access, " reached outside shared memory", place, who, " used index ",
                   static_cast<i64>(a), ", and the region has ", b, " elements.");
     case Cause::assertion:
       return make(Fault::Kind::assertion, " failed an assertion", place, who,
                   " found this false: ", fault.text);
-    case Cause::scratch_region: return region("scratch", "scratch_bytes");
-    case Cause::kept_region: return region("kept memory", "kept_bytes");
+    case Cause::scratch_region: return region("scratch", "raise scratch_bytes");
+    case Cause::kept_region: return region("kept memory", "raise kept_bytes");
     case Cause::bad_argument:
       return make(Fault::Kind::usage, " passed an argument out of range", place, who, " gave ", a,
                   ", which must be below ", b, ".");
@@ -144,6 +144,17 @@ inline Fault recorded_fault(const Signals& signals, const FaultSetting& setting)
       return make(Fault::Kind::access, " reached past a stencil's radius", place, who,
                   " used the offset ", static_cast<i64>(a), " on axis ", c, ", and the radius is ",
                   b, ".\n  Raise R in reside::stencil<R>.");
+    case Cause::window_access:
+      return region("a record, a request, a response or a part of a view",
+                    "the size that it was given");
+    case Cause::misaligned_pointer:
+      return make(Fault::Kind::access, " made a misaligned access through a pointer", place, who,
+                  " gave an address ", a, " past a multiple of ", b, ".");
+    case Cause::nested_records:
+      return make(Fault::Kind::usage, " nested too many pushes and pops", place, who, " had ", a,
+                  " bytes of records open at once, and a warp can have ", b, ".");
+    case Cause::trap:
+      return make(Fault::Kind::assertion, " called mesh_rt_trap", place, who, " stopped the task.");
     case Cause::block_shape:
     case Cause::none: break;
   }

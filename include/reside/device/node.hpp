@@ -145,9 +145,9 @@ struct detail::Access {
   static RESIDE_DEVICE void retire(const Scope& scope) {
     scope.retire();
   }
-  template <class T>
-  static RESIDE_DEVICE Array<T, 2> prefix_sums(Node& node, T value, Site site) {
-    return node.both_scans(value, Sum{}, Sum::identity(value), site);
+  template <class T, class Op>
+  static RESIDE_DEVICE Array<T, 2> both_scans(Node& node, T value, Op op, T identity, Site site) {
+    return node.both_scans(value, op, identity, site);
   }
   static RESIDE_DEVICE Warp own_warp() { return Warp(arch::thread_index()); }
   static RESIDE_DEVICE NodeBarrier& barrier(Node& node) { return node.barrier_; }

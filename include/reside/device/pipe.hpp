@@ -15,8 +15,9 @@ namespace detail {
 /// wait records a fault that says whether the pipe was full or empty.
 template <class T, bool Sends>
 class PipePort {
-  static_assert(sizeof(T) <= kMaxRecordBytes && alignof(T) <= 16,
-                "a pipe's record has at most 512 bytes, and is aligned to at most 16");
+  static_assert(
+      sizeof(T) <= 512 && alignof(T) <= 16,
+      "the record of a Sender or a Receiver has at most 512 bytes, and is aligned to at most 16");
 
  public:
   RESIDE_DEVICE explicit PipePort(const u64* words)
@@ -33,31 +34,6 @@ class PipePort {
     RESIDE_UNROLL
     for (u32 k = 0; k < sizeof(T) / sizeof(Word); ++k)
       static_cast<Word*>(to)[k] = static_cast<const Word*>(from)[k];
-  }
-
-  template <class Use>
-  RESIDE_DEVICE PipeStatus attempt(Use use) const {
-    for (PipeEnd::Slot slot;;) {
-      const PipeStatus status = pipe_.peek<Sends>(memory_of(pipe_), slot);
-      if (status != PipeStatus::done) return status;
-      [[maybe_unused]] const arch::Uninterrupted whole;
-      if (pipe_.claim<Sends>(memory_of(pipe_), slot, use)) return status;
-    }
-  }
-
-  template <class Use>
-  RESIDE_DEVICE PipeStatus transfer(Node& node, bool waits, Use use, Site site) const {
-    PipeStatus status = PipeStatus::done;
-    const auto is_settled = [&] {
-      status = attempt(use);
-      return !waits || status == PipeStatus::done || status == PipeStatus::closed;
-    };
-    Access::timer(node).yield(site);
-    const auto describe = [] {
-      return WaitInfo{Sends ? Activity::full_pipe : Activity::empty_pipe};
-    };
-    poll(Access::timer(node), is_settled, describe, site);
-    return status;
   }
 
   PipeEnd pipe_;
@@ -105,7 +81,7 @@ class Sender : public detail::PipePort<T, true> {
       this->copy(slot, &record);
       if (count != nullptr) count->calls = ++count->sent;
     };
-    return this->transfer(node, waits, write, site);
+    return detail::transfer_record<true>(node, this->pipe_, waits, write, site);
   }
 };
 
@@ -117,14 +93,18 @@ class Receiver : public detail::PipePort<T, false> {
 
   /// Returns at once: `done`, `empty`, or `closed` if no record will ever come.
   RESIDE_DEVICE PipeStatus try_receive(Node& node, T& record, Site site = Site()) const {
-    return this->transfer(node, false, [&](void* slot) { this->copy(&record, slot); }, site);
+    return take(node, record, false, site);
   }
 
   /// Waits for a record. False if the pipe is closed, and has no more.
   [[nodiscard]] RESIDE_DEVICE bool receive(Node& node, T& record, Site site = Site()) const {
-    return this->transfer(
-               node, true, [&](void* slot) { this->copy(&record, slot); }, site) ==
-           PipeStatus::done;
+    return take(node, record, true, site) == PipeStatus::done;
+  }
+
+ private:
+  RESIDE_DEVICE PipeStatus take(Node& node, T& record, bool waits, Site site) const {
+    const auto read = [&](void* slot) { this->copy(&record, slot); };
+    return detail::transfer_record<false>(node, this->pipe_, waits, read, site);
   }
 };
 

@@ -11,8 +11,7 @@ namespace reside {
 /// A loop of reads meets the task's deadline.
 class View {
  public:
-  RESIDE_DEVICE View(unsigned char* data, detail::usize size, detail::Cause cause)
-      : data_(data), size_(size), cause_(cause) {}
+  RESIDE_DEVICE View(unsigned char* data, detail::usize size) : data_(data), size_(size) {}
 
   RESIDE_DEVICE detail::usize size() const { return size_; }
 
@@ -30,8 +29,7 @@ class View {
     auto* at = locate<T>(offset, site);
     if (at == nullptr) return;
     atomic<kStore, kRelaxed, Scope::system>(at, bit_cast<Bits<T>>(value));
-    if (cause_ == Cause::view_access)
-      atomic<kStore, kRelaxed, Scope::node>(&node_watch().wrote_host, 1);
+    atomic<kStore, kRelaxed, Scope::node>(&node_watch().wrote_host, 1);
   }
 
  private:
@@ -41,13 +39,13 @@ class View {
     if (offset % sizeof(T) == 0 && offset < size_ && sizeof(T) <= size_ - offset) {
       return reinterpret_cast<detail::Bits<T>*>(data_ + offset);
     }
-    detail::record_fault(cause_, detail::WaitInfo{}, site, offset, sizeof(T), size_);
+    detail::record_fault(detail::Cause::view_access, detail::WaitInfo{}, site, offset, sizeof(T),
+                         size_);
     return nullptr;
   }
 
   unsigned char* data_;
   detail::usize size_;
-  detail::Cause cause_;
 };
 
 namespace detail {
@@ -69,9 +67,7 @@ class TaskContext {
   RESIDE_DEVICE unsigned nodes() const { return arch::node_count(); }
   RESIDE_DEVICE u64 ticket() const { return ticket_or_0(node_watch().ticket); }
   RESIDE_DEVICE unsigned param() const { return node_resources().param; }
-  RESIDE_DEVICE View view() const {
-    return {node_resources().view, node_resources().view_bytes, Cause::view_access};
-  }
+  RESIDE_DEVICE View view() const { return {node_resources().view, node_resources().view_bytes}; }
 
   /// `count` elements at byte `offset` of the mesh's scratch.
   template <class T>

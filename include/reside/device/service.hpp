@@ -13,6 +13,37 @@ inline constexpr bool kCanServe<Node> = true;
 template <>
 inline constexpr bool kCanServe<Grid> = true;
 
+RESIDE_DEVICE Node& node_of(Node& node) { return node; }
+RESIDE_DEVICE Node& node_of(Grid& grid) { return grid.node(); }
+
+/// Waits until all of a node's threads have returned from the program's code. A node barrier would
+/// pass for one that a thread had skipped there. A collective must follow each call of either.
+class Returns {
+ public:
+  enum Kind : u32 { of_runs, of_calls };
+
+  RESIDE_DEVICE explicit Returns(Kind kind) : kind_(kind) {}
+
+  /// Callers: one thread.
+  RESIDE_DEVICE void clear() const { count() = 0; }
+
+  RESIDE_DEVICE void await_all(Node& node) {
+    atomic<kAdd, kRelease, Scope::node>(&count(), 1U);
+    all_ += node.threads();
+    poll(
+        Access::timer(node), [&] { return atomic<kLoad, kAcquire, Scope::node>(&count()) == all_; },
+        [] { return WaitInfo{Activity::end_of_run}; }, Site("", 0));
+  }
+
+ private:
+  RESIDE_DEVICE u32& count() const {
+    return arch::node_local<Array<u32, 2>, kServiceLocal>()[kind_];
+  }
+
+  Kind kind_;
+  u32 all_ = 0;
+};
+
 /// Decides how often a task runs for one ticket: once, unless it is a service.
 /// Callers: every thread of the task. Only the leader touches the state.
 template <class Threads>
@@ -32,8 +63,12 @@ class Slice {
     const bool has_run = has_run_;
     has_run_ = true;
     if (!is_service_) return !has_run;
-    if (has_run) await_all_threads();
-    if (!has_run && node_of(scope_).leader()) returned() = 0;
+    if (has_run) {
+      returns_.await_all(node_of(scope_));
+      if constexpr (kSame<Threads, Grid>) scope_.sync();
+    } else if (node_of(scope_).leader()) {
+      returns_.clear();
+    }
     u32 goes_on = 0;
     if (scope_.leader()) goes_on = (has_run ? end_run() : begin_slice()) && await_run() ? 1 : 0;
     return scope_.broadcast(goes_on, 0) != 0;
@@ -43,22 +78,6 @@ class Slice {
 
  private:
   RESIDE_DEVICE bool has_input() const { return state_->input.capacity != 0; }
-
-  /// A node barrier here would pass for one that a thread had skipped in the task.
-  RESIDE_DEVICE void await_all_threads() {
-    Node& node = node_of(scope_);
-    atomic<kAdd, kRelease, Scope::node>(&returned(), 1U);
-    all_returned_ += node.threads();
-    const auto have_returned = [&] {
-      return atomic<kLoad, kAcquire, Scope::node>(&returned()) == all_returned_;
-    };
-    poll(
-        Access::timer(node), have_returned, [] { return WaitInfo{Activity::end_of_run}; },
-        Site("", 0));
-    if constexpr (kSame<Threads, Grid>) scope_.sync();
-  }
-
-  static RESIDE_DEVICE u32& returned() { return arch::node_local<u32, kServiceLocal>(); }
 
   RESIDE_DEVICE bool begin_slice() {
     for (u32 k = 0; k < state_->output_count; ++k)
@@ -136,16 +155,13 @@ class Slice {
     atomic<kAdd, kRelaxed, Scope::device>(&counter, more);
   }
 
-  static RESIDE_DEVICE Node& node_of(Node& node) { return node; }
-  static RESIDE_DEVICE Node& node_of(Grid& grid) { return grid.node(); }
-
   Threads& scope_;
   ServiceState* state_;
   bool is_service_;
   u64* words_;
   u64* extra_;
   u32 first_;
-  u32 all_returned_ = 0;
+  Returns returns_{Returns::of_runs};
   bool has_run_ = false;
   bool has_looked_ = false;
   SliceEnd end_ = kGoesOn;

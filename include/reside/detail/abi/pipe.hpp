@@ -18,12 +18,15 @@ enum class PipeStatus { done, full, empty, closed };
 
 namespace detail {
 
-constexpr usize kMaxRecordBytes = 512;
+constexpr usize kMaxRecordBytes = 4096;
 constexpr u64 kClosedTail = u64{1} << 63;
 
 /// On the side of those who update them.
 struct PipeCursors {
   alignas(128) u64 tail;
+  u64 reserved;   ///< By the pushes of C programs, ever. The host writes the next two.
+  u64 returned;   ///< Reservations that were never used.
+  u64 abandoned;  ///< Not 0 once the mesh whose inbox it is has closed.
   alignas(128) u64 head;
 };
 
@@ -51,6 +54,12 @@ struct PipeEnd {
             number / capacity * 2};
   }
 
+  /// Whether the slot has come to have room for its record, or to have that record.
+  template <bool Sends, class Memory>
+  RESIDE_DEVICE bool is_ready(Memory memory, Slot found) const {
+    return memory.acquire(found.stamp) >= found.waiting + (Sends ? 0 : 1);
+  }
+
   /// Looks for room at the tail, or for a record at the head. `done` means that `found` has it,
   /// unless another sender or receiver claims it first.
   template <bool Sends, class Memory>
@@ -58,7 +67,7 @@ struct PipeEnd {
     const u64 at = memory.load(Sends ? &cursors->tail : &cursors->head);
     if ((at & kClosedTail) != 0) return PipeStatus::closed;
     found = slot(at);
-    if (memory.acquire(found.stamp) >= found.waiting + (Sends ? 0 : 1)) return PipeStatus::done;
+    if (is_ready<Sends>(memory, found)) return PipeStatus::done;
     if (Sends) return PipeStatus::full;
     return memory.acquire(shared) == at + 1 ? PipeStatus::closed : PipeStatus::empty;
   }

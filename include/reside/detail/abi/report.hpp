@@ -36,7 +36,11 @@ enum class Cause : u32 {
   overlap,
   workspace_size,  ///< detail: bytes needed, bytes there
   closed_pipe,
-  stencil_offset,  ///< detail: offset, radius, axis
+  stencil_offset,      ///< detail: offset, radius, axis
+  window_access,       ///< detail: offset, bytes, size
+  misaligned_pointer,  ///< detail: the address modulo the bytes, bytes
+  nested_records,      ///< detail: bytes, the most
+  trap,
 };
 
 enum class Activity : u32 {

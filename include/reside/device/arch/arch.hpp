@@ -43,8 +43,8 @@ namespace reside::detail {
 /// `atomic<Op, Order, Scope>(at, value)` is every atomic access to an integer, and returns what the
 /// place held. kCompareExchange takes the expected value and then the new one.
 /// - Scope::node reaches shared and device memory, and the wider scopes only device memory.
-/// - Scope::system has only loads and stores, since PCIe would not make an update atomic. Relaxed
-///   ones may also have 1 or 2 bytes.
+/// - With Scope::system, PCIe does not make an update atomic with the host's. Relaxed loads and
+///   stores may also have 1 or 2 bytes.
 /// - `arch::load_pair` and `arch::store_pair` move two relaxed words, aligned to 16 bytes, in one
 ///   access. Each is atomic, but not the pair. `arch::load_quad` is the same for four words of 4
 ///   bytes.
@@ -52,6 +52,7 @@ using arch::atomic;
 
 /// `fence<kAcquire, Scope>(needed)` completes the kBeginAcquire accesses before it.
 /// `fence<kAcqRel, Scope>()` makes the kDataflow writes after it publish what came before.
+/// `arch::sequential_fence()` also keeps earlier writes ahead of later reads, for the host too.
 using arch::fence;
 
 /// Before a node tells the host that a task has ended. Host memory takes twice as long.

@@ -41,6 +41,8 @@ RESIDE_UNWATCHED void fence(bool needed = true, [[maybe_unused]] Site site = Sit
   }
 }
 
+RESIDE_UNWATCHED inline void sequential_fence() { __atomic_thread_fence(__ATOMIC_SEQ_CST); }
+
 template <MemoryOrder Order, Scope S>
 void store_pair(u64* at, u64 first, u64 second, Site site = Site()) {
   atomic<kStore, Order, S>(at, first, 0, site);

@@ -27,6 +27,7 @@ inline u32 thread_count() { return reside_services.current()->threads; }
 inline u32 node_count() { return reside_services.current()->nodes; }
 inline u32 thread_index() { return reside_services.current()->thread; }
 inline u32 node_index() { return reside_services.current()->node; }
+inline u32 multiprocessor_index() { return node_index(); }
 
 template <class T, u32 Kind>
 T& node_local() {

@@ -109,6 +109,8 @@ RESIDE_DEVICE void fence([[maybe_unused]] bool needed = true) {
   }
 }
 
+RESIDE_DEVICE void sequential_fence() { asm volatile("fence.sc.sys;" ::: "memory"); }
+
 template <MemoryOrder Order, Scope S>
 RESIDE_DEVICE void store_pair(u64* at, u64 first, u64 second) {
   static_assert(kPtxOrder<Order, S> == kRelaxed && S != Scope::node);

@@ -170,6 +170,13 @@ RESIDE_DEVICE void sync_node() {
   __builtin_unreachable();
 }
 
+/// Only NVIDIA's GPUs give the hardware's own number.
+RESIDE_DEVICE u32 multiprocessor_index() {
+  u32 index = 0;
+  asm volatile("mov.u32 %0, %%smid;" : "=r"(index));
+  return index;
+}
+
 RESIDE_DEVICE u64 now_ns() {
   u64 now = 0;
   asm volatile("mov.u64 %0, %%globaltimer;" : "=l"(now));

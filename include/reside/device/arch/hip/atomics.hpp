@@ -59,6 +59,8 @@ RESIDE_DEVICE void fence(bool needed = true) {
   acquire<S>();
 }
 
+RESIDE_DEVICE void sequential_fence() { __builtin_amdgcn_fence(__ATOMIC_SEQ_CST, ""); }
+
 template <MemoryOrder Order, Scope S>
 RESIDE_DEVICE void store_pair(u64* at, u64 first, u64 second) {
   atomic<kStore, Order, S>(at, first);

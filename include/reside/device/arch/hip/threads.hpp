@@ -60,6 +60,7 @@ RESIDE_DEVICE u32 thread_count() { return RESIDE_WARPS * kLanes; }
 RESIDE_DEVICE u32 node_count() { return gridDim.x; }
 RESIDE_DEVICE u32 thread_index() { return wave_index() * kWaveThreads + wave_lane(); }
 RESIDE_DEVICE u32 node_index() { return __builtin_amdgcn_workgroup_id_x(); }
+RESIDE_DEVICE u32 multiprocessor_index() { return node_index(); }
 
 template <class T, u32 Kind>
 RESIDE_DEVICE T& node_local() {

@@ -7,6 +7,30 @@
 template <class T>
 using mesh_rt_literal = T;
 
+/// The host puts this around a name that may be a `void *`, where C would convert that.
+template <class T>
+RESIDE_DEVICE constexpr T mesh_rt_convertible(T value) {
+  return value;
+}
+template <class Void>
+struct mesh_rt_any_pointer {
+  template <class T>
+  RESIDE_DEVICE constexpr operator T*() const {  // NOLINT(google-explicit-constructor)
+    return (T*)address;
+  }
+  RESIDE_DEVICE constexpr operator bool() const {  // NOLINT(google-explicit-constructor)
+    return address != nullptr;
+  }
+
+  Void* address;
+};
+RESIDE_DEVICE constexpr mesh_rt_any_pointer<void> mesh_rt_convertible(void* address) {
+  return {address};
+}
+RESIDE_DEVICE constexpr mesh_rt_any_pointer<const void> mesh_rt_convertible(const void* address) {
+  return {address};
+}
+
 #define RESIDE_C_DIALECT
 #undef assert
 
@@ -24,6 +48,9 @@ using mesh_rt_literal = T;
 #define __builtin_clzll(x) __clzll(x)
 #define __builtin_ctz(x) (__ffs(x) - 1)
 #define __builtin_ctzll(x) (__ffsll(x) - 1)
+#define __builtin_bswap32(x) __byte_perm(x, 0, 0x0123)
+#define __builtin_inf() __builtin_huge_val()
+#define __builtin_inff() __builtin_huge_valf()
 #define __builtin_memcpy memcpy
 #define __builtin_memset memset
 #define __builtin_sqrtf sqrtf

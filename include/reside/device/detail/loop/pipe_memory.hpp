@@ -33,6 +33,32 @@ struct PipeMemory {
 
 RESIDE_DEVICE PipeMemory memory_of(const PipeEnd& pipe) { return {pipe.in_host_memory != 0}; }
 
+/// Calls `use(record)` on a slot, if there is one to claim. Nothing in `use` may end the thread.
+template <bool Sends, class Use>
+RESIDE_DEVICE PipeStatus try_transfer(const PipeEnd& pipe, Use use) {
+  for (PipeEnd::Slot slot;;) {
+    const PipeStatus status = pipe.peek<Sends>(memory_of(pipe), slot);
+    if (status != PipeStatus::done) return status;
+    [[maybe_unused]] const arch::Uninterrupted whole;
+    if (pipe.claim<Sends>(memory_of(pipe), slot, use)) return status;
+  }
+}
+
+/// The same under the task's deadline. If it `waits`, it ends only as `done` or `closed`.
+template <bool Sends, class Use>
+RESIDE_DEVICE PipeStatus transfer_record(Node& node, const PipeEnd& pipe, bool waits, Use use,
+                                         Site site) {
+  PipeStatus status = PipeStatus::done;
+  const auto is_settled = [&] {
+    status = try_transfer<Sends>(pipe, use);
+    return !waits || status == PipeStatus::done || status == PipeStatus::closed;
+  };
+  Access::timer(node).yield(site);
+  const auto describe = [] { return WaitInfo{Sends ? Activity::full_pipe : Activity::empty_pipe}; };
+  poll(Access::timer(node), is_settled, describe, site);
+  return status;
+}
+
 RESIDE_DEVICE void close_pipe(const PipeEnd& pipe) {
   for (bool closed = false; !closed;) {
     [[maybe_unused]] const arch::Uninterrupted whole;
