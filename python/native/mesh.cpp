@@ -1,4 +1,6 @@
 // Meshes and tickets.
+#include <nanobind/stl/map.h>
+
 #include <reside/frames.hpp>
 
 #include "bindings.hpp"
@@ -55,6 +57,30 @@ nb::dict counters_of(const OpenMesh& open) {
   return counters;
 }
 
+nb::bytes as_bytes(const std::string& bytes) { return nb::bytes(bytes.data(), bytes.size()); }
+
+nb::list load_connected(const Device& device, const std::vector<Program>& programs,
+                        const NamedPipes& pipes, double deadline) {
+  nb::list all;
+  for (Mesh& mesh :
+       while_waiting([&] { return device.load_connected(programs, pipes, Seconds(deadline)); }))
+    all.append(nb::cast(new OpenMesh(device, std::move(mesh)), nb::rv_policy::take_ownership));
+  return all;
+}
+
+nb::bytes send_request(const OpenMesh& open, const nb::bytes& bytes) {
+  const std::string_view text(bytes.c_str(), bytes.size());
+  return as_bytes(open.use([&](Mesh& mesh) { return mesh.request(text); }));
+}
+
+nb::list run_jobs(const OpenMesh& open, std::uint64_t first, std::size_t count) {
+  nb::list all;
+  for (const JobResult& job : open.use([&](Mesh& mesh) { return mesh.run_jobs(first, count); }))
+    all.append(nb::make_tuple(job.item, job.result, job.attempts, job.failed, as_bytes(job.record),
+                              as_bytes(job.payload)));
+  return all;
+}
+
 template <auto kMethod>
 auto call_method(const OpenMesh& open) {
   return open.use([](Mesh& mesh) { return (mesh.*kMethod)(); });
@@ -95,6 +121,9 @@ void bind_meshes(nb::module_& module) {
           "follow_policy",
           [](const OpenMesh& open) { return open.use([](Mesh& mesh) { return mesh.repeat(); }); },
           nb::keep_alive<0, 1>())
+      .def_static("load_connected", load_connected)
+      .def("request", send_request)
+      .def("run_jobs", run_jobs)
       .def("drain", call_method<&Mesh::drain>)
       .def("finish", call_method<&Mesh::finish>)
       .def("cancel", call_method<&Mesh::cancel>)

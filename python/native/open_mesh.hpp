@@ -21,13 +21,14 @@ struct Submitted {
 /// meanwhile.
 class OpenMesh {
  public:
+  OpenMesh(const Device& device, Mesh mesh)
+      : device_(device),
+        mesh_(std::make_shared<Mesh>(std::move(mesh))),
+        interface_(std::make_shared<Interface>(mesh_->interface())) {}
   OpenMesh(const Device& device, const Program& program, const nb::dict& given, double deadline)
-      : device_(device) {
-    const Constants constants = to_constants(given);
-    mesh_ = while_waiting(
-        [&] { return std::make_shared<Mesh>(device.load(program, constants, Seconds(deadline))); });
-    interface_ = std::make_shared<Interface>(mesh_->interface());
-  }
+      : OpenMesh(device, while_waiting([&, constants = to_constants(given)] {
+                   return device.load(program, constants, Seconds(deadline));
+                 })) {}
   OpenMesh(const OpenMesh&) = delete;
   OpenMesh& operator=(const OpenMesh&) = delete;
 

@@ -11,7 +11,7 @@ from ._device import Device, devices
 from ._errors import Cancelled, CompileError, Error, Fault
 from ._frames import frames
 from ._language_model import LanguageModel
-from ._mesh import Mesh, load
+from ._mesh import JobResult, Mesh, load, load_connected
 from ._native import Service, Ticket
 from ._pipe import Pipe
 from ._probe import probe
@@ -31,6 +31,7 @@ __all__ = [
     "Error",
     "Fault",
     "Finding",
+    "JobResult",
     "LanguageModel",
     "Mesh",
     "Pipe",
@@ -48,6 +49,7 @@ __all__ = [
     "frames",
     "gmres",
     "load",
+    "load_connected",
     "probe",
 ]
 

@@ -1,9 +1,9 @@
 """A program that is loaded on a device."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from functools import partial
 from types import TracebackType
-from typing import Any, Protocol
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,7 +12,8 @@ from . import _native
 from ._device import Device, as_device
 from ._errors import Error
 from ._native import Service, Ticket
-from ._program import Number, Program, ProgramLike, native_program
+from ._pipe import Pipe
+from ._program import Number, Program, ProgramLike, native_program, whole_number
 
 # Frameworks synchronise the whole device often, and each time they wait for the mesh to park.
 _PARK_DELAY = 100e-6
@@ -28,6 +29,17 @@ class _Task(Protocol):
         concurrent: bool = False,
         **named: Any,
     ) -> Ticket: ...
+
+
+class JobResult(NamedTuple):
+    """One item of a C program's job. One that has `failed` has no record and no payload."""
+
+    item: int
+    result: int
+    attempts: int
+    failed: bool
+    record: bytes
+    payload: bytes
 
 
 class Mesh:
@@ -89,6 +101,15 @@ class Mesh:
         if task or named:
             raise TypeError("repeat takes a rate and then a task, or no arguments")
         return self._handle.follow_policy()
+
+    def request(self, data: bytes) -> bytes:
+        """Gives these bytes to a C program's MESH_OP_REQ, and returns its response."""
+        return self._handle.request(memoryview(data).tobytes())
+
+    def run_jobs(self, first: int, count: int) -> list[JobResult]:
+        """Runs `count` items of a C program's job, with three attempts each."""
+        items = whole_number("first", first, 64), whole_number("count", count, 64)
+        return [JobResult(*each) for each in self._handle.run_jobs(*items)]
 
     @property
     def device(self) -> Device:
@@ -196,3 +217,19 @@ def load(
                 raise Error(f"{error}\n  To set that key, load Program(..., {key}=...)") from None
         raise
     return Mesh(handle, chosen)
+
+
+def load_connected(
+    *programs: ProgramLike,
+    pipes: Mapping[str, Pipe] | None = None,
+    device: Device | str = "auto",
+    deadline: float = 10.0,
+) -> list[Mesh]:
+    """Loads C programs so that they find each other, and push to the inboxes that they feed.
+
+    A pipe with a program's name is that one's inbox. One with another name stands for a consumer.
+    """
+    chosen = as_device(device)
+    each = [native_program(program) for program in programs]
+    handles = _native.Mesh.load_connected(chosen._handle, each, dict(pipes or {}), deadline)
+    return [Mesh(handle, chosen) for handle in handles]
