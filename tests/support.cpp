@@ -21,7 +21,7 @@ fs::path repository() {
 
 std::vector<fs::path> shipped_programs() {
   std::vector<fs::path> folders{repository() / "src/sparse/program"};
-  for (const auto& entry : fs::directory_iterator(repository() / "examples")) {
+  for (const auto& entry : fs::recursive_directory_iterator(repository() / "examples")) {
     if (fs::exists(entry.path() / "program.toml")) folders.push_back(entry.path());
   }
   return folders;

@@ -156,6 +156,8 @@ TEST_P(Check, PassesEveryExample) {
       {"gray_scott", {"react:[[[1,0],[0.5,0.25]],[[1,0],[1,0]]],4,2,0.04,0.06"}},
       {"wave", {"propagate:[[[[1,1],[0,0],[0,0]]]],[[[0.3,0.3,0.4]]],3"}},
       {"pipeline", {}},
+      {"source", {"0"}},
+      {"sink", {"0"}},
       {"implicit", {"advance:[0*20,1*10,0*20],2"}},
       {"option", {"price:100,105,0.03,0.25,1.5,500,1,[0,0]"}},
       // The solver. Node 0 has the diagonal matrix (2 4), as one slice, and the other eleven have
