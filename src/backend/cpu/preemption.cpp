@@ -23,7 +23,7 @@ namespace reside::detail {
 namespace {
 
 /// In the thread's own time, so that a debugger or a busy machine ends no slice.
-constexpr long kSliceNs = 20'000'000;
+constexpr long kPreemptAfterNs = 20'000'000;
 constexpr long kRetryNs = 1'000'000;
 
 thread_local Preemption* own_preemption = nullptr;
@@ -138,9 +138,9 @@ Preemption::~Preemption() {
 
 RESIDE_UNINSTRUMENTED void Preemption::renew(u64 now_ns) {
   Preemption& self = *own_preemption;
-  if (!self.has_timer_ || now_ns - self.renewed_ns_ < kSliceNs / 4) return;
+  if (!self.has_timer_ || now_ns - self.renewed_ns_ < kPreemptAfterNs / 4) return;
   self.renewed_ns_ = now_ns;
-  const itimerspec times{{0, kRetryNs}, {0, kSliceNs}};
+  const itimerspec times{{0, kRetryNs}, {0, kPreemptAfterNs}};
   timer_settime(self.timer_, 0, &times, nullptr);
 }
 

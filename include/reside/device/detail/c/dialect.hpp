@@ -49,8 +49,8 @@ RESIDE_DEVICE constexpr mesh_rt_any_pointer<const void> mesh_rt_convertible(cons
 #define __builtin_ctz(x) (__ffs(x) - 1)
 #define __builtin_ctzll(x) (__ffsll(x) - 1)
 #define __builtin_bswap32(x) __byte_perm(x, 0, 0x0123)
-#define __builtin_inf() __builtin_huge_val()
-#define __builtin_inff() __builtin_huge_valf()
+#define __builtin_inf() __longlong_as_double(0x7ff0000000000000LL)
+#define __builtin_inff() __int_as_float(0x7f800000)
 #define __builtin_memcpy memcpy
 #define __builtin_memset memset
 #define __builtin_sqrtf sqrtf
