@@ -200,7 +200,6 @@ void dispatch(int argc, char** argv, Output& output) {
   run_command
       .add_option("--seconds", run.seconds,
                   "After all that, run each program for this long, as its policy says")
-      ->check(CLI::NonNegativeNumber.description(""))
       ->type_name("S");
   CLI::App& check = add_command("check",
                                 "Run tasks under several schedules and on the GPU, to find races, "

@@ -131,6 +131,8 @@ void report_all(const Job& job, std::vector<RunningProgram>& all, bool with_stat
 
 void run_program(const ProgramOptions& program_options, const RunOptions& options, Output& output) {
   const Job job(program_options, options);
+  if (options.seconds && !(*options.seconds >= 0))
+    detail::refuse("--seconds must be 0 or more, not {}", *options.seconds);
   const ItemRange items = parse_items(options.items);
   const DivertedPrinting printing(output);
   const Device device = Device::open(job.device);

@@ -27,7 +27,8 @@ struct DeclaredNames {
       bool is_pointer = false;
       for (; type > 0 && is_one_of(tokens[type], {"const", "volatile", "restrict", "*"}); --type)
         is_pointer = is_pointer || tokens[type] == "*";
-      if (is_pointer && tokens[type] == "void") pointers.emplace(tokens[at]);
+      // After a comma, it may share an earlier name's `void`.
+      if (is_pointer && is_one_of(tokens[type], {"void", ","})) pointers.emplace(tokens[at]);
     }
   }
 
@@ -50,23 +51,49 @@ struct DeclaredNames {
   std::set<std::string, std::less<>> macros;
 };
 
-/// The first token of the `a.b->c` that ends at `last`.
+/// The first token of the `a[i].b->c` that ends at `last`.
 std::size_t start_of_members(const TokenList& tokens, std::size_t last) {
   for (;;) {
     const std::size_t step = last > 2 && tokens[last - 1] == ">" && tokens[last - 2] == "-" ? 3
                              : last > 1 && tokens[last - 1] == "."                          ? 2
                                                                                             : 0;
-    if (step == 0 || !in_identifier(tokens[last - step][0])) return last;
-    last -= step;
+    std::size_t name = last - step;
+    for (int depth = 0; name > 0 && (depth != 0 || tokens[name] == "]"); --name) {
+      if (tokens[name] == ";") return last;
+      depth += (tokens[name] == "]" ? 1 : 0) - (tokens[name] == "[" ? 1 : 0);
+    }
+    if (step == 0 || !in_identifier(tokens[name][0])) return last;
+    last = name;
   }
 }
+
+/// The latest #define. Its parameters may stand for anything, such as NULL.
+struct MacroBody {
+  MacroBody() = default;
+  MacroBody(const std::string& source, const TokenList& tokens, std::size_t name) {
+    end = tokens[name].data() - source.data();
+    for (bool goes_on = true; goes_on && end < source.size();) {
+      const std::size_t line = end;
+      end = std::min(source.find('\n', line + 1), source.size());
+      goes_on = trimmed(std::string_view(source).substr(line, end - line)).ends_with('\\');
+    }
+    for (std::size_t at = name + 1;
+         at < tokens.size() && tokens[name + 1] == "(" && tokens[at] != ")"; ++at)
+      parameters.insert(tokens[at]);
+  }
+
+  std::size_t end = 0;
+  std::set<std::string_view> parameters;
+};
 
 std::string with_conversions(const std::string& source, const DeclaredNames& names) {
   const TokenList tokens = tokens_of(source);
   std::string out;
   std::size_t copied = 0;
   std::vector<bool> in_call{false};  // For each bracket that is open.
+  MacroBody macro;
   for (std::size_t at = 2; at + 1 < tokens.size(); ++at) {
+    if (tokens[at - 1] == "define") macro = {source, tokens, at};
     if (is_one_of(tokens[at], {"(", "[", "{"}))
       in_call.push_back(in_call.size() > 1 && tokens[at] == "(" &&
                         names.is_function(tokens[at - 1]));
@@ -82,6 +109,8 @@ std::string with_conversions(const std::string& source, const DeclaredNames& nam
       continue;
     const std::size_t from = tokens[first].data() - source.data();
     const std::size_t to = tokens[at].data() + tokens[at].size() - source.data();
+    const bool is_parameter = from < macro.end && macro.parameters.contains(tokens[at]);
+    if (from < copied || is_parameter || names.macros.contains(tokens[at])) continue;
     out.append(source, copied, from - copied).append("mesh_rt_convertible(");
     out.append(source, from, to - from).append(")");
     copied = to;

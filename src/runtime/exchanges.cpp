@@ -38,44 +38,51 @@ std::unique_lock<std::timed_mutex> Exchanges::lock() {
   return lock;
 }
 
-std::shared_ptr<Engine> Exchanges::begin() {
+template <class Prepare>
+Exchanges::Answers Exchanges::run(Mesh& mesh, const Prepare& prepare) {
+  // The tasks of an exchange that was interrupted may still be using the view.
   for (const Ticket& ticket : running_.tickets()) ticket.status(Seconds::max());
   running_ = {};
-  const auto no_change = mesh_.lock_for_change();
-  return mesh_.engine();
-}
-
-std::unique_lock<std::mutex> Exchanges::hold_view(const Engine& engine) {
-  std::unique_lock lock = mesh_.lock_for_change();
-  if (mesh_.engine().get() != &engine)
+  Answers answers;
+  {
+    const InterruptibleWaits not_under_the_lock(nullptr);
+    const auto no_change = mesh_.lock_for_change();
+    answers.engine = mesh_.engine();
+    prepare(*answers.engine);
+    mesh.submit(running_);
+  }
+  for (const Ticket& ticket : running_.tickets()) {
+    answers.tickets.push_back(ticket.number());
+    answers.results.push_back(ticket.wait().as<u32>());
+  }
+  running_ = {};
+  answers.no_change = mesh_.lock_for_change();
+  if (mesh_.engine() != answers.engine)
     throw Cancelled("the mesh was reset before its answer was read");
-  return lock;
+  return answers;
 }
 
 std::string Exchanges::request(Mesh& mesh, std::string_view bytes) {
   const auto alone = lock();
-  const std::shared_ptr<Engine> engine = begin();
+  const auto [engine, tickets, results, no_change] = run(mesh, [&](const Engine& present) {
+    const Manifest& manifest = present.manifest();
+    if (manifest.request.bytes == 0)
+      refuse(R"("{}" takes no requests: its program.toml lacks the key request)", manifest.name);
+    if (bytes.size() > manifest.request.bytes) {
+      refuse(R"(a request to "{}" has at most {} bytes, not {})", manifest.name,
+             manifest.request.bytes, bytes.size());
+    }
+    std::ranges::copy(std::as_bytes(std::span(bytes)),
+                      &present.loaded().view()[manifest.request.offset]);
+    running_.add("task", kRequestOp, bytes.size());
+  });
   const Manifest& manifest = engine->manifest();
-  if (manifest.request.bytes == 0)
-    refuse(R"("{}" takes no requests: its program.toml lacks the key request)", manifest.name);
-  if (bytes.size() > manifest.request.bytes) {
-    refuse(R"(a request to "{}" has at most {} bytes, not {})", manifest.name,
-           manifest.request.bytes, bytes.size());
-  }
-  std::ranges::copy(std::as_bytes(std::span(bytes)),
-                    &engine->loaded().view()[manifest.request.offset]);
-  running_.add("task", kRequestOp, bytes.size());
-  mesh.submit(running_);
-  const Ticket ticket = running_.tickets()[0];
-  const Value result = ticket.wait();
-  running_ = {};
-  const auto view = hold_view(*engine);
   u64 answer = 0;
   mesh_.backend().copy_words(&answer, &engine->loaded().ports()->answer, 1);
   const u32 length = static_cast<u32>(answer) - 1;
-  if (answer >> 32 != static_cast<u32>(ticket.number()) || length > manifest.response.bytes) {
+  if (answer >> 32 != static_cast<u32>(tickets[0]) || length > manifest.response.bytes) {
     refuse(R"("{}" returned {} from the request (ticket {}), and did not call mesh_ctx_respond)",
-           manifest.name, to_string(result), ticket.number());
+           manifest.name, results[0], tickets[0]);
   }
   return view_text(*engine, manifest.response.offset, length);
 }
@@ -102,28 +109,26 @@ std::vector<JobResult> Exchanges::run_jobs(Mesh& mesh, std::uint64_t first, std:
 
 void Exchanges::attempt(Mesh& mesh, std::span<JobResult* const> jobs) {
   const auto alone = lock();
-  const std::shared_ptr<Engine> engine = begin();
-  const Manifest& manifest = of_jobs(*engine, jobs.back()->item);
-  if (manifest.job_base.bytes != 0)
-    mesh.view().set(manifest.job_base.offset, jobs[0]->item >> 32 << 32);
-  for (const JobResult* job : jobs) running_.add("task", kJobOp, static_cast<u32>(job->item));
-  mesh.submit(running_);
-  const std::vector<Ticket> tickets = running_.tickets();
-  for (std::size_t i = 0; i < jobs.size(); ++i) jobs[i]->result = tickets[i].wait().as<u32>();
-  running_ = {};
-  // Other threads' tasks can come in between, if the queue is full. Two may then share a record.
-  if (tickets.back().number() - tickets[0].number() >= kJobRecords) {
-    for (JobResult* job : jobs) job->failed = true;
-    return;
-  }
-  const auto view = hold_view(*engine);
+  const Answers answers = run(mesh, [&](const Engine& present) {
+    const Manifest::Window base = of_jobs(present, jobs.back()->item).job_base;
+    if (base.bytes != 0) mesh.view().set(base.offset, jobs[0]->item >> 32 << 32);
+    for (const JobResult* job : jobs) running_.add("task", kJobOp, static_cast<u32>(job->item));
+  });
+  const Manifest& manifest = answers.engine->manifest();
+  std::array<unsigned, kJobRecords> users{};
+  for (const u64 ticket : answers.tickets) ++users[ticket % kJobRecords];
   for (std::size_t i = 0; i < jobs.size(); ++i) {
     JobResult& job = *jobs[i];
+    const std::size_t record = answers.tickets[i] % kJobRecords;
     const auto record_of = [&](Manifest::Window first) {
-      return view_text(*engine, first.offset + tickets[i].number() % kJobRecords * first.bytes,
+      return view_text(*answers.engine, first.offset + record * first.bytes,
                        job.failed ? 0 : first.bytes);
     };
+    // If another thread's task came in between, two items may have written one record.
+    const bool is_lost =
+        users[record] > 1 && manifest.job_out.bytes + manifest.job_payload.bytes != 0;
     ++job.attempts;
+    job.result = is_lost ? kJobFailed : answers.results[i];
     job.failed = job.result == kJobFailed;
     job.record = record_of(manifest.job_out);
     job.payload = record_of(manifest.job_payload);

@@ -24,11 +24,16 @@ class Exchanges {
   /// One attempt at each, as one batch. They have the same upper half.
   void attempt(Mesh& mesh, std::span<JobResult* const> jobs);
 
-  /// Waits for the tasks of an exchange that was interrupted, which may still use the view.
-  std::shared_ptr<Engine> begin();
+  struct Answers {
+    std::shared_ptr<Engine> engine;
+    std::vector<std::uint64_t> tickets;
+    std::vector<std::uint32_t> results;
+    std::unique_lock<std::mutex> no_change;  ///< So that no init task overwrites the view.
+  };
 
-  /// Keeps a reset from changing the view, or throws Cancelled if one has come.
-  std::unique_lock<std::mutex> hold_view(const Engine& engine);
+  /// `prepare(engine)` writes to the view and adds tasks to `running_`, which this then runs.
+  template <class Prepare>
+  Answers run(Mesh& mesh, const Prepare& prepare);
 
   MeshVersions& mesh_;
   std::timed_mutex mutex_;

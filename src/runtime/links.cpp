@@ -130,7 +130,7 @@ std::vector<RawPipe> Links::pipes(const Manifest& manifest) const {
   return all;
 }
 
-void Links::return_reservations(const Manifest& manifest, const Ports* on_device) const {
+void Links::return_reservations(const Manifest& manifest, Ports* on_device) const {
   if (!manifest.inbox && manifest.feeds.empty()) return;
   Backend& backend = Internals::backend(device_);
   for (unsigned index = 0; index < slots_->size(); ++index) {
@@ -138,6 +138,8 @@ void Links::return_reservations(const Manifest& manifest, const Ports* on_device
     u64 unused = 0;
     if (pipe) backend.copy_words(&unused, &on_device->of[index].reservations, 1);
     if (!pipe || unused == 0) continue;
+    const u64 none = 0;
+    backend.copy_words(&on_device->of[index].reservations, &none, 1);
     PipeState& state = Internals::state(*pipe);
     const std::scoped_lock lock(state.returned_mutex);
     state.returned += unused;

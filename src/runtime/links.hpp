@@ -26,8 +26,8 @@ class Links {
   /// Its inbox, and then those that it feeds.
   std::vector<RawPipe> pipes(const Manifest& manifest) const;
 
-  /// For a version whose kernel has ended: gives back the room that its pushes had reserved.
-  void return_reservations(const Manifest& manifest, const Ports* on_device) const;
+  /// For a version that runs no task: gives back the room that its pushes had reserved.
+  void return_reservations(const Manifest& manifest, Ports* on_device) const;
 
   /// For a mesh that has closed. Pushes to it are then told so, unless the caller made its inbox.
   void leave();

@@ -23,7 +23,7 @@ class LoadedKernel {
   std::span<std::byte> view() const;
 
   /// In device memory, until `drop_scratch`. Only a C program has them.
-  const Ports* ports() const { return ports_; }
+  Ports* ports() const { return ports_; }
 
   u32 spare_bytes() const { return common_.spare_bytes; }
   bool keeps_memory() const { return parked_ != nullptr; }

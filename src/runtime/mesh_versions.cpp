@@ -34,6 +34,10 @@ void unless_device_failed(const Act& act) {
   }
 }
 
+void return_reservations(const Engine& idle) {
+  idle.mode().links->return_reservations(idle.manifest(), idle.loaded().ports());
+}
+
 MeshMode with_links(MeshMode mode, Backend& backend, const Program& program) {
   if (!mode.links)
     mode.links = Links::connect(Internals::device_over(backend), {&program, 1}, {})[0];
@@ -141,11 +145,8 @@ void MeshVersions::close() {
 }
 
 void MeshVersions::retire(Running& stopped) {
-  const Engine& engine = *stopped.engine;
-  if (engine.loaded().ports() != nullptr && stopped.engine->has_ended()) {
-    unless_device_failed(
-        [&] { mode_.links->return_reservations(engine.manifest(), engine.loaded().ports()); });
-  }
+  if (stopped.engine->loaded().ports() != nullptr && stopped.engine->has_ended())
+    unless_device_failed([&] { return_reservations(*stopped.engine); });
   const bool ended = stopped.engine->close();
   stopped.supervisor.reset();
   scheduler_.withdraw(stopped.engine, ended);
@@ -252,6 +253,7 @@ void MeshVersions::change_to(const Version& version, bool cancels) {
           "the mesh can't start afresh, since a task that can't be stopped may still write to "
           "its view. End the process, or wait for that task.");
     }
+    return_reservations(*old);
     const bool keeps_view = manifest.view_bytes == view.size();
     next = load(version, mode, keeps_view ? old->loaded().view_memory() : nullptr);
     services_.require_fit(*next.engine);

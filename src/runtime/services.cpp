@@ -1,5 +1,6 @@
 #include "runtime/services.hpp"
 
+#include "compile/manifest.hpp"
 #include "runtime/mesh_versions.hpp"
 #include "support/text.hpp"
 
@@ -43,6 +44,10 @@ Service Services::start(std::string_view task, std::span<const std::span<const A
 void Services::require_fit(const Engine& engine) {
   const TaskOptions options;
   const std::scoped_lock lock(mutex_);
+  const std::shared_ptr<Engine> present = mesh_.engine();
+  const auto batch_of = [](const Manifest& of) { return std::pair(of.fanout, has_grid_batch(of)); };
+  if (!all_.empty() && batch_of(present->manifest()) != batch_of(engine.manifest()))
+    refuse("fanout and in_flight can't change while the mesh has a service. Stop that first.");
   for (const Shared& service : all_) {
     service->require_suits(engine.interface());
     Request request = service->request(options);

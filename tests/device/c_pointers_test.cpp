@@ -135,6 +135,10 @@ TEST(CSources, ConvertOnlyTheirVoidPointersForAGpu) {
     return files["a.c"].substr(14, files["a.c"].size() - 15);
   };
   EXPECT_EQ(rewritten("int* p = a->b.u;"), "int* p = mesh_rt_convertible(a->b.u);");
+  EXPECT_EQ(rewritten("p = a[i[0]][1].u;"), "p = mesh_rt_convertible(a[i[0]][1].u);");
+  EXPECT_EQ(rewritten("void *x, *y; p = y;"), "void *x, *y; p = mesh_rt_convertible(y);");
+  EXPECT_EQ(rewritten("\n#define S(u) \\\n p = u;\np = u;"),
+            "\n#define S(u) \\\n p = u;\np = mesh_rt_convertible(u);");
   EXPECT_EQ(rewritten("return u;"), "return mesh_rt_convertible(u);");
   EXPECT_EQ(rewritten("f(u);"), "f(mesh_rt_convertible(u));");
   for (const char* text : {"x = p == u;", "x += u;", "M(u);", "printf(\"%p\", u);", "int v, u;",

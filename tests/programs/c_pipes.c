@@ -4,7 +4,7 @@
 
 enum { SOURCE, FILTER, SINK };
 enum { PUSH = 3, POP, ROOM, WAITING, FIND, STRAY, STUCK, NESTED, FLOOD };
-enum { LIMIT = 0, STARTED = 4, WRONG = 8, OWN_SLOT = 12, NEXT = 64 };
+enum { LIMIT = 0, STARTED = 4, WRONG = 8, OWN_SLOT = 12, FIRST_ROOM = 16, NEXT = 64 };
 
 typedef struct {
   const mesh_ctx* c;
@@ -97,6 +97,8 @@ static void run(const mesh_ctx* c, uint32_t index) {
 
 static void init(const mesh_ctx* c) {
   uint32_t slot = 0;
+  uint32_t room = 0;
+  if (mesh_ctx_pipe_free(c, consumer(c), &room)) mesh_ctx_set_u32(c, FIRST_ROOM, room);
   mesh_ctx_set_u32(c, OWN_SLOT, mesh_ctx_slot(c));
   if (mesh_ctx_param(c) == SOURCE && mesh_ctx_find(c, "sink", 4, &slot) &&
       mesh_ctx_view_u32(c, LIMIT) == 0)

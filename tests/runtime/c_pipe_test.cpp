@@ -21,7 +21,13 @@ class CPipes : public OnEachDevice {
     kFlood
   };
   enum Code : int { kOk = 1, kNone = 0, kNotConnected = -1, kGone = -3 };
-  enum Offset : std::size_t { kLimit = 0, kStarted = 4, kWrong = 8, kOwnSlot = 12 };
+  enum Offset : std::size_t {
+    kLimit = 0,
+    kStarted = 4,
+    kWrong = 8,
+    kOwnSlot = 12,
+    kFirstRoom = 16
+  };
 
   struct Numbered {
     unsigned number;
@@ -133,6 +139,7 @@ TEST_P(CPipes, APushThatIsCutShortBlocksNoOtherAndGivesItsRoomBack) {
                     HasSubstr(fmt::format("c_pipes.c:{}", marked_line("c_pipes.c", "stray")))));
   expect_others_go_on(1);
   source.reset();
+  EXPECT_EQ(source.view().get<unsigned>(kFirstRoom), 2) << "as its init task saw it";
   expect_others_go_on(2);
   EXPECT_THAT(fault_of(kNested), HasSubstr("nested too many"));
   source.reset();

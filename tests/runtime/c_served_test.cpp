@@ -39,6 +39,11 @@ TEST_P(CServed, ABatchHasATaskForEachIndex) {
     reside::Mesh mesh = load(fmt::format("fanout = {0}\nparam = {0}\n{1}", fanout, more));
     const reside::Service service = mesh.repeat();
     for (unsigned index = 0; index < fanout; ++index) await_runs(mesh, service, index, 60);
+    EXPECT_THAT(
+        message_of([&] {
+          mesh.upgrade(test_program("c_served.c", 1, 2, "policy = 'continuous'\nfanout = 2"));
+        }),
+        HasSubstr("can't change while"));
     service.stop();
     unsigned least = ~0U;
     for (unsigned index = 0; index < fanout; ++index) least = std::min(least, runs(mesh, index));
