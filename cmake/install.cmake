@@ -15,12 +15,13 @@ endfunction()
 _reside_export(reside reside reside::device
   "$<INSTALL_PREFIX>/${CMAKE_INSTALL_LIBDIR}/libreside_context.a" Threads::Threads ${CMAKE_DL_LIBS})
 _reside_export(reside_probe probe reside::reside)
-_reside_export(reside_sparse sparse reside::reside)
+_reside_export(reside_ranks ranks reside::reside)
+_reside_export(reside_sparse sparse reside::ranks)
 _reside_export(reside_graph graph reside::reside)
 _reside_export(reside_models models reside::graph)
 set_target_properties(reside_device PROPERTIES EXPORT_NAME device)
 
-install(TARGETS reside reside_device reside_graph reside_models reside_probe reside_sparse
+install(TARGETS reside reside_device reside_graph reside_models reside_probe reside_ranks reside_sparse
   EXPORT reside INCLUDES DESTINATION "${CMAKE_INSTALL_INCLUDEDIR}")
 install(DIRECTORY include/ TYPE INCLUDE)
 install(EXPORT reside NAMESPACE reside:: FILE reside-targets.cmake DESTINATION "${package}")
@@ -28,5 +29,5 @@ write_basic_package_version_file(reside-config-version.cmake COMPATIBILITY AnyNe
 install(FILES cmake/reside-config.cmake cmake/embed.cmake cmake/embed_program.cmake
   "${PROJECT_BINARY_DIR}/reside-config-version.cmake" DESTINATION "${package}")
 if(RESIDE_COMMANDS)
-  install(TARGETS reside_cli reside-cg)
+  install(TARGETS ${RESIDE_COMMAND_TARGETS})
 endif()

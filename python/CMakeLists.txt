@@ -16,5 +16,5 @@ target_link_options(_native PRIVATE LINKER:--exclude-libs,ALL)
 
 if(SKBUILD)
   install(TARGETS _native DESTINATION reside)
-  install(TARGETS reside_cli reside-cg DESTINATION reside/bin)
+  install(TARGETS ${RESIDE_COMMAND_TARGETS} DESTINATION reside/bin)
 endif()

@@ -42,6 +42,9 @@ class Argument {
   /// A struct whose type is known only at run time.
   Argument(const StructLayout& layout, const void* bytes) : layout_(&layout), bytes_(bytes) {}
 
+  /// Null unless it is one.
+  const RawBuffer* buffer() const { return buffer_; }
+
  private:
   friend struct detail::Internals;
   Value value_;

@@ -72,6 +72,10 @@ class Device {
     return Buffer<T>(allocate(type_of<T>(), shape));
   }
 
+  /// Zeros in the host's memory, which tasks reach too, but slowly on a GPU. The host may use
+  /// address() while they run, with atomic accesses.
+  Buffer<std::uint64_t> allocate_on_host(std::size_t words) const;
+
   template <std::ranges::contiguous_range Values>
   auto upload(const Values& values) const {
     auto buffer = allocate<std::ranges::range_value_t<Values>>(std::ranges::size(values));

@@ -193,6 +193,7 @@ class Mesh {
   /// How long each task submitted from now on may run.
   void set_deadline(Seconds deadline);
 
+  Device device() const;
   unsigned nodes() const;
   Manifest manifest() const;
   Interface interface() const;

@@ -4,12 +4,12 @@
 
 #include <functional>
 #include <reside/detail/abi/solver_ending.hpp>
-#include <reside/device.hpp>
-#include <reside/sparse_arrays.hpp>
+#include <reside/sparse_ranks.hpp>
 
 namespace reside::sparse {
 
 class Iteration;
+class Spread;
 class System;
 
 /// The most iterations whose residuals a solve records.
@@ -89,6 +89,13 @@ class Solver {
   /// Copies the arrays, and checks them as `symmetric_matrix` does for CG, or as `general_matrix`.
   Solver(const Device& device, const Csr& arrays, const Options& options = {});
 
+  /// The same for one of several ranks, with its rows of the matrix and of every vector. All make
+  /// each call, with the same options and limits, and x has the bits that it would have without
+  /// them. The preconditioner is none or Jacobi, and arrays pass through the host.
+  Solver(const Device& device, const Communicator& ranks, const Matrix& rows, Options options = {});
+  Solver(const Device& device, const Communicator& ranks, const Csr& rows,
+         const Options& options = {});
+
   Solver(Solver&&) noexcept;
   ~Solver();
 
@@ -116,7 +123,10 @@ class Solver {
   void update(std::shared_ptr<const Matrix> matrix);
   void pass_on_values(std::chrono::steady_clock::time_point began);
   void admit(const Numbers& numbers);
-  void take_vectors(const Numbers& b, const Numbers& start);
+  void check(const std::function<void()>& act) const;
+
+  /// Returns whether there is a start.
+  bool take_vectors(const Numbers& b, const Numbers& start);
   void take_up(Method method);
 
   template <class Take>
@@ -127,6 +137,7 @@ class Solver {
   std::uint64_t pattern_;  ///< Its hash.
   Options options_;
   Method method_ = Method::cg;
+  std::shared_ptr<const Spread> spread_;  ///< Null without ranks.
   std::unique_ptr<System> system_;
   std::unique_ptr<Iteration> iteration_;  ///< Null after a failure.
   Seconds setup_time_{};

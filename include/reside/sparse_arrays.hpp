@@ -57,6 +57,9 @@ struct Csr {
   /// Throws Error as that does, and for an index that is out of range or out of order.
   Entries entries() const;
 
+  /// The same for the rows from `first` on, of a matrix with `size` rows.
+  Entries entries(std::uint32_t first, std::uint32_t size) const;
+
   Numbers starts;  ///< Of each row, and then the count of entries.
   Numbers columns;
   Numbers values;

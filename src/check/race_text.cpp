@@ -122,7 +122,7 @@ std::vector<NamedArray> arrays_of(const Interface::Task& task,
                                   std::span<const Argument> arguments) {
   std::vector<NamedArray> arrays;
   for (std::size_t i = 0; i < std::min(arguments.size(), task.parameters.size()); ++i) {
-    const RawBuffer* buffer = Internals::buffer(arguments[i]);
+    const RawBuffer* buffer = arguments[i].buffer();
     if (buffer == nullptr) continue;
     const std::string& name = task.parameters[i].name;
     arrays.push_back({name.empty() ? fmt::format("argument {}", i + 1)

@@ -98,7 +98,7 @@ Snapshot::Snapshot(const Mesh& mesh, const Interface::Task* call, const Value& v
     new_bytes = now.size();
   }
   for (std::size_t i = 0; i < arguments.size(); ++i) {
-    const RawBuffer* buffer = Internals::buffer(arguments[i]);
+    const RawBuffer* buffer = arguments[i].buffer();
     if (buffer == nullptr) continue;
     std::string content(buffer->size() * buffer->element().bytes, '\0');
     buffer->read_bytes(std::as_writable_bytes(std::span(content)));

@@ -4,7 +4,9 @@
 #include <CLI/CLI.hpp>
 #include <iostream>
 #include <nlohmann/json.hpp>
+#include <numeric>
 
+#include "cli/launch.hpp"
 #include "cli/progress_lines.hpp"
 #include "support/output_file.hpp"
 #include "support/text.hpp"
@@ -15,6 +17,7 @@ namespace sparse = reside::sparse;
 using reside::detail::refuse;
 using sparse::Unsolved;
 using Json = nlohmann::ordered_json;
+using Ranks = std::optional<reside::Communicator>;
 
 struct Request {
   std::string matrix;
@@ -50,7 +53,8 @@ bool parse(int argc, char** argv, Request& request) {
   app.footer(
       "Exit status: 0 converged, 1 not converged or not positive definite, 2 bad usage or "
       "input.\n\n"
-      "Examples:\n  reside-cg --poisson 256\n  reside-cg stiffness.mtx --rhs load.mtx --out x.mtx");
+      "Examples:\n  reside-cg --poisson 256\n  reside-cg stiffness.mtx --rhs load.mtx --out "
+      "x.mtx\n  mpirun -n 4 reside-cg --poisson 4096");
   CLI::Option* matrix =
       app.add_option("MATRIX", request.matrix, "A Matrix Market file, which may be .gz")
           ->type_name("FILE");
@@ -126,41 +130,92 @@ void require_convergence(const sparse::Solution& solution, double tolerance) {
   }
 }
 
+/// With ranks, the matrix and b have this one's rows.
+struct Problem {
+  sparse::Matrix matrix;
+  std::vector<double> b;
+  std::uint64_t rows = 0;
+  std::uint64_t nonzeros = 0;
+};
+
 /// It also settles the method.
-sparse::Matrix read_matrix(Request& request) {
+template <class... OneOrNone>
+Problem read_problem(Request& request, const OneOrNone&... ranks) {
+  const auto total = [&](std::uint64_t own) {
+    for (const std::vector<std::uint64_t>& all :
+         std::vector<std::vector<std::uint64_t>>{ranks.gather(own)...})
+      own = std::reduce(all.begin(), all.end());
+    return own;
+  };
   sparse::Method& method = request.options.method;
   if (request.method != "auto") method = sparse::methods().at(request.method);
-  if (request.poisson) return sparse::poisson_matrix(*request.poisson);
-  sparse::Entries entries = sparse::read_matrix_market(request.matrix);
-  if (request.method == "auto" && !sparse::is_symmetric(entries))
-    method = sparse::Method::bicgstab_or_gmres;
-  return method == sparse::Method::cg ? sparse::symmetric_matrix(std::move(entries), request.matrix)
-                                      : sparse::general_matrix(std::move(entries), request.matrix);
-}
-
-void run(Request& request, Json& json) {
-  const auto say = [&](const std::string& line) {
-    if (!request.json) std::cout << line << '\n' << std::flush;
-  };
-  std::optional<reside::detail::OutputFile> out;
-  if (!request.out.empty())
-    out.emplace(request.out, std::vector<std::filesystem::path>{request.matrix, request.rhs});
-  const reside::Device device = reside::Device::open(request.device);
-  json["device"] = device.info().id;
-  const sparse::Matrix matrix = read_matrix(request);
-  request.options.preconditioner = sparse::preconditioners().at(request.preconditioner);
-  const std::vector<double> b =
-      request.rhs.empty() ? matrix.row_sums() : sparse::read_vector(request.rhs, matrix.rows());
-  if (request.rhs.empty() && std::ranges::count(b, 0.0) == std::ssize(b)) {
+  Problem problem;
+  auto& [matrix, b, rows, nonzeros] = problem;
+  if (request.poisson) {
+    matrix = sparse::poisson_matrix(ranks..., *request.poisson);
+  } else {
+    auto entries = sparse::read_matrix_market(ranks..., request.matrix);
+    if (request.method == "auto" && !sparse::is_symmetric(ranks..., entries))
+      method = sparse::Method::bicgstab_or_gmres;
+    matrix = method == sparse::Method::cg
+                 ? sparse::symmetric_matrix(ranks..., std::move(entries), request.matrix)
+                 : sparse::general_matrix(ranks..., std::move(entries), request.matrix);
+  }
+  rows = total(matrix.rows());
+  nonzeros = total(matrix.values.size());
+  b = request.rhs.empty() ? matrix.row_sums() : sparse::read_vector(ranks..., request.rhs, rows);
+  if (request.rhs.empty() && total(std::ranges::count(b, 0.0)) == rows) {
     throw Unsolved(
         "the matrix is not positive definite: it is singular, because every row adds up to 0");
   }
-  say(fmt::format("{} rows and {} non-zeros, on {} ({})", matrix.rows(), matrix.values.size(),
-                  device.info().id, device.info().name));
+  return problem;
+}
 
-  const bool terminal = isatty(STDERR_FILENO) != 0;
-  request.options.on_progress = reside::cli::ProgressLines(std::cerr, terminal);
-  const sparse::Solution solution = sparse::solve(device, matrix, b, request.options);
+/// Ranks that were each meant to solve a system of their own must not mix them.
+void require_same_problem(const reside::Communicator& ranks, const Request& request) {
+  const Json problem{request.matrix, request.poisson.value_or(0), request.method, request.rhs,
+                     request.out};
+  const std::vector<std::size_t> all = ranks.gather(std::hash<Json>()(problem));
+  if (std::ranges::count(all, all[0]) != std::ssize(all))
+    refuse(
+        "the ranks solve one system together, so all need the same matrix, --method, --rhs and "
+        "--out");
+}
+
+/// All of x, on rank 0.
+std::vector<double> collect(const reside::Communicator& ranks, std::vector<double> own) {
+  std::vector<std::vector<double>> lists(ranks.size());
+  lists[0] = std::move(own);
+  std::vector<double> x;
+  for (const std::vector<double>& list : ranks.all_to_all(lists))
+    x.insert(x.end(), list.begin(), list.end());
+  return x;
+}
+
+void run(Request& request, const Ranks& ranks, Json& json) {
+  const bool speaks = !ranks || ranks->rank() == 0;
+  const auto say = [&](const std::string& line) {
+    if (speaks && !request.json) std::cout << line << '\n' << std::flush;
+  };
+  if (ranks) require_same_problem(*ranks, request);
+  std::optional<reside::detail::OutputFile> out;
+  if (speaks && !request.out.empty())
+    out.emplace(request.out, std::vector<std::filesystem::path>{request.matrix, request.rhs});
+  const reside::Device device =
+      ranks ? ranks->device(request.device) : reside::Device::open(request.device);
+  json["device"] = device.info().id;
+  const auto [matrix, b, rows, nonzeros] =
+      ranks ? read_problem(request, *ranks) : read_problem(request);
+  request.options.preconditioner = sparse::preconditioners().at(request.preconditioner);
+  say(fmt::format("{} rows and {} non-zeros, on {} ({}){}", rows, nonzeros, device.info().id,
+                  device.info().name,
+                  ranks ? fmt::format(" as the first of {} ranks", ranks->size()) : ""));
+
+  const bool terminal = speaks && isatty(STDERR_FILENO) != 0;
+  if (speaks) request.options.on_progress = reside::cli::ProgressLines(std::cerr, terminal);
+  sparse::Solution solution = ranks
+                                  ? sparse::Solver(device, *ranks, matrix, request.options).solve(b)
+                                  : sparse::solve(device, matrix, b, request.options);
   if (terminal) std::cerr << "\033[K";
   const auto method = std::ranges::find_if(
       sparse::methods(), [&](const auto& each) { return each.second == solution.method; });
@@ -168,12 +223,15 @@ void run(Request& request, Json& json) {
                {"converged", solution.ending == sparse::Ending::converged},
                {"iterations", solution.iterations},
                {"relative_residual", solution.relative_residual},
-               {"rows", matrix.rows()},
-               {"nonzeros", matrix.values.size()},
+               {"rows", rows},
+               {"nonzeros", nonzeros},
+               {"ranks", ranks ? ranks->size() : 1},
                {"nodes", solution.nodes},
                {"setup_seconds", solution.setup_time.count()},
                {"solve_seconds", solution.solve_time.count()}});
+  if (ranks && !request.out.empty()) solution.x = collect(*ranks, std::move(solution.x));
   if (out && !solution.broke_down()) out->write(sparse::format_matrix_market(solution.x));
+  if (ranks) ranks->gather(0);  // No rank may end the job before the file is whole.
   require_convergence(solution, request.options.tolerance);
   say(fmt::format(
       "converged in {1} iterations to a relative residual of {2:.3g}, by {0}\nsolve {3:.3f} ms on "
@@ -189,24 +247,31 @@ void run(Request& request, Json& json) {
 int main(int argc, char** argv) {
   Request request;
   Json json{{"converged", false}, {"iterations", 0}, {"relative_residual", nullptr}};
+  Ranks ranks;
   int status = 0;
   const auto fail = [&](int code, const char* message) {
-    std::cerr << "error: " << message << '\n';
     json["error"] = message;
     status = code;
   };
   try {
     if (!parse(argc, argv, request)) return 0;
-    run(request, json);
+    ranks = reside::cli::join_ranks(argv);
+    run(request, ranks, json);
   } catch (const sparse::Unsolved& error) {
     fail(1, error.what());
   } catch (const reside::Fault& error) {
+    fail(1, error.what());
+  } catch (const reside::RankError& error) {
     fail(1, error.what());
   } catch (const std::bad_alloc&) {
     fail(2, "the matrix is too large for this machine's memory");
   } catch (const std::exception& error) {
     fail(2, error.what());
   }
-  if (request.json) std::cout << json.dump(2, ' ', false, Json::error_handler_t::replace) << '\n';
+  reside::cli::leave_ranks(status, ranks, [&] {
+    if (status != 0) std::cerr << "error: " << json["error"].get<std::string>() << '\n';
+    if (request.json)
+      std::cout << json.dump(2, ' ', false, Json::error_handler_t::replace) << '\n' << std::flush;
+  });
   return status;
 }

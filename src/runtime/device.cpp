@@ -133,6 +133,21 @@ RawBuffer Device::allocate(Type element, const Shape& shape) const {
       element};
 }
 
+Buffer<std::uint64_t> Device::allocate_on_host(std::size_t words) const {
+  const std::size_t bytes = detail::Geometry(detail::contiguous_axes(words, 8), 8).footprint;
+  detail::DeviceScheduler& scheduler = detail::DeviceScheduler::of(*backend_);
+  scheduler.tidy();
+  const detail::RoomRequest room(scheduler);
+  std::shared_ptr<void> memory = backend_->allocate(bytes, detail::Placement::mapped);
+  auto* const address = static_cast<std::uint64_t*>(memory.get());
+  // Any thread may drop it, under any lock, and freeing it would wait for a GPU's kernels.
+  if (backend_->traits().is_gpu)
+    memory = {address, [&scheduler, memory](void* /*same*/) mutable {
+                scheduler.discard(std::move(memory));
+              }};
+  return borrow(address, words, {.owner = memory});
+}
+
 RawBuffer Device::borrow(Type element, void* address, const Shape& shape,
                          BorrowOptions options) const {
   return borrow_strided(element, address, detail::contiguous_axes(shape, element.bytes),

@@ -32,9 +32,6 @@ struct Internals {
   /// Also those with no name.
   static std::array<u64, kCounters> counters(const Mesh& mesh);
 
-  /// Null for a number or a struct. Its axes() and footprint() say where its elements lie.
-  static const RawBuffer* buffer(const Argument& argument) { return argument.buffer_; }
-
   /// Null unless it is a pipe.
   static const RawPipe* pipe(const Argument& argument) { return argument.pipe_; }
   static PipeState& state(const RawPipe& pipe) { return *pipe.state_; }
@@ -52,7 +49,7 @@ struct Internals {
 template <class Visit>
 void Request::each_buffer(const Visit& visit) const {
   for (const Argument& argument : arguments) {
-    if (const RawBuffer* buffer = Internals::buffer(argument)) visit(Internals::storage(*buffer));
+    if (const RawBuffer* buffer = argument.buffer()) visit(Internals::storage(*buffer));
     if (const RawPipe* pipe = Internals::pipe(argument))
       visit(Internals::storage(Internals::state(*pipe).memory()));
   }

@@ -186,6 +186,7 @@ void Mesh::set_deadline(Seconds deadline) {
   versions_->settings().deadline_ns = detail::deadline_in_ns(deadline);
 }
 
+Device Mesh::device() const { return detail::Internals::device_over(versions_->backend()); }
 unsigned Mesh::nodes() const { return versions_->engine()->loaded().nodes(); }
 Manifest Mesh::manifest() const { return versions_->engine()->manifest(); }
 Interface Mesh::interface() const { return versions_->engine()->interface(); }

@@ -11,7 +11,7 @@ class OwnedArguments {
     buffers_.reserve(given.size());
     pipes_.reserve(given.size());
     for (const Argument& argument : given) {
-      if (const RawBuffer* buffer = Internals::buffer(argument)) {
+      if (const RawBuffer* buffer = argument.buffer()) {
         all_.emplace_back(buffers_.emplace_back(*buffer));
       } else if (const RawPipe* pipe = Internals::pipe(argument)) {
         all_.emplace_back(pipes_.emplace_back(*pipe));

@@ -27,17 +27,6 @@ std::size_t shared_bytes_of(Type record, std::size_t capacity) {
   return sizeof(u64) * (PipeEnd::kFirstSlot + capacity * PipeEnd::slot_words(record.bytes));
 }
 
-/// Any thread may drop it, under any lock, and freeing it would wait for a GPU's kernels.
-std::shared_ptr<void> allocate_mapped(Backend& backend, std::size_t bytes) {
-  DeviceScheduler& scheduler = DeviceScheduler::of(backend);
-  scheduler.tidy();
-  const RoomRequest room(scheduler);
-  std::shared_ptr<void> memory = backend.allocate(bytes, Placement::mapped);
-  if (!backend.traits().is_gpu) return memory;
-  return {memory.get(),
-          [&scheduler, memory](void* /*same*/) mutable { scheduler.discard(std::move(memory)); }};
-}
-
 /// Throws Error unless the host is at that end.
 const PipeEnd& host_end(const PipeState& pipe, bool sends, std::size_t bytes = 0) {
   if (pipe.process.is_ancestor()) refuse("a pipe can't be used after a fork");
@@ -91,13 +80,12 @@ PipeState::PipeState(const Device& device, Type record_type, std::size_t capacit
   const std::size_t shared_bytes = shared_bytes_of(record, capacity);
   const bool has_host = ends != PipeEnds::between_meshes;
   const RawBuffer own = device.allocate<u8>(sizeof(PipeCursors) + (has_host ? 0 : shared_bytes));
-  const std::shared_ptr<void> mapped = has_host ? allocate_mapped(backend, shared_bytes) : nullptr;
+  const RawBuffer shared = has_host ? device.allocate_on_host(shared_bytes / sizeof(u64)) : own;
   auto* const cursors = static_cast<PipeCursors*>(own.address());
-  memory_ = device.borrow(
-      type_of<u8>(), cursors, sizeof(PipeCursors),
-      {.owner = std::make_shared<std::pair<RawBuffer, std::shared_ptr<void>>>(own, mapped),
-       .in_device_memory = true});
-  on_device_ = {cursors, static_cast<u64*>(has_host ? mapped.get() : cursors + 1),
+  memory_ = device.borrow(type_of<u8>(), cursors, sizeof(PipeCursors),
+                          {.owner = std::make_shared<std::pair<RawBuffer, RawBuffer>>(own, shared),
+                           .in_device_memory = true});
+  on_device_ = {cursors, static_cast<u64*>(has_host ? shared.address() : cursors + 1),
                 static_cast<u32>(capacity), static_cast<unsigned short>(record.bytes),
                 has_host && backend.traits().is_gpu};
   on_host_ = on_device_;

@@ -101,7 +101,7 @@ void Request::pack(const Interface::Task& for_task, const Backend& backend, unsi
   }
   for (std::size_t i = 0; i < arguments.size(); ++i) {
     const Type& wanted = task->parameters[i];
-    if (const RawBuffer* buffer = Internals::buffer(arguments[i])) {
+    if (const RawBuffer* buffer = arguments[i].buffer()) {
       const Axes axes = ParameterFit(*task, i).check(*buffer, backend);
       const Storage& storage = *Internals::storage(*buffer);
       has_buffers = true;

@@ -9,7 +9,7 @@ void Workspace::provide(Request& request, const Interface::Task& task, const Eng
   request.spare_bytes = engine.loaded().spare_bytes();
   std::size_t bytes = std::max(engine.manifest().scratch_bytes, std::size_t{1} << 20);
   for (std::size_t i = 0; i < task.parameters.size(); ++i) {
-    const RawBuffer* buffer = Internals::buffer(request.arguments[i]);
+    const RawBuffer* buffer = request.arguments[i].buffer();
     if (buffer != nullptr && task.parameters[i].form == Form::span)
       bytes = std::max(bytes, buffer->size() * buffer->element().bytes);
   }

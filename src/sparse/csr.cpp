@@ -62,7 +62,9 @@ void Csr::require_fit() const {
     refuse("the solver takes at most 100 million rows and 1,000 million entries");
 }
 
-Entries Csr::entries() const {
+Entries Csr::entries() const { return entries(0, starts.size() - 1); }
+
+Entries Csr::entries(std::uint32_t first, std::uint32_t size) const {
   require_fit();
   const std::vector<std::int64_t> bounds = starts.indices();
   if (bounds.front() != 0 || std::cmp_not_equal(bounds.back(), values.size()) ||
@@ -71,13 +73,14 @@ Entries Csr::entries() const {
   const auto rows = static_cast<std::uint32_t>(bounds.size() - 1);
   const std::vector<std::int64_t> places = columns.indices();
   const std::vector<double> numbers = values.values();
-  Entries all{rows, rows, {}};
+  Entries all{size, size, {}};
   all.items.reserve(numbers.size());
   for (std::uint32_t row = 0; row < rows; ++row) {
     for (std::int64_t at = bounds[row]; at < bounds[row + 1]; ++at) {
-      if (places[at] < 0 || places[at] >= rows)
-        refuse("row {} has the column {}, and the matrix has {}, from 0", row, places[at], rows);
-      all.items.push_back({row, static_cast<std::uint32_t>(places[at]), numbers[at]});
+      if (places[at] < 0 || places[at] >= size)
+        refuse("row {} has the column {}, and the matrix has {}, from 0", first + row, places[at],
+               size);
+      all.items.push_back({first + row, static_cast<std::uint32_t>(places[at]), numbers[at]});
     }
   }
   return all;

@@ -70,10 +70,11 @@ class DeviceSystem : public System {
     mesh_.submit("gather", vectors_.at(from), uploaded(rows), to, exponent);
   }
 
+  void clear(Vector to) override { mesh_.submit("put", no_words_, vectors_.at(to), false); }
+
   void put(const Numbers& given, Vector to, bool float32) override {
-    const RawBuffer words = given.size() == 0 ? no_words_
-                            : given.buffer()  ? words_of(*given.buffer())
-                                              : words_of(device_.upload(given.values()));
+    const RawBuffer words =
+        words_of(given.buffer() ? *given.buffer() : device_.upload(given.values()));
     mesh_.submit("put", words, vectors_.at(to), float32);
   }
 

@@ -20,10 +20,10 @@ bool has_levels(const Options& options) { return options.inverse || is_derived(o
 
 Mesh load_general(const Device& device, std::size_t rows, Method method, unsigned recorded,
                   const Options& options) {
-  const unsigned number = method == Method::cg ? 0 : method == Method::bicgstab ? 1 : 2;
-  return device.load(row_program("general", device, rows, options.nodes),
-                     {{"method", number}, {"cycles", has_levels(options)}, {"recorded", recorded}},
-                     options.deadline);
+  return device.load(
+      row_program("general", device, rows, options.nodes),
+      {{"method", method_number(method)}, {"cycles", has_levels(options)}, {"recorded", recorded}},
+      options.deadline);
 }
 
 Rows append(Matrix& all, const Matrix& more) {
@@ -36,10 +36,6 @@ Rows append(Matrix& all, const Matrix& more) {
   all.columns.insert(all.columns.end(), more.columns.begin(), more.columns.end());
   all.values.insert(all.values.end(), more.values.begin(), more.values.end());
   return rows;
-}
-
-int exponent_of(const Extremes& sizes) {
-  return sizes.greatest == 0 ? 0 : std::ilogb(sizes.greatest);
 }
 
 /// Divides by a power of two that brings the largest value near 1, and returns its exponent.
@@ -58,10 +54,7 @@ class GeneralIteration : public Iteration {
         device_(device),
         options_(options),
         restart_(std::min<std::size_t>(options.restart, matrix.rows())),
-        work_(device.allocate<double>(method == Method::gmres
-                                          ? (restart_ + 3) * matrix.rows() +
-                                                std::size_t{restart_ + 1} * (restart_ + 4)
-                                          : 7 * matrix.rows())),
+        work_(device.allocate<double>(work_size(method, matrix.rows(), restart_))),
         values_(work_),
         weights_(work_) {
     assemble(matrix);

@@ -4,13 +4,17 @@
 
 namespace reside::sparse {
 
+Program program_named(const std::string& name) {
+  Program::Files files = program_files();
+  files["program.cpp"] = files.at(name + ".cpp");
+  return Program::from_files(name, files);
+}
+
 Program row_program(const std::string& name, const Device& device, std::size_t rows,
                     std::optional<unsigned> nodes) {
   const DeviceInfo& info = device.info();
   const bool on_cpu = info.id == "cpu";
-  Program::Files files = program_files();
-  files["program.cpp"] = files.at(name + ".cpp");
-  Program program = Program::from_files(name, files);
+  Program program = program_named(name);
   Manifest& manifest = program.manifest();
   manifest.name = name;
   manifest.shared_bytes = 0;
@@ -30,6 +34,22 @@ Iteration::Iteration(const Device& device, Mesh mesh, std::size_t rows, Table de
       mesh_(std::move(mesh)),
       rows_(rows) {}
 
+Value Iteration::await_task(std::span<const Argument> all, const Goal& goal) {
+  const auto report = [&] {
+    goal.on_progress(
+        {mesh_.view().get<std::uint64_t>(kIterationsAt), mesh_.view().get<double>(kResidualAt)});
+  };
+  try {
+    if (ranks_) return ranks_->run(mesh_, "solve", all, report);
+    const Ticket ticket = mesh_.submit(TaskOptions{}, "solve", all);
+    while (!ticket.wait_for(Seconds(0.5))) report();
+    return ticket.wait();
+  } catch (...) {
+    mesh_.close();  // Nobody wants the rest of the solve.
+    throw;
+  }
+}
+
 Iteration::Result Iteration::run(System& system, System::Vector b, Size size, const Goal& goal) {
   system.gather(b, dealt_, b_, -size.exponent);
   std::vector<Argument> all = arguments(size.norm * size.norm);
@@ -40,18 +60,9 @@ Iteration::Result Iteration::run(System& system, System::Vector b, Size size, co
   mesh_.set_deadline(goal.deadline);
 
   const auto start = std::chrono::steady_clock::now();
-  const Ticket ticket = mesh_.submit(TaskOptions{}, "solve", std::span<const Argument>(all));
-  try {
-    while (!ticket.wait_for(Seconds(0.5)))
-      goal.on_progress(
-          {mesh_.view().get<std::uint64_t>(kIterationsAt), mesh_.view().get<double>(kResidualAt)});
-  } catch (...) {
-    mesh_.close();  // Nobody wants the rest of the solve.
-    throw;
-  }
+  const auto ending = static_cast<Ending>(await_task(all, goal).as<unsigned>());
   const Seconds time = std::chrono::steady_clock::now() - start;
 
-  const auto ending = static_cast<Ending>(ticket.wait().as<unsigned>());
   const std::vector<double> outcome = solution_.slice(rows_, kOutcomes).download();
   const auto iterations = static_cast<std::uint64_t>(outcome[kIterations]);
   last_round_ = static_cast<unsigned>(outcome[kLastRound]);

@@ -11,9 +11,35 @@ constexpr unsigned kMostNodes = 4096;
 /// The files of program/. The build generates this.
 const Program::Files& program_files();
 
-/// program/NAME.cpp, with a thread for each row as far as that pays.
+/// program/NAME.cpp.
+Program program_named(const std::string& name);
+
+/// The same, with a thread for each row as far as that pays.
 Program row_program(const std::string& name, const Device& device, std::size_t rows,
                     std::optional<unsigned> nodes);
+
+template <class T>
+RawBuffer upload_words(const Device& device, const std::vector<T>& table) {
+  auto words = device.allocate<unsigned>(table.size() * sizeof(T) / sizeof(unsigned));
+  words.write_bytes(std::as_bytes(std::span(table)));
+  return words;
+}
+
+/// The powers of two by which the two kinds of program divide a matrix.
+inline int middle_exponent(const Extremes& sizes) {
+  return (std::ilogb(sizes.least_diagonal) + std::ilogb(sizes.greatest_diagonal)) / 2;
+}
+inline int exponent_of(const Extremes& sizes) {
+  return sizes.greatest == 0 ? 0 : std::ilogb(sizes.greatest);
+}
+
+/// The constant `method` of program/general.hpp, and the elements that it works in.
+inline unsigned method_number(Method method) {
+  return method == Method::cg ? 0 : method == Method::bicgstab ? 1 : 2;
+}
+inline std::size_t work_size(Method method, std::size_t rows, std::size_t restart) {
+  return method == Method::gmres ? (restart + 3) * rows + (restart + 1) * (restart + 4) : 7 * rows;
+}
 
 /// Solves Ax = b from x = 0. It judges by its own float64 residual. Scaling by powers of two keeps
 /// its squares from overflowing or vanishing.
@@ -46,12 +72,12 @@ class Iteration {
   /// Takes the system's values, which are in the pattern that it was made for.
   virtual void update(System& system) = 0;
 
+  /// The constant `recorded` of all programs.
+  static unsigned recorded(const Options& options) { return options.history ? kMostHistory : 0; }
+
  protected:
   /// `dealt` has the matrix's row for each element of the task's b.
   Iteration(const Device& device, Mesh mesh, std::size_t rows, Table dealt, const Options& options);
-
-  /// The constant `recorded` of both programs.
-  static unsigned recorded(const Options& options) { return options.history ? kMostHistory : 0; }
 
   /// The task's, before the tolerance and the iterations. `bb` is b'b.
   virtual std::vector<Argument> arguments(double bb) = 0;
@@ -60,9 +86,12 @@ class Iteration {
   Buffer<double> b_;
   Buffer<double> solution_;  ///< x, an Outcome, and any history.
   unsigned last_round_ = 0;  ///< Of the channel, which then needs no clearing.
-  int exponent_ = 0;         ///< The matrix was divided by 2 to this power.
+  std::optional<Communicator> ranks_;
+  int exponent_ = 0;  ///< The matrix was divided by 2 to this power.
 
  private:
+  Value await_task(std::span<const Argument> all, const Goal& goal);
+
   Mesh mesh_;
   std::size_t rows_;
 };
@@ -72,5 +101,12 @@ std::unique_ptr<Iteration> sliced_cg(const Device& device, System& system, const
 
 std::unique_ptr<Iteration> general_iteration(const Device& device, System& system, Method method,
                                              const Options& options);
+
+/// The same two for one of several ranks, with their bits. All ranks call them.
+std::unique_ptr<Iteration> rank_cg(const Device& device, System& system, const Spread& spread,
+                                   const Options& options);
+std::unique_ptr<Iteration> rank_iteration(const Device& device, System& system,
+                                          const Spread& spread, Method method,
+                                          const Options& options);
 
 }  // namespace reside::sparse

@@ -1,9 +1,10 @@
+#include "sparse/matrix_market.hpp"
+
 #include <charconv>
 #include <cmath>
 #include <cstring>
 #include <filesystem>
 #include <fstream>
-#include <reside/sparse_matrix.hpp>
 
 #include "sparse/gzip.hpp"
 #include "sparse/line_reader.hpp"
@@ -142,7 +143,7 @@ void mirror(Entries& entries, Symmetry symmetry) {
   }
 }
 
-Entries read_entries(LineReader& lines, const std::string& name) {
+Entries read_entries(LineReader& lines, const std::string& name, const KeepEntry& keep) {
   const Banner banner = read_banner(lines);
   Entries entries;
   const std::uint64_t count = read_size(lines, banner, entries);
@@ -168,7 +169,8 @@ Entries read_entries(LineReader& lines, const std::string& name) {
     if (indices > 0) entry.row = read_index(lines, words[0], entries.rows);
     if (indices > 1) entry.column = read_index(lines, words[1], entries.columns);
     if (!banner.pattern) entry.value = read_value(lines, words.back());
-    if (!banner.dense || entry.value != 0 || std::signbit(entry.value))
+    if ((!banner.dense || entry.value != 0 || std::signbit(entry.value)) &&
+        (!keep || keep(entries.rows, entry)))
       entries.items.push_back(entry);
     if (banner.dense && ++entry.row == entries.rows) entry.row = first_row(++entry.column);
   }
@@ -183,40 +185,43 @@ Entries read_entries(LineReader& lines, const std::string& name) {
 }
 
 /// Numbers with spaces, commas or line ends between them. A # starts a comment.
-Entries read_numbers(LineReader& lines) {
+Entries read_numbers(LineReader& lines, const KeepEntry& keep) {
   Entries column{0, 1, {}};
   do {
     for (const std::string_view word : lines.words()) {
       if (word.starts_with('#')) break;
       for (const std::string_view number : detail::split(word, ',')) {
         if (column.rows == kMaxRows) lines.fail("it has more than {} numbers", kMaxRows);
-        if (!number.empty()) column.items.push_back({column.rows++, 0, read_value(lines, number)});
+        if (number.empty()) continue;
+        const Entry entry{column.rows++, 0, read_value(lines, number)};
+        if (!keep || keep(column.rows, entry)) column.items.push_back(entry);
       }
     }
   } while (lines.next());
   return column;
 }
 
-Entries read_stream(std::istream& in, const std::string& name, bool may_be_plain) {
+Entries read_stream(std::istream& in, const std::string& name, bool may_be_plain,
+                    const KeepEntry& keep = {}) {
   LineReader lines(in, name);
   if (!lines.next(false)) lines.fail("the file is empty");
-  return may_be_plain && !lines.words()[0].starts_with('%') ? read_numbers(lines)
-                                                            : read_entries(lines, name);
+  return may_be_plain && !lines.words()[0].starts_with('%') ? read_numbers(lines, keep)
+                                                            : read_entries(lines, name, keep);
 }
 
-Entries read_path(const std::string& path, bool may_be_plain) {
+}  // namespace
+
+Entries read_path(const std::string& path, bool may_be_plain, const KeepEntry& keep) {
   if (std::filesystem::is_directory(path)) refuse("cannot read {}: it is a folder", path);
   if (detail::lower_case(path).ends_with(".gz")) {
     GzipFile file(path);
     std::istream in(&file);
-    return read_stream(in, path, may_be_plain);
+    return read_stream(in, path, may_be_plain, keep);
   }
   std::ifstream in(path, std::ios::binary);
   if (!in) refuse("cannot read {}: {}", path, std::strerror(errno));
-  return read_stream(in, path, may_be_plain);
+  return read_stream(in, path, may_be_plain, keep);
 }
-
-}  // namespace
 
 Entries read_matrix_market(std::istream& in, const std::string& name) {
   return read_stream(in, name, false);

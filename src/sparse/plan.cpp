@@ -11,29 +11,12 @@ namespace {
 constexpr unsigned kLanes = 32;
 constexpr unsigned kWidestShift = 5;
 
-/// Each slice is as narrow as its rows allow.
 std::vector<Slice> cut(const Matrix& matrix, unsigned depth) {
-  const auto size = static_cast<unsigned>(matrix.rows());
+  const RowLengths lengths{matrix.starts, 0, static_cast<unsigned>(matrix.rows())};
   std::vector<Slice> slices;
-  unsigned line = 0;
-  for (unsigned first = 0; first < size;) {
-    for (unsigned shift = 0;; ++shift) {
-      const unsigned count = std::min(kLanes >> shift, size - first);
-      unsigned longest = 1;
-      unsigned heads = 0;
-      for (unsigned i = 0; i < count; ++i) {
-        longest = std::max(longest, matrix.starts[first + i + 1] - matrix.starts[first + i]);
-        heads |= 1U << (i << shift);
-      }
-      const unsigned passes = divide_up(longest, depth << shift);
-      if (passes > 1 && shift < kWidestShift) continue;
-      slices.push_back({first, line, shift, passes, heads, 0});
-      first += count;
-      line += passes * depth;
-      break;
-    }
-  }
-  slices.push_back({size, line, 0, 0, 0, 0});
+  Cut next{};
+  while (next.row < lengths.total) slices.push_back(next.take(lengths, depth));
+  slices.push_back({next.row, static_cast<unsigned>(next.lines), 0, 0, 0, 0});
   return slices;
 }
 
@@ -50,26 +33,53 @@ std::vector<unsigned> ghost_rows(const Matrix& matrix, unsigned first, unsigned 
 
 }  // namespace
 
-Slicing::Slicing(const Matrix& matrix, bool all_slots) : depth(5), slices(cut(matrix, depth)) {
+/// It is as narrow as its rows allow.
+Slice Cut::take(const RowLengths& lengths, unsigned depth) {
+  const std::uint32_t* const starts = &lengths.starts[row - lengths.first];
+  for (unsigned shift = 0;; ++shift) {
+    const unsigned count = std::min(kLanes >> shift, lengths.total - row);
+    unsigned longest = 1;
+    unsigned heads = 0;
+    for (unsigned i = 0; i < count; ++i) {
+      longest = std::max(longest, starts[i + 1] - starts[i]);
+      heads |= 1U << (i << shift);
+    }
+    const unsigned passes = divide_up(longest, depth << shift);
+    if (passes > 1 && shift < kWidestShift) continue;
+    const Slice slice{row, static_cast<unsigned>(lines), shift, passes, heads, 0};
+    *this = {row + count, slices + 1, lines + std::size_t{passes} * depth};
+    return slice;
+  }
+}
+
+Slicing::Slicing(const Cut& shallow, const Cut& deep, bool all_slots) {
   // A slice's sums cost about as much as this many lines.
   constexpr std::size_t kLinesPerSlice = 8;
-  const auto cost = [](const std::vector<Slice>& all) {
-    return all.back().first_line + kLinesPerSlice * all.size();
-  };
-  std::vector<Slice> deeper = cut(matrix, 2 * depth);
-  if (cost(deeper) < cost(slices)) {
-    depth *= 2;
-    slices = std::move(deeper);
-  }
+  const auto cost = [](const Cut& all) { return all.lines + kLinesPerSlice * all.slices; };
+  const bool is_deep = cost(deep) < cost(shallow);
+  depth = is_deep ? 2 * kLeastDepth : kLeastDepth;
 
   // Up to the first limit, each node can take in every slice's sums. Past the second, a large
   // GPU has several slices for each warp.
   constexpr std::size_t kMostSlots = 64;
   constexpr std::size_t kMostUngrouped = 2048;
-  constexpr unsigned kLinesPerGroup = 20;
-  const std::size_t count = slices.size() - 1;
+  const std::size_t count = (is_deep ? deep : shallow).slices;
   if (count <= kMostSlots) slots = all_slots ? kMostSlots : 8 * divide_up(count, 8);
-  if (count > kMostUngrouped) group = kLinesPerGroup / depth;
+  if (count > kMostUngrouped) group = kMostGroup * kLeastDepth / depth;
+}
+
+Slicing::Slicing(const Matrix& matrix, bool all_slots) {
+  std::vector<Slice> shallow = cut(matrix, kLeastDepth);
+  std::vector<Slice> deep = cut(matrix, 2 * kLeastDepth);
+  const auto whole = [](const std::vector<Slice>& all) {
+    return Cut{all.back().first_row, static_cast<unsigned>(all.size() - 1), all.back().first_line};
+  };
+  *this = {whole(shallow), whole(deep), all_slots};
+  slices = std::move(depth == kLeastDepth ? shallow : deep);
+  fill_last_group();
+}
+
+void Slicing::fill_last_group() {
   while ((slices.size() - 1) % group != 0) {
     const Slice end = slices.back();
     slices.back() = {end.first_row - 1, end.first_line, 0, 1, 0, 0};
@@ -108,6 +118,7 @@ Plan::Plan(const Matrix& matrix, const Slicing& slicing, unsigned nodes)
     most_lines = std::max(most_lines, to.line - from.line);
     for (const unsigned row : ghost_rows(matrix, from.row, to.row)) {
       number(row);
+      if (slicing.is_share) continue;
       wanted[row] = true;
       const unsigned owner = owner_of(row, &Part::row);
       ghosts.push_back({owner, kSums * slicing.slots + row - parts[owner].row});

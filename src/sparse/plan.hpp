@@ -11,12 +11,38 @@ constexpr unsigned divide_up(std::size_t amount, std::size_t parts) {
   return static_cast<unsigned>((amount + parts - 1) / parts);
 }
 
+/// The `starts` of rows from `first` on, of a matrix with `total` rows.
+struct RowLengths {
+  std::span<const std::uint32_t> starts;
+  unsigned first;
+  unsigned total;
+};
+
+/// How far a matrix has been cut into slices.
+struct Cut {
+  /// The next slice. It looks at up to 32 rows.
+  Slice take(const RowLengths& lengths, unsigned depth);
+
+  unsigned row = 0;
+  unsigned slices = 0;
+  std::uint64_t lines = 0;
+};
+
 /// It depends on the matrix alone, since it fixes the order of additions.
 struct Slicing {
   /// With `all_slots`, few slices get room for the most. That adds zeros, and changes no sum.
   Slicing(const Matrix& matrix, bool all_slots);
 
-  unsigned depth;
+  /// All but the slices, from the whole matrix's cuts at the least depth and at twice that.
+  Slicing(const Cut& shallow, const Cut& deep, bool all_slots);
+
+  void fill_last_group();
+
+  static constexpr unsigned kLeastDepth = 5;
+  static constexpr unsigned kMostGroup = 4;
+
+  bool is_share = false;  ///< Whether the slices are one rank's. A plan then has no `ghosts`.
+  unsigned depth = 0;
   unsigned group = 1;         ///< Slices that stay together. Empty ones fill the last group.
   unsigned slots = 0;         ///< If the slices are few, their number rounded up to eights.
   std::vector<Slice> slices;  ///< Rows and lines count from the matrix's first. One more ends them.

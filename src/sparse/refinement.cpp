@@ -51,7 +51,7 @@ Refined refine(System& system, Iteration& iteration, bool has_start, const Limit
                std::uint64_t most_iterations, const Options& options) {
   Report report;
   const Size b = system.size(System::kB);
-  system.put({}, System::kFirstX, false);
+  system.clear(System::kFirstX);
   if (b.norm == 0) return {report, System::kFirstX};
 
   Estimate estimate{System::kFirstX, System::kB, b, 0, 1};

@@ -47,16 +47,17 @@ Mesh load(const Device& device, const Slicing& slicing, const Plan& plan, unsign
   const bool narrow = info.id == "cpu" || nodes > info.multiprocessors;
   const unsigned groups = plan.most_slices / slicing.group;
   const bool grouped = slicing.group > 1;
-  const bool streams = narrow || groups > kMostWarps || grouped;
+  const bool streams = narrow || groups > kMostWarps || grouped || slicing.is_share;
   const unsigned warps = narrow    ? 1
                          : grouped ? kGroupedWarps
                          : streams ? kStreamingWarps
                                    : std::max(groups, nodes == 1 ? 2U : 6U);
 
   // Loads pass through what shared memory leaves, so the program gets no more than it will use.
-  const std::size_t room = narrow ? 0 : info.shared_bytes;
+  const std::size_t room = narrow || slicing.is_share ? 0 : info.shared_bytes;
   const std::size_t vector_bytes = sizeof(double) * (plan.most_elements + kSums * slicing.slots);
-  const std::size_t kept = std::min<std::size_t>(room / vector_bytes, kVectors);
+  const std::size_t kept =
+      std::min<std::size_t>(room / std::max<std::size_t>(vector_bytes, 1), kVectors);
   std::size_t used = kept * vector_bytes;
   const std::size_t entries = std::size_t{32} * plan.most_lines;
   for (const std::size_t bytes : {plan.most_slices * sizeof(Slice), 4 * entries, 8 * entries})
@@ -64,10 +65,14 @@ Mesh load(const Device& device, const Slicing& slicing, const Plan& plan, unsign
 
   // A few shapes serve all matrices on the CPU, where a compile takes longer than most solves.
   const bool on_cpu = info.id == "cpu";
-  const unsigned widest = 1U << std::ranges::max(plan.slices, {}, &Slice::shift).shift;
-  const bool long_rows = std::ranges::max(plan.slices, {}, &Slice::passes).passes > 1;
+  unsigned widest = 1;
+  bool long_rows = false;
+  for (const Slice& slice : plan.slices) {
+    widest = std::max(widest, 1U << slice.shift);
+    long_rows = long_rows || slice.passes > 1;
+  }
 
-  Program program = Program::from_files("cg", program_files());
+  Program program = program_named(slicing.is_share ? "rank_cg" : "program");
   program.manifest().nodes = nodes;
   program.manifest().warps = warps;
   program.manifest().shared_bytes = used;
@@ -85,7 +90,7 @@ Mesh load(const Device& device, const Slicing& slicing, const Plan& plan, unsign
                       {"long_rows", on_cpu ? widest > 1 : long_rows},
                       {"streams", streams},
                       {"huge", !on_cpu && 12 * plan.columns.size() > kCachedBytes},
-                      {"listens", nodes == 1 ? 0 : listens},
+                      {"listens", nodes == 1 || slicing.is_share ? 0 : listens},
                       {"recorded", recorded},
                       {"kept", kept},
                       {"batch", batch},

@@ -8,13 +8,6 @@
 namespace reside::sparse {
 namespace {
 
-template <class T>
-RawBuffer upload_words(const Device& device, const std::vector<T>& table) {
-  auto words = device.allocate<unsigned>(table.size() * sizeof(T) / sizeof(unsigned));
-  words.write_bytes(std::as_bytes(std::span(table)));
-  return words;
-}
-
 class SlicedCg : public Iteration {
  public:
   SlicedCg(const Device& device, std::size_t rows, const Slicing& slicing, Plan plan,
@@ -39,8 +32,7 @@ class SlicedCg : public Iteration {
   }
 
   void update(System& system) override {
-    const Extremes sizes = system.extremes();
-    exponent_ = (std::ilogb(sizes.least_diagonal) + std::ilogb(sizes.greatest_diagonal)) / 2;
+    exponent_ = middle_exponent(system.extremes());
     system.gather_values(entries_, values_, -exponent_);
     system.gather_weights(dealt_, weights_, -exponent_);
   }

@@ -2,6 +2,7 @@
 #include <cmath>
 
 #include "sparse/refinement.hpp"
+#include "sparse/spread.hpp"
 #include "support/text.hpp"
 
 namespace reside::sparse {
@@ -19,6 +20,34 @@ void require_valid(const Limits& limits) {
     refuse("the absolute tolerance must be 0 or more, not {}", *limits.absolute_tolerance);
 }
 
+void require_valid(const Options& options, std::size_t rows) {
+  constexpr unsigned kLongestRestart = 1000;
+  require_valid(static_cast<const Limits&>(options));
+  if (options.nodes && (*options.nodes == 0 || *options.nodes > kMostNodes))
+    refuse("the nodes must be from 1 to {}, not {}", kMostNodes, *options.nodes);
+  if (options.restart == 0 || options.restart > kLongestRestart)
+    refuse("the restart must be from 1 to {}, not {}", kLongestRestart, options.restart);
+  if (options.inverse && options.inverse->rows() != rows)
+    refuse("the preconditioner has {} rows, and the matrix {}", options.inverse->rows(), rows);
+}
+
+template <class T>
+void require_same(const Communicator& ranks, const char* name, const T& own) {
+  const std::vector<T> all = ranks.gather(own);
+  const auto odd = std::ranges::find_if(all, [&](const T& each) { return each != all[0]; });
+  if (odd != all.end())
+    refuse("rank {} has other {} than rank 0, and all need the same", odd - all.begin(), name);
+}
+
+Method first_method(const Options& options) {
+  return options.method == Method::bicgstab_or_gmres ? Method::bicgstab : options.method;
+}
+
+bool is_sliced(Method method, const Options& options) {
+  return method == Method::cg && options.preconditioner == Preconditioner::jacobi &&
+         !options.inverse;
+}
+
 std::uint64_t pattern_of(const Matrix& matrix) {
   const auto hash = [](const std::vector<std::uint32_t>& words) {
     return std::hash<std::string_view>()(
@@ -31,10 +60,19 @@ std::shared_ptr<const Matrix> unowned(const Matrix& matrix) {
   return {std::shared_ptr<void>(), &matrix};
 }
 
+constexpr const char* kMatrixName = "the matrix, with indices from 1";
+
 Matrix checked_matrix(const Csr& arrays, Method method) {
-  const std::string name = "the matrix, with indices from 1";
+  const std::string name = kMatrixName;
   return method == Method::cg ? symmetric_matrix(arrays.entries(), name, arrays.values.epsilon())
                               : general_matrix(arrays.entries(), name);
+}
+
+Matrix checked_rows(const Communicator& ranks, const Csr& rows, Method method) {
+  require_same(ranks, "methods", method);
+  return method == Method::cg
+             ? symmetric_matrix(ranks, own_entries(ranks, rows), kMatrixName, rows.values.epsilon())
+             : general_matrix(ranks, own_entries(ranks, rows), kMatrixName);
 }
 
 void require_vector(const Numbers& numbers, std::size_t rows, const std::string& name) {
@@ -71,16 +109,32 @@ Solver::Solver(const Device& device, std::shared_ptr<const Matrix> matrix, Optio
       rows_(matrix->rows()),
       pattern_(pattern_of(*matrix)),
       options_(std::move(options)),
-      system_(host_system(std::move(matrix))) {
-  constexpr unsigned kLongestRestart = 1000;
-  require_valid(options_);
-  if (options_.nodes && (*options_.nodes == 0 || *options_.nodes > kMostNodes))
-    refuse("the nodes must be from 1 to {}, not {}", kMostNodes, *options_.nodes);
-  if (options_.restart == 0 || options_.restart > kLongestRestart)
-    refuse("the restart must be from 1 to {}, not {}", kLongestRestart, options_.restart);
-  if (options_.inverse && options_.inverse->rows() != rows_)
-    refuse("the preconditioner has {} rows, and the matrix {}", options_.inverse->rows(), rows_);
-  take_up(options_.method == Method::bicgstab_or_gmres ? Method::bicgstab : options_.method);
+      system_(host_system(std::move(matrix), nullptr)) {
+  require_valid(options_, rows_);
+  take_up(first_method(options_));
+}
+
+Solver::Solver(const Device& device, const Communicator& ranks, const Csr& rows,
+               const Options& options)
+    : Solver(device, ranks, checked_rows(ranks, rows, options.method), options) {}
+
+Solver::Solver(const Device& device, const Communicator& ranks, const Matrix& rows, Options options)
+    : device_(device),
+      rows_(rows.rows()),
+      pattern_(pattern_of(rows)),
+      options_(std::move(options)) {
+  together(ranks, [&] {
+    if (options_.inverse || options_.preconditioner > Preconditioner::jacobi)
+      refuse("over several ranks, the preconditioner is none or jacobi");
+    require_valid(options_, rows_);
+  });
+  require_same(ranks, "options",
+               std::array<unsigned, 4>{static_cast<unsigned>(options_.method),
+                                       static_cast<unsigned>(options_.preconditioner),
+                                       options_.restart, options_.history ? 1U : 0U});
+  spread_ = std::make_shared<Spread>(ranks, rows, is_sliced(options_.method, options_));
+  system_ = host_system(unowned(rows), spread_);
+  take_up(first_method(options_));
 }
 
 Solver::Solver(Solver&&) noexcept = default;
@@ -88,17 +142,25 @@ Solver::~Solver() = default;
 
 void Solver::take_up(Method method) {
   const auto began = Clock::now();
-  const bool is_sliced = method == Method::cg &&
-                         options_.preconditioner == Preconditioner::jacobi && !options_.inverse;
-  iteration_ = is_sliced ? sliced_cg(device_, *system_, options_)
+  if (is_sliced(method, options_)) {
+    iteration_ = spread_ ? rank_cg(device_, *system_, *spread_, options_)
+                         : sliced_cg(device_, *system_, options_);
+  } else {
+    iteration_ = spread_ ? rank_iteration(device_, *system_, *spread_, method, options_)
                          : general_iteration(device_, *system_, method, options_);
+  }
   method_ = method;
   setup_time_ = Clock::now() - began;
 }
 
+/// For what may be wrong on one rank alone.
+void Solver::check(const std::function<void()>& act) const {
+  spread_ ? together(spread_->ranks(), act) : act();
+}
+
 /// The first buffer moves the system to the device, for good.
 void Solver::admit(const Numbers& numbers) {
-  if (!numbers.buffer()) return;
+  if (!numbers.buffer() || spread_) return;
   if (const Device place = numbers.buffer()->device(); place != device_)
     refuse("an array is on {}, and the solver on {}", place.info().id, device_.info().id);
   if (!system_->is_on_device()) system_ = device_system(device_, *system_->matrix());
@@ -109,13 +171,16 @@ void Solver::update(Matrix&& matrix) { update(std::make_shared<const Matrix>(std
 
 void Solver::update(std::shared_ptr<const Matrix> matrix) {
   const auto began = Clock::now();
-  if (pattern_of(*matrix) != pattern_)
-    refuse("the new matrix has another pattern, so it needs a new solver");
+  check([&] {
+    if (pattern_of(*matrix) != pattern_)
+      refuse("the new matrix has another pattern, so it needs a new solver");
+  });
   system_->update(std::move(matrix));
   pass_on_values(began);
 }
 
 void Solver::update(const Csr& arrays) {
+  if (spread_) return update(checked_rows(spread_->ranks(), arrays, options_.method));
   const auto began = Clock::now();
   arrays.require_fit();
   for (const Numbers* each : {&arrays.starts, &arrays.columns, &arrays.values}) admit(*each);
@@ -133,31 +198,41 @@ void Solver::pass_on_values(Clock::time_point began) {
   setup_time_ = Clock::now() - began;
 }
 
-void Solver::take_vectors(const Numbers& b, const Numbers& start) {
-  require_vector(b, rows_, "the right-hand side");
-  if (start.size() != 0) require_vector(start, rows_, "the start");
+bool Solver::take_vectors(const Numbers& b, const Numbers& start) {
+  const bool has_start =
+      (spread_ ? bounds_of(spread_->ranks(), start.size()).back() : start.size()) != 0;
+  check([&] {
+    require_vector(b, rows_, "the right-hand side");
+    if (has_start) require_vector(start, rows_, "the start");
+  });
   admit(b);
   admit(start);
   system_->put(b, System::kB, false);
   if (!std::isfinite(system_->size(System::kB).norm))
     refuse("the right-hand side is not finite. If it overflows float64, scale the system down.");
-  if (start.size() == 0) return;
+  if (!has_start) return false;
   system_->put(start, System::kSecondX, false);
   if (!std::isfinite(system_->size(System::kSecondX).norm)) refuse("the start is not finite");
+  return true;
 }
 
 template <class Take>
 Report Solver::run(const Numbers& b, const Limits& limits, const Numbers& start, Take take) {
-  require_valid(limits);
+  check([&] { require_valid(limits); });
+  const std::uint64_t most = limits.max_iterations.value_or(
+      std::max<std::size_t>(10 * (spread_ ? spread_->total() : rows_), 1000));
+  if (spread_) {
+    require_same(spread_->ranks(), "limits",
+                 std::array<double, 4>{limits.tolerance, limits.absolute_tolerance.value_or(0),
+                                       static_cast<double>(most), limits.float32 ? 1.0 : 0.0});
+  }
   if (!iteration_) take_up(method_);
   const auto began = Clock::now();
-  take_vectors(b, start);
+  const bool has_start = take_vectors(b, start);
   const auto attempt = [&] {
-    if (start.size() != 0) system_->put(start, System::kSecondX, limits.float32);
+    if (has_start) system_->put(start, System::kSecondX, limits.float32);
     std::unique_ptr<Iteration> iteration = std::move(iteration_);
-    Refined refined =
-        refine(*system_, *iteration, start.size() != 0, limits,
-               limits.max_iterations.value_or(std::max<std::size_t>(10 * rows_, 1000)), options_);
+    Refined refined = refine(*system_, *iteration, has_start, limits, most, options_);
     iteration_ = std::move(iteration);
     return refined;
   };
@@ -187,6 +262,7 @@ Solution Solver::solve(const Numbers& b, const std::optional<Limits>& limits,
 
 Report Solver::solve_into(const RawBuffer& x, const Numbers& b, std::optional<Limits> limits,
                           const Numbers& start) {
+  if (spread_) refuse("over several ranks, x comes from solve, on the host");
   require_vector(x, rows_, "x");
   if (x.is_read_only()) refuse("x is read-only");
   admit(x);

@@ -39,7 +39,7 @@ class System {
   virtual void gather_weights(Table& rows, Buffer<double> to, int exponent) = 0;
   virtual void gather(Vector from, Table& rows, Buffer<double> to, int exponent) = 0;
 
-  /// No numbers at all stand for zeros.
+  virtual void clear(Vector to) = 0;
   virtual void put(const Numbers& given, Vector to, bool float32) = 0;
   virtual std::vector<double> get(Vector from) = 0;
   virtual void get(Vector from, const RawBuffer& to) = 0;
@@ -52,13 +52,16 @@ class System {
   virtual Size size(Vector of) = 0;
 };
 
-std::unique_ptr<System> host_system(std::shared_ptr<const Matrix> matrix);
+std::unique_ptr<System> host_system(std::shared_ptr<const Matrix> matrix,
+                                    std::shared_ptr<const Spread> spread);
 std::unique_ptr<System> device_system(const Device& device, const Matrix& matrix);
 
 inline MatrixView view_of(const Matrix& matrix) {
   return {matrix.starts.data(), matrix.columns.data(), matrix.values.data()};
 }
 
-Extremes extremes_of(const Matrix& matrix);
+/// Its diagonal is that of these rows.
+Extremes extremes_of(const Matrix& matrix, unsigned first, unsigned rows);
+inline Extremes extremes_of(const Matrix& matrix) { return extremes_of(matrix, 0, matrix.rows()); }
 
 }  // namespace reside::sparse

@@ -79,6 +79,7 @@ inline std::string deadline_account(const Signals& signals, const FaultSetting& 
       return joined(waiter, " waited for room. Something must receive meanwhile. ", slow);
     case Activity::empty_pipe:
       return joined(waiter, " waited for a record. Something must send, or close the pipe. ", slow);
+    case Activity::other_ranks: return joined(waiter, " waited for the other ranks. ", slow);
     case Activity::summing:
       return joined(waiter,
                     " was still adding terms. Give the task a longer deadline or more nodes.");

@@ -155,6 +155,8 @@ inline Fault recorded_fault(const Signals& signals, const FaultSetting& setting)
                   " bytes of records open at once, and a warp can have ", b, ".");
     case Cause::trap:
       return make(Fault::Kind::assertion, " called mesh_rt_trap", place, who, " stopped the task.");
+    case Cause::other_rank:
+      return make(Fault::Kind::usage, " was ended in a collective of ranks", place);
     case Cause::block_shape:
     case Cause::none: break;
   }

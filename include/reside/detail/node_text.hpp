@@ -45,6 +45,7 @@ inline const char* wait_name(Activity activity) {
     case Activity::ring: return " in the ring";
     case Activity::summing: return " in sum_over";
     case Activity::end_of_run: return " at the end of a run";
+    case Activity::other_ranks: return " in a collective of ranks";
     case Activity::full_pipe: return " at a full pipe";
     case Activity::empty_pipe: return " at an empty pipe";
   }

@@ -49,17 +49,24 @@ class ExactSum {
     grid_.arrived_ = true;
   }
 
-  RESIDE_DEVICE Array<T, N> receive(Site site = Site()) {
+  RESIDE_DEVICE Array<T, N> receive(Site site = Site()) { return finish(Grid::Unseen{}, site); }
+
+ private:
+  template <class Seen>
+  friend RESIDE_DEVICE Array<T, N> receive_unrounded(ExactSum& sum, Seen seen, Site site) {
+    return sum.finish(seen, site);
+  }
+  friend RESIDE_DEVICE detail::WholeWindow& whole_window(ExactSum& sum) { return sum.whole_; }
+
+  template <class Seen>
+  RESIDE_DEVICE Array<T, N> finish(Seen seen, Site site) {
     expect(1, site);
     grid_.expect_arrived(true, site);
     grid_.arrived_ = false;
     received_ = true;
     detail::gather_warp(detail::Collective::grid_wait, 0, site);
-    return grid_.receive_sums(Array<T, N>{}, window_, flight_, site);
+    return grid_.receive_sums(Array<T, N>{}, window_, flight_, site, seen);
   }
-
- private:
-  friend RESIDE_DEVICE detail::WholeWindow& whole_window(ExactSum& sum) { return sum.whole_; }
 
   RESIDE_DEVICE void expect(unsigned steps, Site site) const {
     if (grid_.steps_ != steps_ + steps) detail::fail(detail::Cause::interrupted_sum, site);

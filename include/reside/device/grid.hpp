@@ -285,13 +285,19 @@ class Grid : public detail::TaskContext, public detail::NamedCollectives<Grid> {
         ordering, window, [&] { return detail::collect_windows(*sums_, node_.thread()); }, site);
   }
 
-  template <class T, unsigned N>
+  struct Unseen {
+    RESIDE_DEVICE void operator()(unsigned /*window*/, detail::i64 /*word*/) const {}
+  };
+
+  /// Each lane of warp 0 shows `seen` its word of the totals, and where that one's window starts.
+  template <class T, unsigned N, class Seen = Unseen>
   RESIDE_DEVICE Array<T, N> receive_sums(Array<T, N> sums, detail::Window<N> window,
-                                         const Flight<N>& flight, Site site) {
+                                         const Flight<N>& flight, Site site, Seen seen = {}) {
     if (node_.thread() < detail::kLanes) {
       const detail::i64 total =
           flight.trip.receive(sum_pace_, node_.barrier_.timer(), flight.doing, site);
       detail::finish_sums<T>(*sums_, window.first_digit(), total, lane(), flight.doing, site);
+      seen(window.first_digit(), total);
     }
     if (flight.ordering != relaxed)
       await_nodes(local_->barrier.arrival(barriers_), thread_beside_sum(), flight.doing, site);

@@ -16,15 +16,15 @@ namespace reside::krylov {
 /// Callers: every thread of the grid, with the same arguments.
 /// Ordering: it sees what any thread wrote before it, and all see x after it.
 /// Deadline: as for the grid's collectives.
-template <class Method, class Operator, class B, class T, class Preconditioner = Identity,
-          class Progress = NoProgress>
-RESIDE_DEVICE Result solve(Grid& grid, Method method, Operator a, Span<B> b, Span<T> x,
+template <class AnyGrid, class Method, class Operator, class B, class T,
+          class Preconditioner = Identity, class Progress = NoProgress>
+RESIDE_DEVICE Result solve(AnyGrid& grid, Method method, Operator a, Span<B> b, Span<T> x,
                            Span<T> work, Limits limits = {}, Preconditioner m = {},
                            Progress progress = {}) {
   RESIDE_ASSERT(b.size() == x.size() && x.size() < size_t{1} << 31);
   RESIDE_ASSERT(work.size() >= method.work_size(x.size()));
   grid.sync();
-  detail::KrylovSystem<T, Operator, Preconditioner, Progress> system{
+  detail::KrylovSystem<AnyGrid, T, Operator, Preconditioner, Progress> system{
       grid, a, m, progress, b.data(), x.data(), static_cast<unsigned>(x.size()), work, limits};
   return system.solve(method);
 }

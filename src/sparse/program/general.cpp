@@ -1,34 +1,11 @@
 // Any of the methods with any of the preconditioners, on compressed sparse rows. One compile serves
 // all matrices. A thread adds a row's entries in their order, so the bits depend on the matrix
 // alone.
-#include <reside/device/krylov.hpp>
+#include "general.hpp"
 
 #include "cycle.hpp"
-#include "protocol.hpp"
 
-namespace krylov = reside::krylov;
-namespace sparse = reside::sparse;
-using reside::Span;
-
-RESIDE_CONSTANT(unsigned, method, 0);    // 0 for CG, 1 for BiCGStab and 2 for GMRES.
-RESIDE_CONSTANT(bool, cycles, false);    // Or else the preconditioner is `weights` alone.
-RESIDE_CONSTANT(unsigned, recorded, 0);  // The iterations for whose residuals there is room.
-
-struct Matrices {
-  /// The row's product with `element(column)`.
-  template <class Element>
-  RESIDE_DEVICE double times(unsigned row, Element element) const {
-    double sum = 0;
-    const unsigned end = starts[row + 1];
-    for (unsigned at = starts[row]; at < end; ++at)
-      sum = fma(values[at], element(columns[at]), sum);
-    return sum;
-  }
-
-  const unsigned* starts;
-  const unsigned* columns;
-  const double* values;
-};
+RESIDE_CONSTANT(bool, cycles, false);  // Or else the preconditioner is `weights` alone.
 
 /// A V-cycle, with one sweep of damped Jacobi before each coarser level and one after it.
 struct Cycle {
@@ -80,16 +57,7 @@ struct Cycle {
   double* vectors;
 };
 
-template <unsigned Index, class First, class... Others>
-RESIDE_DEVICE auto one_of(First first, Others... others) {
-  if constexpr (Index == 0) {
-    return first;
-  } else {
-    return one_of<Index - 1>(others...);
-  }
-}
-
-/// The system's rows come first. `solution` ends in an Outcome, and the recorded residuals.
+/// The system's rows come first.
 RESIDE_TASK(solve)(reside::Grid& grid, Span<const unsigned> starts, Span<const unsigned> columns,
                    Span<const double> values, Span<const sparse::Level> levels,
                    Span<const double> weights, Span<double> vectors, Span<double> work,
@@ -100,22 +68,7 @@ RESIDE_TASK(solve)(reside::Grid& grid, Span<const unsigned> starts, Span<const u
     return all.times(row, [&](unsigned j) { return v.data()[j]; });
   };
   const auto weigh = [&](unsigned row, double value) { return weights.data()[row] * value; };
-  const auto report = [&](uint64_t iterations, double estimate) {
-    if constexpr (recorded != 0) {
-      if (grid.leader() && iterations <= recorded)
-        solution[b.size() + sparse::kOutcomes + iterations - 1] = estimate;
-    }
-    if (iterations % 64 != 0 || !grid.leader()) return;
-    grid.view().set(sparse::kIterationsAt, iterations);
-    grid.view().set(sparse::kResidualAt, estimate);
-  };
-  const Span<double> x = solution.subspan(0, b.size());
-  for (const size_t i : grid.range(x.size())) x[i] = 0;
-  const krylov::Result result = krylov::solve(
-      grid, one_of<method>(krylov::Cg{}, krylov::BiCgStab{}, krylov::Gmres{restart}), apply, b, x,
-      work, {tolerance, max_iterations},
-      one_of<cycles>(weigh, Cycle{grid, all, levels, weights.data(), vectors.data()}), report);
-  if (grid.leader())
-    solution[b.size() + sparse::kIterations] = static_cast<double>(result.iterations);
-  return static_cast<unsigned>(result.ending);
+  return iterate(grid, grid, apply,
+                 one_of<cycles>(weigh, Cycle{grid, all, levels, weights.data(), vectors.data()}),
+                 work, b, solution, restart, {tolerance, max_iterations});
 }

@@ -22,11 +22,12 @@ using Halo = Channel<double>;
 
 class Product {
  public:
-  Product(Grid& grid, Halo& halo, const Share& share) : grid_(grid), halo_(halo), share_(share) {
+  /// It needs no halo unless it listens.
+  Product(Grid& grid, Halo* halo, const Share& share) : grid_(grid), halo_(halo), share_(share) {
     assert(streams || groups() <= node().warps());
     if (!streams && warp().index() < groups())
       whole_warp(warp(), [&](WholeWarp lanes) { hold(lanes, warp().index()); });
-    if (listener() < awaited()) inlets_ = inlets(listener());
+    if (listens != 0 && listener() < awaited()) inlets_ = inlets(listener());
   }
 
   /// s = Av, for the ghosts too. Returns the grid's sums of `terms(lanes, row, s[row])`. Behind its
@@ -37,22 +38,15 @@ class Product {
     node().sync();
     if constexpr (slots == 0) {
       ExactSum<double, kSums> sums(relaxed, grid_);
-      each_group([&](WholeWarp lanes, unsigned /*index*/) {
-        // Terms that are only rounding noise would send the exact sum down its slow path.
-        Terms own = multiply_held(lanes, v, s, terms);
-        RESIDE_UNROLL
-        for (Lanes<double>& term : own.items) term = (term + 0x1p-48 * scale) - 0x1p-48 * scale;
-        lanes.add_to(sums, own);
-      });
+      multiply_into(sums, v, s, scale, terms);
       sums.send();
       receive_ghosts(s);
       const Sums totals = sums.receive();
-      if (listens != 0) halo_.next();
+      if (listens != 0) halo_->next();
       return totals;
     } else {
       // A few slices' sums travel like ghosts, and every warp adds them in the same order.
       double* const partial = s + share_.length;
-      const unsigned item = warp().lane() / 8;
       each_group([&](WholeWarp lanes, unsigned index) {
         const Lanes<double> sums = lanes.sum_spread(multiply_held(lanes, v, s, terms));
         const Lanes<bool> firsts = lanes.lane() % 8 == 0;
@@ -60,17 +54,34 @@ class Product {
         if (listens != 0) send(lanes, firsts, sum_outlets_, sums);
       });
       receive_ghosts(s);
-      if (listens != 0) halo_.next();
-      node().sync();
-      const double* const own = partial + (warp().lane() % 8 * kSums + item);
-      double sum = own[0];
-      RESIDE_UNROLL
-      for (unsigned slot = 8; slot < slots; slot += 8) sum += own[size_t{kSums} * slot];
-      return warp().template sum_each_group<kSums>(sum);
+      if (listens != 0) halo_->next();
+      return add_slots(partial);
     }
   }
 
- private:
+ protected:
+  template <class TermsOf>
+  void multiply_into(ExactSum<double, kSums>& sums, const double* v, double* s, double scale,
+                     TermsOf terms) {
+    each_group([&](WholeWarp lanes, unsigned /*index*/) {
+      // Terms that are only rounding noise would send the exact sum down its slow path.
+      Terms own = multiply_held(lanes, v, s, terms);
+      RESIDE_UNROLL
+      for (Lanes<double>& term : own.items) term = (term + 0x1p-48 * scale) - 0x1p-48 * scale;
+      lanes.add_to(sums, own);
+    });
+  }
+
+  Sums add_slots(const double* partial) const {
+    const unsigned item = warp().lane() / 8;
+    node().sync();
+    const double* const own = partial + (warp().lane() % 8 * kSums + item);
+    double sum = own[0];
+    RESIDE_UNROLL
+    for (unsigned slot = 8; slot < slots; slot += 8) sum += own[size_t{kSums} * slot];
+    return warp().template sum_each_group<kSums>(sum);
+  }
+
   static constexpr unsigned kListens = listens > 0 ? listens : 1;
   using Inlets = Array<Halo::Inlet, kListens>;
 
@@ -118,12 +129,13 @@ class Product {
 
   Outlets outlets(WholeWarp lanes, const Lanes<unsigned>& elements) const {
     if (!kEarly) return {elements, {}};
-    return {elements, lanes.map([&](unsigned element) { return halo_.outlet(element); }, elements)};
+    return {elements,
+            lanes.map([&](unsigned element) { return halo_->outlet(element); }, elements)};
   }
 
   void send(WholeWarp lanes, Lanes<bool> senders, const Outlets& to, const Lanes<double>& values) {
     const auto send_one = [&](unsigned element, Halo::Outlet checked, double value) {
-      halo_.send(kEarly ? checked : halo_.outlet(element), value);
+      halo_->send(kEarly ? checked : halo_->outlet(element), value);
     };
     lanes.each(senders, send_one, to.elements, to.checked, values);
   }
@@ -171,7 +183,7 @@ class Product {
     RESIDE_UNROLL
     for (unsigned k = 0; k < kListens; ++k) {
       const Ghost ghost = share_.ghosts.data()[min(batched(first, k), ghosts() - 1)];
-      batch[k] = halo_.inlet(ghost.node, ghost.element);
+      batch[k] = halo_->inlet(ghost.node, ghost.element);
     }
     return batch;
   }
@@ -180,7 +192,7 @@ class Product {
     if (listens == 0) return;
     Inlets batch = inlets_;
     for (unsigned first = listener(); first < awaited();) {
-      const auto values = halo_.receive_paced(batch);
+      const auto values = halo_->receive_paced(batch);
       RESIDE_UNROLL
       for (unsigned k = 0; k < kListens; ++k)
         if (batched(first, k) < ghosts()) s[share_.rows + batched(first, k)] = values[k];
@@ -190,7 +202,7 @@ class Product {
   }
 
   Grid& grid_;
-  Halo& halo_;
+  Halo* halo_;
   Share share_;
   /// A group of slices. Unless it streams, it stays in registers.
   struct Held {

@@ -41,6 +41,7 @@ enum class Cause : u32 {
   misaligned_pointer,  ///< detail: the address modulo the bytes, bytes
   nested_records,      ///< detail: bytes, the most
   trap,
+  other_rank,
 };
 
 enum class Activity : u32 {
@@ -62,6 +63,7 @@ enum class Activity : u32 {
   full_pipe,
   empty_pipe,
   end_of_run,  ///< Of a service.
+  other_ranks,
 };
 
 /// Tells apart the collectives that may stand on one line.

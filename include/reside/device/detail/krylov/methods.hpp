@@ -22,6 +22,7 @@ struct Cg {
       const T beta = before == 0 ? 0 : rz / before;
       for (const unsigned i : s.grid.range(s.n)) p[i] = before == 0 ? z[i] : fma(beta, p[i], z[i]);
       s.grid.sync();
+      s.prepare(p);
       const T pap =
           s.grid.sum_over(s.n, [&](unsigned i) { return p[i] * (ap[i] = s.times(p, i)); });
       if (!isfinite(pap)) return Ending::overflow;
@@ -52,6 +53,7 @@ struct BiCgStab {
     T* const t = s.vector(6);
     s.precondition(p, y, [&](unsigned i) { return shadow[i] = r[i]; });
     for (T rho = squares;;) {
+      s.prepare(y);
       const T alpha = rho / s.grid.sum_over(s.n, [&](unsigned i) {
         return shadow[i] * (v[i] = s.times(y, i));
       });
@@ -64,6 +66,7 @@ struct BiCgStab {
         s.count(half);
         return Ending::converged;
       }
+      s.prepare(z);
       // The next rho and residual follow from these sums, which saves a trip.
       const Array<T, 4> sums = s.grid.sum_over(s.n, [&](unsigned i) {
         const T own = t[i] = s.times(z, i);
@@ -171,6 +174,7 @@ struct Gmres {
   static RESIDE_DEVICE T orthogonalise(System& s, const T* basis, unsigned last, T* column) {
     T* const w = s.vector(0);
     Array<T, 4> h{};
+    s.prepare(s.vector(1));
     for (unsigned first = 0;; first += 4) {
       h = s.grid.sum_over(s.n, [&](unsigned i) {
         const auto of = [&](unsigned k) { return k <= last ? basis[size_t{k} * s.n + i] : 0; };

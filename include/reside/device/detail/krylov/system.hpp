@@ -36,7 +36,7 @@ struct NoProgress {
 
 namespace reside::detail {
 
-template <class T, class Operator, class Preconditioner, class Progress>
+template <class AnyGrid, class T, class Operator, class Preconditioner, class Progress>
 struct KrylovSystem {
   using Value = T;
   static constexpr bool kPointwise = requires(Preconditioner m) { m(0U, T{}); };
@@ -44,6 +44,11 @@ struct KrylovSystem {
   RESIDE_DEVICE T* vector(unsigned k) const { return work.subspan(usize{k} * n, n).data(); }
   RESIDE_DEVICE T times(const T* from, unsigned row) const {
     return a(Span<const T>(from, n), row);
+  }
+
+  /// Before the products with a vector, of which an operator may need other ranks' elements.
+  RESIDE_DEVICE void prepare([[maybe_unused]] const T* from) const {
+    if constexpr (requires { a.fetch(from); }) a.fetch(from);
   }
 
   /// Sets each `r[i] = next(i)`, and then z to M r. Returns r'r, and all may then read both.
@@ -82,6 +87,7 @@ struct KrylovSystem {
     double best = INFINITY;
     Ending last = Ending::converged;
     for (unsigned stalls = 0;; last = round(*this, squares)) {
+      prepare(x);
       squares = grid.sum_over(n, [&](unsigned i) {
         r[i] = b[i] - times(x, i);
         return r[i] * r[i];
@@ -98,7 +104,7 @@ struct KrylovSystem {
     }
   }
 
-  Grid& grid;
+  AnyGrid& grid;
   Operator a;
   Preconditioner m;
   Progress progress;

@@ -73,8 +73,8 @@ struct Domain {
   }
 
   /// The value at any point. Unless `Far`, it is at most one extent outside.
-  template <bool Far>
-  RESIDE_DEVICE Cell read(const Field<Cell, D>& field, Point<D> at) const {
+  template <bool Far, class Cells>
+  RESIDE_DEVICE Cell read(const Cells& field, Point<D> at) const {
     const Point<D> near = clamped(at);
     Cell cell = field[point<D>([&](u32 axis) {
       return wrapped(axis, Far && !has(axis, near[axis]) ? near[axis] % extents[axis] : near[axis]);
@@ -88,6 +88,7 @@ struct Domain {
   Point<D> extents;
   Edge edges[D];
   Cell constants[D];
+  int first;  ///< For a slab: where it lies on axis 0 of the whole field.
 };
 
 /// A rule's argument. `read(offsets)` gives a neighbour, and `place` may lie one extent outside.
@@ -114,7 +115,7 @@ class Neighbourhood {
     RESIDE_UNROLL
     for (u32 each = 0; each < D; ++each)
       found = each == axis.value ? domain_.wrapped(each, place_[each]) : found;
-    return found;
+    return found + (axis.value == 0 ? domain_.first : 0);
   }
 
   RESIDE_DEVICE int step() const { return step_; }

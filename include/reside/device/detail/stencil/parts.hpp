@@ -22,6 +22,19 @@ inline constexpr Part kPart<Every<Action>> = Part::every;
 template <Part Kind, class... Parts>
 inline constexpr int kCount = ((kPart<Parts> == Kind ? 1 : 0) + ... + 0);
 
+template <int R, class Cell, u32 D, class... Parts>
+RESIDE_DEVICE constexpr int checked_rules() {
+  constexpr int kRules = kCount<Part::rule, Parts...>;
+  constexpr int kEdges = kCount<Part::edge, Parts...>;
+  static_assert(D <= 3, "a stencil's field has 1 to 3 axes");
+  static_assert(R >= 1 && R <= 4, "a stencil's radius is from 1 to 4");
+  static_assert(!kSame<Cell, const Cell>, "a stencil writes its field, which can't be const");
+  static_assert(kEdges == 1 || kEdges == D, "a stencil takes one edge, or one for each axis");
+  static_assert(kRules >= 1, "a stencil needs a rule");
+  static_assert(kCount<Part::until, Parts...> <= 1, "a stencil takes at most one Until");
+  return kRules;
+}
+
 /// As in a plain loop, a negative count is none.
 RESIDE_DEVICE i64 checked_steps(Index steps) {
   constexpr i64 kLimit = i64{1} << 31;
@@ -156,6 +169,24 @@ RESIDE_DEVICE bool visit(const T& part, Sweep& sweep, i64 done, int rules) {
     sweep.sync();
   }
   return goes_on;
+}
+
+/// Makes `total` applications unless a part stops it before, and returns the steps that it took.
+template <class Sweep, class... Parts>
+RESIDE_DEVICE int take_steps(Sweep& sweep, i64 total, Site site, const Parts&... parts) {
+  constexpr int kRules = kCount<Part::rule, Parts...>;
+  const auto choose = [&](int rule, auto use) { with_rule(rule, use, parts...); };
+  Convergence convergence;
+  i64 done = 0;
+  for (bool goes_on = true; goes_on && done != total;) {
+    const i64 stop = next_stop(done, total, kRules, site, parts...);
+    sweep.advance(Turn<kRules, decltype(choose)>(choose, done), stop - done);
+    done = stop;
+    ((goes_on &= !convergence.is_reached(parts, sweep, done, kRules)), ...);
+    ((goes_on &= visit(parts, sweep, done, kRules)), ...);
+  }
+  sweep.settle();
+  return static_cast<int>(done / kRules);
 }
 
 }  // namespace reside::detail::stencils

@@ -24,8 +24,11 @@ class Sweep {
         field_(field),
         spare_(dense(workspace<Cell>(grid, field.size(), site).data())),
         memory_(spare_shared<Slot<Cell>>(grid)),
-        plan_(Planner<R, Cell, D, Team>(domain, grid.nodes(), Tile<R, Cell, D>::room(memory_), run)
-                  .best(grid.node(), site)) {
+        plan_(domain.extents[0] == 0
+                  ? Plan<D>{}
+                  : Planner<R, Cell, D, Team>(domain, grid.nodes(), Tile<R, Cell, D>::room(memory_),
+                                              run)
+                        .best(grid.node(), site)) {
     if (reinterpret_cast<usize>(field.data()) - reinterpret_cast<usize>(spare_.data) <
         workspace_words()[1])
       reside_assertion_failed("the field lies outside the workspace, which a stencil overwrites",
@@ -67,19 +70,24 @@ class Sweep {
   /// depend on neither the nodes nor the tiles.
   template <class Measure, class Op>
   RESIDE_DEVICE double compare(const Measure& measure, Op op) const {
+    return compare_in(grid_, measure, op);
+  }
+
+  /// The same with another's collectives.
+  template <class All, class Measure, class Op>
+  RESIDE_DEVICE double compare_in(All& all, const Measure& measure, Op op) const {
     const Field<Cell, D> before = other();
     const Field<Cell, D> after = now();
     const auto at = [&](Point<D> place) -> double { return measure(before[place], after[place]); };
     if constexpr (kSame<Op, Sum>) {
       usize cells = 1;
       for (const int extent : domain_.extents.items) cells *= extent;
-      return grid_.sum_over(
-          cells, [&](usize i) { return at(unflatten(i, domain_.extents)); }, site_);
+      return all.sum_over(cells, [&](usize i) { return at(unflatten(i, domain_.extents)); }, site_);
     } else {
       double own = Op::identity(0.0);
       if (team_.is_member())
         team_.each_of_grid(domain_.extents, [&](Point<D> place) { own = op(own, at(place)); });
-      return grid_.reduce(own, op, site_);
+      return all.reduce(own, op, site_);
     }
   }
 
@@ -93,7 +101,7 @@ class Sweep {
 
   RESIDE_DEVICE void sync() const { grid_.sync(site_); }
 
- private:
+ protected:
   RESIDE_DEVICE Field<Cell, D> dense(Cell* data) const {
     Field<Cell, D> made = field_;
     made.data = data;

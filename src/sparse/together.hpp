@@ -1,0 +1,20 @@
+// What the solver's ranks agree on.
+#pragma once
+
+#include <reside/communicator.hpp>
+
+namespace reside::sparse {
+
+/// Calls `act`, which makes no collective. If it throws on any rank, all throw the first such
+/// rank's Error or Unsolved.
+void together(const Communicator& ranks, const std::function<void()>& act);
+
+/// Where each rank's `count` things begin, and then their total.
+std::vector<std::uint64_t> bounds_of(const Communicator& ranks, std::uint64_t count);
+
+/// The rank whose things include that one.
+inline unsigned owner_in(const std::vector<std::uint64_t>& bounds, std::uint64_t index) {
+  return std::ranges::upper_bound(bounds, index) - bounds.begin() - 1;
+}
+
+}  // namespace reside::sparse
