@@ -6,7 +6,7 @@ find_package(nanobind CONFIG REQUIRED)
 nanobind_add_module(_native NOMINSIZE NB_SUPPRESS_WARNINGS
   native/arguments.cpp native/arrays.cpp native/buffers.cpp native/devices.cpp native/interpreter.cpp
   native/language_model.cpp native/mesh.cpp native/module.cpp native/open_mesh.cpp native/pipes.cpp native/programs.cpp
-  native/solver.cpp native/step.cpp native/structs.cpp native/tools.cpp native/values.cpp)
+  native/ranks.cpp native/solver.cpp native/step.cpp native/structs.cpp native/tools.cpp native/values.cpp)
 target_compile_definitions(_native PRIVATE RESIDE_VERSION="${PROJECT_VERSION}")
 # For support/ alone. The module uses the library through its public headers.
 target_include_directories(_native PRIVATE ../src)

@@ -4,12 +4,16 @@ find_library(MPFR_LIBRARY libmpfr.a REQUIRED)
 find_library(GMP_LIBRARY libgmp.a REQUIRED)
 include(GoogleTest)
 
-add_executable(reside-tests support.cpp)
-target_include_directories(reside-tests PRIVATE . ../src)
+add_library(reside_test_support INTERFACE)
+target_sources(reside_test_support INTERFACE support.cpp)
+target_include_directories(reside_test_support INTERFACE . ../src)
 # The tests spend their time in the library and in programs, and compile much faster like this.
-target_compile_options(reside-tests PRIVATE "$<$<COMPILE_LANGUAGE:CXX>:-Og>")
+target_compile_options(reside_test_support INTERFACE "$<$<COMPILE_LANGUAGE:CXX>:-Og>")
+target_link_libraries(reside_test_support INTERFACE reside GTest::gmock fmt::fmt-header-only)
+
+add_executable(reside-tests)
 target_link_libraries(reside-tests PRIVATE
-  reside GTest::gmock rapidcheck fmt::fmt-header-only nlohmann_json::nlohmann_json "${MPFR_LIBRARY}" "${GMP_LIBRARY}")
+  reside_test_support rapidcheck nlohmann_json::nlohmann_json "${MPFR_LIBRARY}" "${GMP_LIBRARY}")
 
 if(RESIDE_THREAD_SANITIZER)
   # The tests of concurrency, less those with planted races, with a kernel that the host must look
@@ -35,11 +39,17 @@ if(RESIDE_THREAD_SANITIZER)
 endif()
 
 file(GLOB all_tests CONFIGURE_DEPENDS RELATIVE "${CMAKE_CURRENT_SOURCE_DIR}" */*_test.cpp)
-list(FILTER all_tests EXCLUDE REGEX "^(hip|vulkan)/|neighbour_test")
+list(FILTER all_tests EXCLUDE REGEX "^(hip|ranks|vulkan)/|neighbour_test")
 target_sources(reside-tests PRIVATE ${all_tests} ../src/cli/task_request.cpp)
 target_link_libraries(reside-tests PRIVATE reside::models reside::sparse chain heat reside::probe)
 add_dependencies(reside-tests reside_cli reside-cg example-calling example-chain example-heat example-check example-normalize example-solve)
 gtest_discover_tests(reside-tests NO_PRETTY_VALUES DISCOVERY_TIMEOUT 60 PROPERTIES TIMEOUT 600)
+
+if(TARGET reside_mpi)
+  add_executable(reside-rank-tests ranks/collectives_test.cpp ranks/launch.cpp ranks/slabs_test.cpp ranks/solver_test.cpp)
+  target_link_libraries(reside-rank-tests PRIVATE reside_test_support reside::mpi reside::sparse)
+  gtest_discover_tests(reside-rank-tests NO_PRETTY_VALUES DISCOVERY_TIMEOUT 60 PROPERTIES TIMEOUT 600)
+endif()
 
 if(RESIDE_HAVE_NVCC)
   target_sources(reside-tests PRIVATE runtime/neighbour_kernels.cu runtime/neighbour_test.cpp)

@@ -62,6 +62,12 @@ class Communicator {
     return run(mesh, task, std::span<const Argument>(all));
   }
 
+  /// Throws Error unless `run` can run it.
+  static void require_ranks_first(const Interface::Task& task);
+
+  /// One rank alone may call it. The others' calls then throw a RankError with that text.
+  void give_up(const std::string& why) const;
+
   /// Each rank's value.
   template <class T>
   std::vector<T> gather(const T& value) const {

@@ -18,6 +18,7 @@ void bind_programs(nb::module_& module);
 void bind_meshes(nb::module_& module);
 void bind_pipes(nb::module_& module);
 void bind_tools(nb::module_& module);
+void bind_ranks(nb::module_& module);
 void bind_solver(nb::module_& module);
 void bind_step(nb::module_& module);
 void bind_language_model(nb::module_& module);

@@ -1,5 +1,6 @@
 // The module, and the exceptions that leave it.
 #include <cstring>
+#include <reside/communicator.hpp>
 #include <reside/sparse_matrix.hpp>
 
 #include "bindings.hpp"
@@ -28,6 +29,9 @@ void translate(const std::exception_ptr& thrown, void* /*payload*/) {
   } catch (const ArgumentError& error) {
     PyErr_SetObject(error.wrong_type() ? PyExc_TypeError : PyExc_ValueError,
                     message_of(error).ptr());
+  } catch (const RankError& error) {
+    const nb::object raised = exception_class("RankError")(message_of(error), error.rank());
+    PyErr_SetObject(raised.type().ptr(), raised.ptr());
   } catch (const CompileError& error) {
     set("CompileError", error);
   } catch (const Cancelled& error) {
@@ -77,6 +81,7 @@ NB_MODULE(_native, module) {
   bind_pipes(module);
   bind_meshes(module);
   bind_tools(module);
+  bind_ranks(module);
   bind_solver(module);
   bind_step(module);
   bind_language_model(module);

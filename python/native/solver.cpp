@@ -5,7 +5,7 @@
 #include <reside/sparse.hpp>
 
 #include "bindings.hpp"
-#include "support/fork.hpp"
+#include "ranks.hpp"
 
 namespace reside::python {
 namespace {
@@ -65,7 +65,7 @@ class OpenSolver {
  public:
   OpenSolver(const Device& device, const nb::tuple& matrix, const std::string& method,
              const std::string& preconditioner, const std::optional<nb::tuple>& inverse,
-             unsigned restart, bool history) {
+             unsigned restart, bool history, OpenRanks* ranks) : ranks_(ranks) {
     sparse::Options options;
     options.method = named(sparse::methods(), "method", method);
     options.preconditioner = named(sparse::preconditioners(), "preconditioner", preconditioner);
@@ -79,7 +79,11 @@ class OpenSolver {
       options.inverse = std::make_shared<sparse::Matrix>(to_matrix(*inverse, "M", false));
     for_cg_ = options.method == sparse::Method::cg;
     with_matrix(matrix, [&]<class Read>(Read&& read) {
-      solver_.emplace(device, std::forward<Read>(read), options);
+      if (ranks_ != nullptr) {
+        solver_.emplace(device, ranks_->get(), read, options);
+      } else {
+        solver_.emplace(device, std::forward<Read>(read), options);
+      }
     });
   }
 
@@ -113,6 +117,7 @@ class OpenSolver {
   template <class Call>
   std::invoke_result_t<Call> alone(Call call) {
     if (process_.is_ancestor()) throw Error("a solver can't be used after a fork");
+    if (ranks_ != nullptr) return ranks_->use(call);
     const NoGil released;
     const std::scoped_lock lock(mutex_);
     return call();
@@ -129,6 +134,7 @@ class OpenSolver {
     }
   }
 
+  OpenRanks* ranks_;
   bool for_cg_;
   const detail::OwningProcess process_;
   std::mutex mutex_;
@@ -141,9 +147,9 @@ void bind_solver(nb::module_& module) {
   nb::class_<sparse::Limits>(module, "Limits").def(nb::init<double, std::uint64_t, double, bool>());
   nb::class_<OpenSolver>(module, "Solver")
       .def(nb::init<const Device&, const nb::tuple&, const std::string&, const std::string&,
-                    const std::optional<nb::tuple>&, unsigned, bool>(),
+                    const std::optional<nb::tuple>&, unsigned, bool, OpenRanks*>(),
            "device"_a, "matrix"_a, "method"_a, "preconditioner"_a, "inverse"_a.none(), "restart"_a,
-           "history"_a)
+           "history"_a, "ranks"_a.none(), nb::keep_alive<1, 9>())
       .def("update", &OpenSolver::update)
       .def("solve", &OpenSolver::solve)
       .def("solve_into", &OpenSolver::solve_into, "x"_a, "b"_a, "start"_a.none(), "limits"_a);

@@ -8,7 +8,7 @@ from . import _native, _nvrtc
 from ._buffer import Buffer
 from ._check import CheckReport, Finding, Trial, check
 from ._device import Device, devices
-from ._errors import Cancelled, CompileError, Error, Fault
+from ._errors import Cancelled, CompileError, Error, Fault, RankError
 from ._frames import frames
 from ._language_model import LanguageModel
 from ._mesh import JobResult, Mesh, load, load_connected
@@ -16,6 +16,7 @@ from ._native import Service, Ticket
 from ._pipe import Pipe
 from ._probe import probe
 from ._program import Program
+from ._ranks import Communicator
 from ._solver import Solver, bicgstab, cg, gmres
 from ._sparse import Csr
 from ._step import Step, compile
@@ -25,6 +26,7 @@ __all__ = [
     "Buffer",
     "Cancelled",
     "CheckReport",
+    "Communicator",
     "CompileError",
     "Csr",
     "Device",
@@ -36,6 +38,7 @@ __all__ = [
     "Mesh",
     "Pipe",
     "Program",
+    "RankError",
     "Service",
     "Solver",
     "Step",

@@ -40,5 +40,18 @@ class Fault(Error):
         return Fault, (str(self), self.kind, self.node, self.ticket, self.file, self.line)
 
 
+class RankError(Error):
+    """Another rank has failed, stalled or died."""
+
+    __module__ = "reside"
+
+    def __init__(self, message: str, rank: int) -> None:
+        super().__init__(message)
+        self.rank = rank
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return RankError, (str(self), self.rank)
+
+
 class TrialEnded(BaseException):
     """Unwinds a trial that has a finding. `except Exception` lets it pass."""

@@ -10,13 +10,16 @@ from numpy.typing import NDArray
 from . import _native
 from ._device import Device, as_device
 from ._program import whole_number
+from ._ranks import Communicator, together
 from ._sparse import (
+    Matrix,
     as_buffer,
     empty_like,
     host_entries,
     is_on_device,
     native_entries,
     read_matrix,
+    read_rows,
     real,
 )
 
@@ -30,6 +33,7 @@ class Solver:
 
     `method` is "cg", "bicgstab" or "gmres". `preconditioner` is "jacobi", "block_jacobi", "amg" or
     "none", or a matrix that approximates the inverse. With `history`, each solve fills `residuals`.
+    With `ranks`, A, b and x are this rank's rows, and all ranks make each call.
     """
 
     def __init__(
@@ -41,33 +45,54 @@ class Solver:
         restart: int = 30,
         history: bool = False,
         device: Device | str = "auto",
+        ranks: Communicator | None = None,
     ) -> None:
-        self._device = as_device(device)
-        self._size, self._dtype, matrix = read_matrix(A, self._device)
+        self._ranks = ranks
         is_named = isinstance(preconditioner, str)
-        self._inverse = None if is_named else host_entries("M", preconditioner)
-        if self._inverse is not None and self._inverse[0] != self._size:
-            raise ValueError(f"M has {self._inverse[0]} rows, and A has {self._size}")
+        with together(ranks):
+            self._device = (
+                ranks.device(device) if ranks and isinstance(device, str) else as_device(device)
+            )
+            self._inverse = None if is_named else host_entries("M", preconditioner)
+            restart = whole_number("restart", restart, 32)
+        (self._size, self._dtype, matrix), self._total = self._read(A)
+        if self._inverse is not None and self._inverse[0] != self._total:
+            raise ValueError(f"M has {self._inverse[0]} rows, and A has {self._total}")
         #: Of the latest solve, or of its longest column.
         self.iterations = 0
         self.residuals: NDArray[np.float64] = np.empty(0)
         self._handle = None
-        if self._size != 0:
+        if self._total != 0:
             self._handle = _native.Solver(
                 self._device._handle,
                 matrix,
                 method,
                 preconditioner if is_named else "none",
                 None if self._inverse is None else native_entries(*self._inverse),
-                whole_number("restart", restart, 32),
+                restart,
                 bool(history),
+                ranks._handle if ranks else None,
             )
+
+    def _read(self, A: Any) -> tuple[Matrix, int]:
+        """The matrix, and the count of all ranks' rows."""
+        if self._ranks is None:
+            matrix = read_matrix(A, self._device)
+            return matrix, matrix.size
+        with together(self._ranks):
+            matrix, columns = read_rows(A, Device("cpu"))
+        total = sum(self._ranks._handle.gather(max(matrix.size, 0)))
+        with together(self._ranks):
+            if columns not in (None, total):
+                raise ValueError(f"A has {columns} columns, and the ranks {total} rows together")
+        return matrix, total
 
     def update(self, A: Any) -> None:
         """Takes other values in the same pattern, and compiles nothing."""
-        size, dtype, matrix = read_matrix(A, self._device)
-        if size != self._size:
-            raise ValueError(f"A has {size} rows, and the solver's matrix {self._size}")
+        (size, dtype, matrix), _ = self._read(A)
+        with together(self._ranks):
+            if size != self._size:
+                raise ValueError(f"A has {size} rows, and the solver's matrix {self._size}")
         if self._handle is not None:
             self._handle.update(matrix)
         self._dtype = dtype
@@ -105,17 +130,24 @@ class Solver:
         maxiter: int | None = None,
     ) -> Solved:
         """As `cg`."""
-        if not all(
-            isinstance(each, numbers.Real) and float(each) >= 0
-            for each in (np.asarray(rtol)[()], np.asarray(atol)[()])
-        ):
-            raise ValueError(f"rtol and atol must be numbers of 0 or more, not {rtol} and {atol}")
-        most = 10 * self._size if maxiter is None else whole_number("maxiter", maxiter, 63)
-        if maxiter == 0:
-            raise ValueError("maxiter must be 1 or more")
-        on_device = is_on_device(b)
-        sides = self._columns("b", b, on_device)
-        starts = None if x0 is None else self._starts(x0, sides, on_device)
+        with together(self._ranks):
+            if not all(
+                isinstance(each, numbers.Real) and float(each) >= 0
+                for each in (np.asarray(rtol)[()], np.asarray(atol)[()])
+            ):
+                raise ValueError(
+                    f"rtol and atol must be numbers of 0 or more, not {rtol} and {atol}"
+                )
+            most = 10 * self._total if maxiter is None else whole_number("maxiter", maxiter, 63)
+            if maxiter == 0:
+                raise ValueError("maxiter must be 1 or more")
+            on_device = is_on_device(b)
+            if on_device and self._ranks:
+                raise TypeError("with ranks, b must be on the host")
+            sides = self._columns("b", b, on_device)
+            starts = None if x0 is None else self._starts(x0, sides, on_device)
+        if self._ranks and len(set(self._ranks._handle.gather(sides.shape[1]))) != 1:
+            raise ValueError("b must have the same number of columns on all ranks")
         single = bool(np.result_type(self._dtype, sides.dtype) == np.float32)
         limits = _native.Limits(min(float(rtol), sys.float_info.max), most, float(atol), single)
         shape = (self._size,) if sides.shape[1] == 1 else sides.shape

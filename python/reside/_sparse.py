@@ -119,3 +119,13 @@ def read_matrix(matrix: Any, device: Device) -> Matrix:
         return Matrix(entries[0], entries[3].dtype, native_entries(*entries))
     data, indices, indptr = (as_buffer("A", each, device) for each in arrays)
     return Matrix(len(indptr) - 1, data.dtype, (indptr, indices, data))
+
+
+def read_rows(matrix: Any, device: Device) -> tuple[Matrix, int | None]:
+    """A rank's rows, and the count of their columns if they say it."""
+    if isinstance(matrix, Csr):
+        return read_matrix(matrix, device), None
+    if not hasattr(matrix, "tocsr"):
+        raise TypeError("with ranks, A must be a sparse matrix or a reside.Csr of this rank's rows")
+    rows = matrix.tocsr()
+    return read_matrix(Csr(rows.data, rows.indices, rows.indptr), device), rows.shape[1]

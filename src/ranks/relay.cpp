@@ -45,11 +45,7 @@ Relay::~Relay() {
 
 RankLink Relay::prepare(const Mesh& mesh, const Interface::Task& task,
                         std::span<const Argument> arguments) {
-  const Type link = type_of<RankLink>();
-  const Type first = task.parameters.empty() ? Type{} : Type(task.parameters[0]);
-  if (!task.grid || first.form != Form::value || first.layout == nullptr ||
-      !first.layout->difference(*link.layout).empty())
-    refuse("the task {} must take a reside::Grid& and then a reside::Ranks", to_string(task));
+  Communicator::require_ranks_first(task);
   std::size_t plane = 0;
   for (std::size_t i = 0;
        task.has_workspace && i < std::min(arguments.size(), task.parameters.size() - 1); ++i) {

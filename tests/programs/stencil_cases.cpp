@@ -1,33 +1,4 @@
-#include <reside/device/stencil.hpp>
-
-#include "stencil_rules.hpp"
-
-RESIDE_CONSTANT(unsigned, number, 0);
-
-using Case = decltype(rules::pick<number>());
-
-template <class Of, unsigned Axis>
-auto edge() {
-  if constexpr (Of::edge(Axis) == rules::periodic) return reside::Periodic{};
-  if constexpr (Of::edge(Axis) == rules::nearest) return reside::Nearest{};
-  if constexpr (Of::edge(Axis) == rules::constant) return reside::Constant{Of::outside(Axis)};
-}
-
-template <class Of, class Field>
-int run_case(reside::Grid& grid, Field field, reside::Span<const unsigned> marks, int steps) {
-  const auto with_edges = [&](auto... edges) {
-    const auto first = [=](auto at) { return Of::template rule<0>(at, marks); };
-    const auto second = [=](auto at) { return Of::template rule<1>(at, marks); };
-    if constexpr (Of::kRules == 1) {
-      return reside::stencil<Of::kRadius>(grid, field, steps, edges..., first);
-    } else {
-      return reside::stencil<Of::kRadius>(grid, field, steps, edges..., first, second);
-    }
-  };
-  if constexpr (Of::kAxes == 1) return with_edges(edge<Of, 0>());
-  if constexpr (Of::kAxes == 2) return with_edges(edge<Of, 0>(), edge<Of, 1>());
-  if constexpr (Of::kAxes == 3) return with_edges(edge<Of, 0>(), edge<Of, 1>(), edge<Of, 2>());
-}
+#include "stencil_cases.hpp"
 
 RESIDE_TASK(run)(reside::Grid& grid, reside::MdSpan<Case::Cell, Case::kAxes> field,
                  reside::Span<const unsigned> marks, int steps) {
