@@ -31,3 +31,12 @@ reside_embed(reside-bench bench::program_files "${CMAKE_CURRENT_SOURCE_DIR}/prog
 add_executable(reside-bench-step step_timer.cpp)
 target_include_directories(reside-bench-step PRIVATE ../examples)
 target_link_libraries(reside-bench-step PRIVATE reside::graph fmt::fmt-header-only)
+
+find_package(PkgConfig QUIET)
+if(TARGET reside_mpi AND PKG_CONFIG_FOUND)
+  pkg_check_modules(PETSC QUIET IMPORTED_TARGET petsc)
+endif()
+if(PETSC_FOUND)
+  add_executable(reside-bench-mpi mpi_cg.cpp)
+  target_link_libraries(reside-bench-mpi PRIVATE reside::mpi reside::sparse PkgConfig::PETSC fmt::fmt-header-only)
+endif()

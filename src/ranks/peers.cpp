@@ -9,6 +9,7 @@ namespace {
 
 // A notice is one of these letters and a text. That of a failure begins with a rank and a space.
 constexpr char kWaiting = 'W';
+constexpr char kOverdue = 'O';
 constexpr char kFailed = 'F';
 
 constexpr Seconds kRollCall{1};
@@ -30,6 +31,11 @@ void in_pieces(std::span<const Peers::Message> messages, std::span<std::byte> by
 }
 
 }  // namespace
+
+std::int64_t checksum_of(std::initializer_list<std::uint64_t> numbers) {
+  const std::string_view bytes(reinterpret_cast<const char*>(numbers.begin()), 8 * numbers.size());
+  return static_cast<std::int64_t>(std::hash<std::string_view>()(bytes) % kChecksums);
+}
 
 bool RankBackoff::pause() {
   constexpr Seconds kLook(1e-3);
@@ -75,6 +81,9 @@ void Peers::exchange(std::span<const Message> to, std::span<const Message> from,
     std::size_t bytes = 0;
     for (const Message& message : from) bytes += message.bytes;
     incoming.resize(bytes);
+    for (const auto& [rank, size] : to) unmatched_ += checksum_of({steps_, rank_, rank, size});
+    for (const auto& [rank, size] : from) unmatched_ -= checksum_of({steps_, rank, rank_, size});
+    unmatched_ %= kChecksums;
     in_pieces(from, incoming, [&](unsigned rank, std::span<std::byte> piece) {
       transport_->start_receive(rank, piece);
     });
@@ -100,7 +109,8 @@ void Peers::carry_out(const Wait& wait, const Start& start) {
     for (RankBackoff backoff; !reported([&] { return transport_->has_ended(); });) {
       if (!backoff.pause()) continue;
       throw_if_failed();
-      if (!waiting_.empty() || backoff.elapsed() > patience_ || (wait.look && wait.look()))
+      is_overdue_ = is_overdue_ || (wait.look && wait.look());
+      if (is_overdue_ || !waiting_.empty() || backoff.elapsed() > patience_)
         give_up(wait.what, "");
     }
   } catch (...) {
@@ -113,8 +123,11 @@ void Peers::read_notices() {
   while (const std::optional<Transport::Notice> notice =
              failure_ ? std::nullopt : transport_->next_notice()) {
     const std::string text = notice->text.substr(1);
-    if (notice->text[0] == kWaiting) waiting_[notice->rank] = text;
-    if (notice->text[0] != kFailed) continue;
+    is_overdue_ = is_overdue_ || notice->text[0] == kOverdue;
+    if (notice->text[0] != kFailed) {
+      waiting_[notice->rank] = text;
+      continue;
+    }
     failure_.emplace(text.substr(text.find(' ') + 1), std::stoul(text));
     kept_ = shared_from_this();
   }
@@ -152,7 +165,7 @@ void Peers::give_up(std::string_view what, const std::string& cause) {
   const std::string own =
       fmt::format("step {}, {}{}{}", steps_, what, cause.empty() ? "" : ": ", cause);
   waiting_[rank_] = own;
-  tell_all(kWaiting + own);
+  tell_all((is_overdue_ ? kOverdue : kWaiting) + own);
   for (RankBackoff backoff; waiting_.size() < size_ && backoff.elapsed() < kRollCall;
        backoff.pause())
     throw_if_failed();
@@ -172,9 +185,9 @@ void Peers::give_up(std::string_view what, const std::string& cause) {
   } else {
     const auto odd = std::ranges::find_if(
         waiting_, [&](const auto& each) { return each.second != waiting_[0]; });
-    conclude(fmt::format("the ranks gave up waiting for each other.{}\n  All must make the same "
-                         "collectives, in time, with transfers that match.",
-                         fmt::join(places, "")),
+    conclude(fmt::format("{}{}\n  {} must make the same collectives, with transfers that match.",
+                         is_overdue_ ? "the task passed its deadline, and all ranks were still at work." : "the ranks gave up waiting for each other.",
+                         fmt::join(places, ""), is_overdue_ ? "Raise the deadline if it only needs more time. All" : "All"),
              odd != waiting_.end() ? odd->first : 0);
   }
   throw RankError(failure_.value());

@@ -9,6 +9,11 @@
 
 namespace reside::detail {
 
+/// A checksum is below this, so that those of all ranks can be added.
+constexpr std::int64_t kChecksums = std::int64_t{1} << 40;
+
+std::int64_t checksum_of(std::initializer_list<std::uint64_t> numbers);
+
 class Peers : public std::enable_shared_from_this<Peers> {
  public:
   /// What a wait is for. `look` returns whether to give up, and may throw.
@@ -37,6 +42,9 @@ class Peers : public std::enable_shared_from_this<Peers> {
   void gather(const Wait& wait);
   void exchange(std::span<const Message> to, std::span<const Message> from, const Wait& wait);
 
+  /// Over all ranks, these add up to a multiple of kChecksums if each message so far was received in its own exchange.
+  std::int64_t unmatched() const { return unmatched_; }
+
   bool has_failed() const { return failure_.has_value(); }
 
   /// Throws the RankError if there is one, or if another rank has told of one.
@@ -62,6 +70,8 @@ class Peers : public std::enable_shared_from_this<Peers> {
   unsigned size_;
   Seconds patience_;
   std::uint64_t steps_ = 0;
+  std::int64_t unmatched_ = 0;
+  bool is_overdue_ = false;  ///< Whether any rank gave up since its task had ended.
   std::vector<std::int64_t> words_;
   std::map<unsigned, std::string> waiting_;  ///< Those that have given up, and in which step.
   std::optional<RankError> failure_;

@@ -22,6 +22,8 @@ class Relay {
   struct Tally {
     i64 kind = 0;
     i64 kind_squared = 0;
+    i64 unmatched = 0;
+    i64 misfit = 0;  ///< Of the shares.
     i64 strays = 0;
     std::array<LongSum, kMaxSums> sums{};
   };
@@ -43,6 +45,8 @@ class Relay {
   Peers::Wait wait_for(std::string_view what);
 
   void agree(Tally& tally, RankMail::Request request, u32 size, std::string_view what);
+  [[noreturn]] void fail_alike(const std::string& message, unsigned blamed);
+  std::vector<i64> gather_words(i64 own, std::string_view what);
   void add_up();
   void add_strays(Tally& tally, std::size_t own_count);
   void gather();

@@ -41,13 +41,17 @@ Entries with_opposites(const Communicator& ranks, const OwnEntries& entries) {
   return all;
 }
 
+Entries opposites_too(const Communicator& ranks, const OwnEntries& entries) {
+  return telling_others(ranks, [&] { return with_opposites(ranks, entries); });
+}
+
 }  // namespace
 
 OwnEntries own_entries(const Communicator& ranks, const Csr& rows) {
   together(ranks, [&] { rows.require_fit(); });
   const std::vector<std::uint64_t> bounds = bounds_of(ranks, rows.starts.size() - 1);
   if (bounds.back() > kMaxRows)
-    detail::refuse("the solver takes at most 100 million rows, of all ranks together");
+    throw SharedError("the solver takes at most 100 million rows, of all ranks together");
   OwnEntries made{{}, {bounds[ranks.rank()], rows.starts.size() - 1, bounds.back()}};
   together(ranks,
            [&] { static_cast<Entries&>(made) = rows.entries(made.own.first, made.own.total); });
@@ -65,7 +69,7 @@ OwnEntries read_matrix_market(const Communicator& ranks, const std::string& path
   std::erase_if(made.items, [&](const Entry& entry) { return !has(made.own, entry.row); });
   const std::vector<std::uint32_t> sizes = ranks.gather(made.rows);
   if (std::ranges::count(sizes, made.rows) != ranks.size())
-    detail::refuse("{} is another file on some ranks", path);
+    throw SharedError(fmt::format("{} is another file on some ranks", path));
   return made;
 }
 
@@ -89,7 +93,7 @@ Matrix poisson_matrix(const Communicator& ranks, std::uint64_t side) {
 bool is_symmetric(const Communicator& ranks, OwnEntries& entries) {
   if (entries.rows != entries.columns || are_all_empty(ranks, entries)) return false;
   sort_and_add_up(entries.items);
-  return bounds_of(ranks, are_symmetric(with_opposites(ranks, entries), entries.own) ? 0 : 1)
+  return bounds_of(ranks, are_symmetric(opposites_too(ranks, entries), entries.own) ? 0 : 1)
              .back() == 0;
 }
 
@@ -98,12 +102,14 @@ Matrix symmetric_matrix(const Communicator& ranks, OwnEntries entries, const std
   together(ranks, [&, is_empty = are_all_empty(ranks, entries)] {
     sort_and_check(entries, is_empty, name);
   });
-  const Entries all = with_opposites(ranks, entries);
+  const Entries all = opposites_too(ranks, entries);
   entries.items = {};
   together(ranks, [&] { require_symmetric(all, entries.own, name, epsilon); });
   together(ranks, [&] { require_positive_diagonal(all, entries.own, name); });
   together(ranks, [&] { require_positive_minors(all, entries.own, name); });
-  return compressed(all, entries.own, name);
+  Matrix rows;
+  together(ranks, [&] { rows = compressed(all, entries.own, name); });
+  return rows;
 }
 
 Matrix general_matrix(const Communicator& ranks, OwnEntries entries, const std::string& name) {

@@ -34,6 +34,10 @@ struct GhostRoutes {
       : sent(spread.ranks().size()), received(sent) {
     const Communicator& ranks = spread.ranks();
     const unsigned slot_room = kSums * spread.slicing().slots;
+    together(ranks, [&] {
+      if (kVectors * (plan.rows.size() + std::size_t{slot_room} * plan.parts.size()) > ~0U)
+        throw Error("its rows and their neighbours are too many. Take more ranks, or fewer nodes.");
+    });
     const auto room = [&](unsigned node) {
       return plan.parts[node + 1].element - plan.parts[node].element + slot_room;
     };

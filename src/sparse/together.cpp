@@ -1,7 +1,6 @@
 #include "sparse/together.hpp"
 
 #include <numeric>
-#include <reside/sparse_matrix.hpp>
 
 #include "support/text.hpp"
 
@@ -22,7 +21,7 @@ void together(const Communicator& ranks, const std::function<void()>& act) {
   if (!first) return;
   const std::string message = fmt::format("rank {}: {}", first->rank, first->text.substr(1));
   if (first->text[0] == 'U') throw Unsolved(message);
-  throw Error(message);
+  throw SharedError(message);
 }
 
 std::vector<std::uint64_t> bounds_of(const Communicator& ranks, std::uint64_t count) {

@@ -2,8 +2,31 @@
 #pragma once
 
 #include <reside/communicator.hpp>
+#include <reside/sparse_matrix.hpp>
 
 namespace reside::sparse {
+
+/// One that all ranks throw at the same point, so they can go on together.
+class SharedError : public Error {
+ public:
+  using Error::Error;
+};
+
+/// Calls `act`, which may make collectives. If it fails on this rank alone, as for want of memory, the
+/// others get a RankError.
+template <class Act>
+auto telling_others(const Communicator& ranks, const Act& act) {
+  try {
+    return act();
+  } catch (const SharedError&) {
+    throw;
+  } catch (const Unsolved&) {
+    throw;
+  } catch (const std::exception& error) {
+    ranks.give_up(error.what());
+    throw;
+  }
+}
 
 /// Calls `act`, which makes no collective. If it throws on any rank, all throw the first such
 /// rank's Error or Unsolved.

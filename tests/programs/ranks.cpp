@@ -26,7 +26,7 @@ RESIDE_TASK(pass_on)(Grid& grid, Ranks ranks, Span<const int> out, Span<int> in)
   ranks.shift(grid, (ranks.rank() + 1) % n, out, (ranks.rank() + n - 1) % n, in);
 }
 
-enum Mistake { none, asserts, stalls, reduces, returns };
+enum Mistake { none, asserts, stalls, reduces, returns, sends, overlaps };
 
 RESIDE_TASK(rounds)(Grid& grid, Ranks ranks, unsigned count, unsigned mistake) {
   double total = 0;
@@ -36,8 +36,10 @@ RESIDE_TASK(rounds)(Grid& grid, Ranks ranks, unsigned count, unsigned mistake) {
     while (is_time && mistake == stalls) grid.sync();
     if (is_time && mistake == reduces) ranks.reduce(grid, 1, reside::Max{});
     if (is_time && mistake == returns) break;
-    const reside::Share share{32 * ranks.rank(), 32, 32 * ranks.size()};
-    total += ranks.sum_over(grid, share, [](size_t) { return 1.0; });  // rounds
+    const unsigned to = is_time && mistake == sends ? 0 : Ranks::kNone;
+    ranks.shift(grid, to, Span<const double>(&total, 1), Ranks::kNone, Span<double>());
+    const reside::Share share{mistake == overlaps ? 0 : 32 * ranks.rank(), 32, 32 * ranks.size()};
+    total += ranks.sum_over(grid, share, [](size_t) { return 1.0; });
   }
   return total;
 }
@@ -54,3 +56,10 @@ int relax_with(Grid& grid, Span<float> x, bool by_sum, auto... ranks) {
 
 RESIDE_TASK(relax_alone)(Grid& grid, Span<float> x, bool by_sum) { return relax_with(grid, x, by_sum); }
 RESIDE_TASK(relax)(Grid& grid, Ranks ranks, Span<float> x, bool by_sum) { return relax_with(grid, x, by_sum, ranks); }
+
+RESIDE_TASK(ramp)(Grid& grid, Ranks ranks, Span<int> x) {
+  return reside::stencil<1>(grid, ranks, x, 2, reside::Constant{0}, [](auto at) {
+    RESIDE_ASSERT(at(0) == at(-1) + 1);
+    return at(0);
+  });
+}

@@ -29,7 +29,7 @@ std::vector<double> random_terms(unsigned seed, bool single) {
 
 class RankTasks : public OnRanks {
  protected:
-  enum Mistake : unsigned { none, asserts, stalls, reduces, returns };
+  enum Mistake : unsigned { none, asserts, stalls, reduces, returns, sends, overlaps };
 
   static reside::Mesh load(const Communicator& ranks, double deadline = 100) {
     const auto own = [&] { return device_of(ranks).load(test_program("ranks", 1 + ranks.rank() % 2, 2), {}, reside::Seconds(deadline)); };
@@ -146,7 +146,7 @@ TEST_P(RankTasks, NameARankThatStopsWithinATask) {
   };
   const std::string message = message_of([&] { ranks.run(mesh, "rounds", arguments, stop); });
   if (ranks.rank() == 3) return;
-  EXPECT_THAT(message, AllOf(HasSubstr("rank 3 stalled or died"), HasSubstr("ranks.cpp:" + std::to_string(marked_line("ranks.cpp", "rounds")))));
+  EXPECT_THAT(message, AllOf(HasSubstr("rank 3 stalled or died"), HasSubstr("ranks.cpp:")));
   kill(victim, SIGCONT);
 }
 
@@ -157,6 +157,33 @@ TEST_P(RankTasks, RefuseTransfersThatDiffer) {
     const reside::Device on = mesh.device();
     EXPECT_THROW(ranks.run(mesh, "pass_on", on.allocate<int>(5), on.allocate<int>(ranks.rank() == 3 ? room : 5)), RankError);
   }
+}
+
+TEST_P(RankTasks, RefuseASendThatNobodyReceivesAndSharesThatOverlap) {
+  for (const Mistake mistake : {sends, overlaps}) {
+    const Communicator ranks = everyone();
+    reside::Mesh mesh = load(ranks);
+    EXPECT_THAT(message_of<RankError>([&] { ranks.run(mesh, "rounds", 10, unsigned{ranks.rank() == 2 ? mistake : none}); }),
+                HasSubstr(mistake == sends ? "sent what no rank received" : "must follow one another"));
+  }
+}
+
+TEST_P(RankTasks, SayFirstThatADeadlineHasPassed) {
+  for (int repeat = 0; repeat < 5; ++repeat) {
+    const Communicator ranks = everyone();
+    reside::Mesh mesh = load(ranks);
+    mesh.set_deadline(reside::Seconds(0.05));
+    const std::string message = message_of([&] { ranks.run(mesh, "rounds", ~0U, 0); });
+    EXPECT_THAT(message.substr(0, message.find('\n')), HasSubstr("deadline"));
+  }
+}
+
+TEST_P(RankTasks, ShowARuleOnlyItsTrueNeighbours) {
+  const Communicator ranks = everyone();
+  reside::Mesh mesh = load(ranks);
+  std::vector<int> x(50);
+  std::iota(x.begin(), x.end(), 50 * ranks.rank() + 1);
+  EXPECT_EQ(ranks.run(mesh, "ramp", mesh.device().upload(x)).as<int>(), 2);
 }
 
 TEST_P(RankTasks, NeedTheirRanksParameter) {

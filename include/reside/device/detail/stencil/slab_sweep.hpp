@@ -1,5 +1,5 @@
 // Takes a rank's slab through its steps. Each application of a rule is a pass of the usual sweep
-// over the slab alone. The R planes at each end are then made again, from the other ranks' cells.
+// over the slab alone. It leaves out the R planes at each end, which are then made from the other ranks' cells.
 #pragma once
 
 #include <reside/device/detail/stencil/slabs.hpp>
@@ -18,7 +18,8 @@ class SlabSweep : public Sweep<R, Cell, D> {
   RESIDE_DEVICE void advance(Turn turn, i64 count) {
     for (; count != 0; --count, turn.next()) {
       exchange();
-      Sweep<R, Cell, D>::advance(turn, 1);
+      const int first = slabs_.own.first;
+      Sweep<R, Cell, D>::advance(Inside<Turn>{turn, first + R, first + slabs_.own.extents[0] - R}, 1);
       turn.with_rule([&](const auto& rule) { mend_ends(rule, turn.step()); });
       this->sync();
     }
@@ -35,6 +36,22 @@ class SlabSweep : public Sweep<R, Cell, D> {
   }
 
  private:
+  /// A rule may index or divide by its neighbours, so it must never see false ones.
+  template <class Turn>
+  struct Inside : Turn {
+    template <class Use>
+    RESIDE_DEVICE void with_rule(Use use) const {
+      Turn::with_rule([&](const auto& rule) {
+        use([rule, first = first, end = end](auto& at) {
+          return at.index(0) < first || at.index(0) >= end ? Cell{} : static_cast<Cell>(rule(at));
+        });
+      });
+    }
+
+    int first;
+    int end;
+  };
+
   /// The slab and its halo, by their places in the whole field.
   struct Surroundings {
     RESIDE_DEVICE Cell operator[](Point<D> at) const {
