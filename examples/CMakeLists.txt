@@ -49,6 +49,11 @@ target_link_libraries(example-tick PRIVATE reside::graph)
 add_executable(example-calling calling/main.cpp)
 target_link_libraries(example-calling PRIVATE reside::reside)
 
+if(TARGET reside_mpi)
+  add_executable(example-ranks ranks/main.cpp)
+  target_link_libraries(example-ranks PRIVATE reside::mpi)
+endif()
+
 if(RESIDE_HAVE_NVCC)
   find_package(CUDAToolkit REQUIRED)
   add_executable(example-streams calling/streams.cpp)

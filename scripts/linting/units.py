@@ -22,7 +22,7 @@ PROGRAM = re.compile(r"/programs?/|^(bench|examples)/.*/program\.cpp$")
 FOR_NVRTC = re.compile(r"/program/.*\.cu$")
 NEEDS_TOOLKIT = re.compile(r"\.cu$|^examples/calling/streams\.cpp$|/neighbour_test\.cpp$")
 # Their files share heavy headers, and no user compiles them apart, so each target is one unit.
-MERGED_TARGETS = ("reside-tests", "reside-hip-tests", "_native", "reside-bench")
+MERGED_TARGETS = ("reside-tests", "reside-rank-tests", "reside-hip-tests", "_native", "reside-bench")
 
 
 @dataclass(frozen=True)
@@ -80,6 +80,8 @@ def apart(files: list[Path]) -> list[Unit]:
             continue
         if NEEDS_TOOLKIT.search(name) and not nvcc:
             print(f"skipped {name}: there is no CUDA toolkit")
+        elif name == "bench/mpi_cg.cpp" and path not in built:
+            print(f"skipped {name}: there is no PETSc")
         elif path.suffix == ".cpp" and path in built:
             found.append(built[path])
         else:

@@ -1,4 +1,6 @@
 // Compiles a program for the CPU, as a shared library, with the system's compiler.
+#include <sys/utsname.h>
+
 #include "compile/compiler.hpp"
 #include "support/files.hpp"
 #include "support/process.hpp"
@@ -90,6 +92,10 @@ Words common_options(const Flavor& flavor, bool clang) {
 #ifdef __x86_64__
   if (__builtin_cpu_supports("fma")) add({"-DRESIDE_X86_FMA"});
   if (!lane_by_lane) add(vector_options(clang));
+#else
+  if (flavor.ftz) refuse("on the CPU, the float mode ftz needs x86-64. Set float = \"ieee\" in program.toml.");
+  // A char is as on x86-64, and backend/cpu/detour_aarch64.cpp needs the register.
+  add({"-fsigned-char", "-ffixed-x18"});
 #endif
   if (flavor.debug || flavor.sanitize) add({"-g"});
   if (flavor.ftz) {
@@ -179,7 +185,9 @@ std::unique_ptr<Compiler> find_cxx_compiler(const Flavor& flavor) {
 
 fs::path sanitizer_library() {
   const Words command = find_command();
-  const std::string name = is_clang(command) ? "libclang_rt.asan-x86_64.so" : "libasan.so";
+  utsname system{};
+  uname(&system);
+  const std::string name = is_clang(command) ? fmt::format("libclang_rt.asan-{}.so", system.machine) : "libasan.so";
   const fs::path path = trimmed(run_process(command + Words{"-print-file-name=" + name}, ".").out);
   if (!path.is_absolute())
     refuse("{} has no {}, which sanitizing needs. Install its sanitizer libraries.", command[0],

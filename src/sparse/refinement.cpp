@@ -6,9 +6,23 @@
 namespace reside::sparse {
 namespace {
 
-/// It has the range for the ratio of any two float64 vectors' lengths.
+/// It has the range for the ratio of any two float64 vectors' lengths. Its precision varies by
+/// processor, so each value keeps to float64's digits.
 using Wide = long double;
 static_assert(std::numeric_limits<Wide>::max_exponent >= 16384);
+
+Wide quotient(Wide a, Wide b) {
+  int above = 0;
+  int below = 0;
+  const double digits = static_cast<double>(std::frexp(a, &above)) / static_cast<double>(std::frexp(b, &below));
+  return std::ldexp(Wide{digits}, above - below);
+}
+
+double product(Wide a, double b) {
+  int exponent = 0;
+  const double digits = static_cast<double>(std::frexp(a, &exponent)) * b;
+  return std::ldexp(digits, exponent);
+}
 
 Wide length(Size size) { return std::ldexp(Wide{size.norm}, size.exponent); }
 
@@ -27,7 +41,7 @@ double reduction(Wide residual, Wide tolerance, bool first) {
   constexpr Wide kMargin = 16;
   // From a start that is far off, several corrections get there where one would stall.
   constexpr Wide kWithinReach = 1e-10;
-  const Wide wanted = tolerance / residual / (first ? 1 : kMargin);
+  const Wide wanted = quotient(tolerance, residual) / (first ? 1 : kMargin);
   return static_cast<double>(std::max(wanted, std::min(tolerance, kWithinReach)));
 }
 
@@ -61,7 +75,7 @@ Refined refine(System& system, Iteration& iteration, bool has_start, const Limit
     const auto misfit = x == System::kFirstX ? System::kFirstMisfit : System::kSecondMisfit;
     system.misfit(x, misfit, lift);
     const Size size = system.size(misfit);
-    return Estimate{x, misfit, size, lift, std::ldexp(length(size), -lift) / length(b)};
+    return Estimate{x, misfit, size, lift, quotient(std::ldexp(length(size), -lift), length(b))};
   };
   if (has_start) {
     // One so far off that b is lost in its residual's rounding is of no use.
@@ -70,9 +84,9 @@ Refined refine(System& system, Iteration& iteration, bool has_start, const Limit
   }
 
   const Wide tolerance =
-      std::max<Wide>(limits.tolerance, limits.absolute_tolerance.value_or(0) / length(b));
+      std::max<Wide>(limits.tolerance, quotient(limits.absolute_tolerance.value_or(0), length(b)));
   const auto of_b = [&](double residual) {
-    return static_cast<double>(estimate.residual * residual);
+    return product(estimate.residual, residual);
   };
   const auto on_progress = [&](Progress progress) {
     if (options.on_progress)

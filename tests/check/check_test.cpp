@@ -168,6 +168,7 @@ TEST_P(Check, PassesEveryExample) {
         "97],"
         "2,0,5,1e-8,9"}}};
   for (const fs::path& folder : shipped_programs()) {
+    if (folder.filename() == "ranks") continue;  // A trial has no other ranks.
     std::vector<std::string> options{"--nodes", "12"};
     for (const std::string& task : tasks.at(folder.filename()))
       options.insert(options.end(), {"--task", task});

@@ -91,6 +91,17 @@ TEST_P(Compiling, BuildsEveryExample) {
   }
 }
 
+TEST_P(Compiling, BuildsTheSolverOfRanks) {
+  if (std::string_view(GetParam()) == "cpu") GTEST_SKIP() << "the tests of ranks compile it";
+  for (const char* source : {"rank_cg.cpp", "rank_general.cpp"}) {
+    reside::Program::Files files;
+    for (const auto& entry : fs::directory_iterator(repository() / "src/sparse/program"))
+      files[entry.path().filename()] = reside::detail::read_file(entry.path(), 1 << 20);
+    files["program.cpp"] = files.at(source);
+    EXPECT_EQ(reside::Program::from_files(source, files).build("sm_90").tasks.size(), 1);
+  }
+}
+
 INSTANTIATE_TEST_SUITE_P(For, Compiling, testing::Values("cpu", "sm_90"),
                          [](const auto& target) { return target.param; });
 

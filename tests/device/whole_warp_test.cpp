@@ -115,6 +115,7 @@ TEST_P(WholeWarps, HaveTheBitsOfPlainCode) {
   }
 }
 
+#ifdef __x86_64__
 TEST(WholeWarpForms, HaveTheSameBits) {
   const reside::Device cpu = reside::Device::open("cpu");
   const std::vector<std::uint64_t> expected = expect_plain_results(cpu);
@@ -125,6 +126,7 @@ TEST(WholeWarpForms, HaveTheSameBits) {
     EXPECT_TRUE(!other.exists() || expect_plain_results(cpu) == expected);
   }
 }
+#endif
 
 TEST_P(WholeWarps, NameTheLineOfAFault) {
   const auto data = device().allocate<float>(40);

@@ -62,6 +62,15 @@ def test_find_package(prefix: Path, tmp_path: Path) -> None:
     assert run(tmp_path / "build" / "app", folder=tmp_path) == "norm 5\n"
 
 
+def test_the_mpi_component(prefix: Path, tmp_path: Path) -> None:
+    build(REPOSITORY / "examples" / "ranks", tmp_path, *against(prefix))
+    mpirun = ["mpirun", "--allow-run-as-root", "--oversubscribe", "-n"]
+    one, three = (run(*mpirun, n, tmp_path / "app", folder=REPOSITORY) for n in ("1", "3"))
+    assert one == three
+    assert 20 < float.fromhex(one.split()[1]) < 30
+    assert "libmpi" not in run("ldd", prefix / "bin" / "reside-cg")
+
+
 def test_every_target_and_embedded_headers(prefix: Path, tmp_path: Path) -> None:
     program = tmp_path / "a program"
     files = {

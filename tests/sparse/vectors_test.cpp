@@ -3,6 +3,7 @@
 
 #include "other_compiler.hpp"
 
+#ifdef __x86_64__
 namespace {
 
 /// The instructions of each loop in the solver's whole-warp regions, for a five-point matrix.
@@ -54,3 +55,4 @@ TEST(SolverOnTheCpu, HasInnerLoopsInTheWidestVectorInstructions) {
 }
 
 }  // namespace
+#endif

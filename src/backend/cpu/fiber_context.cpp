@@ -1,5 +1,6 @@
 #include "backend/cpu/fiber_context.hpp"
 
+#ifdef __x86_64__
 // Boost's switch never returns, but jumps. Reached by a call, it would leave an entry on the
 // processor's stack of returns, and every return after it would be mispredicted.
 // clang-format off
@@ -18,3 +19,8 @@ reside_jump:
   .popsection
 )");
 // clang-format on
+#else
+boost::context::detail::transfer_t reside_jump(boost::context::detail::fcontext_t to, void* data) {
+  return boost::context::detail::jump_fcontext(to, data);
+}
+#endif

@@ -75,7 +75,7 @@ bool FiberNode::is_on_stack(const void* at) {
 }
 
 bool FiberNode::is_stack_guard(const void* at) {
-  return lies_in(at, current()->owner->stacks_[current()->thread].data(), getpagesize());
+  return lies_in(at, current()->owner->stacks_[current()->thread].data(), kGuardBytes);
 }
 
 NodeThreads FiberNode::threads() const {

@@ -1,6 +1,5 @@
 #include "backend/cpu/preemption.hpp"
 
-#include <ucontext.h>
 #include <unistd.h>
 #include <unwind.h>
 
@@ -37,14 +36,12 @@ void unlock_install() { install_mutex.unlock(); }
 [[maybe_unused]] const int install_fork_handlers =
     pthread_atfork(lock_install, unlock_install, unlock_install);
 
-/// Calls `visit(address, where it is stored)` for each frame, for as long as that returns true.
+/// Calls `visit` for each frame, for as long as that returns true.
 template <class Visit>
 void walk_stack(Visit visit) {
   _Unwind_Backtrace(
       [](_Unwind_Context* frame, void* visitor) {
-        // NOLINTNEXTLINE(performance-no-int-to-ptr)
-        auto* const slot = reinterpret_cast<std::uintptr_t*>(_Unwind_GetCFA(frame)) - 1;
-        return (*static_cast<Visit*>(visitor))(frame, slot) ? _URC_NO_REASON : _URC_END_OF_STACK;
+        return (*static_cast<Visit*>(visitor))(frame) ? _URC_NO_REASON : _URC_END_OF_STACK;
       },
       &visit);
 }
@@ -54,7 +51,7 @@ void walk_stack(Visit visit) {
 struct Detour {
   RESIDE_UNINSTRUMENTED static void on_signal(int signal, siginfo_t* info, void* context) {
     if (info->si_code == SI_TIMER && info->si_value.sival_ptr == &earlier_urgent_action) {
-      if (own_preemption != nullptr) divert(static_cast<ucontext_t*>(context)->uc_mcontext.gregs);
+      if (own_preemption != nullptr) divert(static_cast<ucontext_t*>(context)->uc_mcontext);
       return;
     }
     // The host's handler may in turn pass the signal on to this one.
@@ -72,23 +69,26 @@ struct Detour {
     passing_on = {};
   }
 
-  RESIDE_UNINSTRUMENTED static void divert(greg_t* registers) {
+  RESIDE_UNINSTRUMENTED static void divert(mcontext_t& registers) {
     FiberThread* const thread = FiberNode::running_thread();
     if (thread == nullptr || !thread->in_task || thread->uninterrupted ||
         thread->detoured_from != 0)
       return;
-    const auto detour = reinterpret_cast<std::uintptr_t>(&reside_detour);
-    const auto next = static_cast<std::uintptr_t>(registers[REG_RIP]);
+    const auto detour = reinterpret_cast<Register>(&reside_detour);
+    const auto next = static_cast<std::uintptr_t>(next_instruction(registers));
     if (own_preemption->program_.contains(next)) {
       thread->detoured_from = next;
-      registers[REG_RIP] = static_cast<greg_t>(detour);
+      next_instruction(registers) = detour;
     } else if (!scheduler_code.contains(next) && !race_notes::kActive) {
       // A loop around memset is hardly ever in the program, so that call's return is diverted. A
       // switch of stacks can't be unwound, and ThreadSanitizer must not be entered twice.
-      walk_stack([&](_Unwind_Context* frame, std::uintptr_t* slot) {
+      walk_stack([&](_Unwind_Context* frame) {
         const std::uintptr_t at = _Unwind_GetIP(frame);
         if (!own_preemption->program_.contains(at)) return true;
-        if (*slot == at && FiberNode::is_on_stack(slot))
+        const std::uintptr_t stack = _Unwind_GetCFA(frame);
+        Register* const slot = return_slot(registers, stack);
+        // NOLINTNEXTLINE(performance-no-int-to-ptr)
+        if (slot != nullptr && *slot == static_cast<Register>(at) && FiberNode::is_on_stack(reinterpret_cast<void*>(stack - 1)))
           thread->detoured_from = std::exchange(*slot, detour);
         return false;
       });
@@ -148,7 +148,7 @@ Backtrace Preemption::backtrace() {
   const CodeRange& program = own_preemption->program_;
   Backtrace calls{};
   std::size_t count = 0;
-  walk_stack([&](_Unwind_Context* frame, std::uintptr_t* /*slot*/) {
+  walk_stack([&](_Unwind_Context* frame) {
     int interrupted = 0;
     const std::uintptr_t at = _Unwind_GetIPInfo(frame, &interrupted);
     if (!program.contains(at)) return count == 0;

@@ -1,7 +1,5 @@
 #include "backend/cpu/stacks.hpp"
 
-#include <unistd.h>
-
 #include <atomic>
 
 namespace reside::detail {
@@ -23,7 +21,7 @@ Stacks::Stacks(unsigned count) : memory_(count * kStackBytes) {
   }
   guarded_ = count;
   for (unsigned i = 0; i < count; ++i)
-    mprotect(memory_.data() + i * kStackBytes, getpagesize(), PROT_NONE);
+    mprotect(memory_.data() + i * kStackBytes, kGuardBytes, PROT_NONE);
 }
 
 Stacks::~Stacks() { guards_in_use -= guarded_; }

@@ -1,6 +1,7 @@
 // The stacks of one node's fibers, which serve launch after launch.
 #pragma once
 
+#include <algorithm>
 #include <span>
 
 #include "backend/cpu/mapping.hpp"
@@ -9,8 +10,14 @@ namespace reside::detail {
 
 constexpr std::size_t kProgramStackBytes = 256 << 10;
 
+#ifdef __aarch64__
+constexpr std::size_t kGuardBytes = 64 << 10;  ///< The largest page, and what compilers count on.
+#else
+constexpr std::size_t kGuardBytes = 4 << 10;
+#endif
+
 /// With room for a thread to be interrupted when its program has used all of that.
-constexpr std::size_t kStackBytes = kProgramStackBytes + (20 << 10);
+constexpr std::size_t kStackBytes = kGuardBytes + kProgramStackBytes + std::max<std::size_t>(kGuardBytes, 16 << 10);
 
 class Stacks {
  public:
@@ -19,7 +26,7 @@ class Stacks {
   Stacks(const Stacks&) = delete;
   Stacks& operator=(const Stacks&) = delete;
 
-  /// Its lowest page is the guard.
+  /// It begins with the guard.
   std::span<unsigned char> operator[](unsigned index) const;
   const Mapping& memory() const { return memory_; }
 

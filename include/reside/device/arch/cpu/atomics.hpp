@@ -38,6 +38,9 @@ template <MemoryOrder Order, Scope S>
 RESIDE_UNWATCHED void fence(bool needed = true, [[maybe_unused]] Site site = Site()) {
   if (needed) {
     RESIDE_ANNOUNCE(atomic, nullptr, {nullptr, 0, nullptr, kLoad, Order, S, site});
+#if !defined(__x86_64__) && !defined(__SANITIZE_THREAD__)
+    __atomic_thread_fence(__ATOMIC_ACQ_REL);
+#endif
   }
 }
 

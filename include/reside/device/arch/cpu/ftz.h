@@ -5,10 +5,6 @@
 // instruction. The prefix in braces keeps a macro from calling itself.
 #pragma once
 
-#ifndef __x86_64__
-#error The float mode ftz needs an x86-64 CPU. Set float = "ieee" in program.toml.
-#endif
-
 __asm__(
     ".pushsection .rodata\n"
     ".balign 4\n"

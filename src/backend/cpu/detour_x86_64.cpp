@@ -1,6 +1,7 @@
-// The code that an interrupted thread runs in place of its next instruction.
+// The code that an interrupted thread runs in place of its next instruction, on x86-64.
 #include "backend/cpu/detour.hpp"
 
+#ifdef __x86_64__
 // It steps over the red zone, makes a frame like that of a call, and saves every register. Without
 // AVX there may be no xsave, and nothing that fxsave would miss.
 // clang-format off
@@ -66,3 +67,16 @@ extern "C" {
 __attribute__((visibility("hidden"), used)) bool reside_detour_has_avx =
     (__builtin_cpu_init(), __builtin_cpu_supports("avx") != 0);
 }
+
+namespace reside::detail {
+
+RESIDE_UNINSTRUMENTED Register& next_instruction(mcontext_t& registers) {
+  return registers.gregs[REG_RIP];
+}
+
+Register* return_slot(mcontext_t& /*registers*/, std::uintptr_t callers_stack) {
+  return reinterpret_cast<Register*>(callers_stack) - 1;  // NOLINT(performance-no-int-to-ptr)
+}
+
+}  // namespace reside::detail
+#endif
