@@ -31,11 +31,14 @@ void check(PetscErrorCode code) {
 /// It takes the same rows, and stops on the same norm, though of its updated residual.
 class Petsc {
  public:
-  Petsc(const sparse::Matrix& rows, const std::vector<double>& b, bool single_reduction) : found_(b.size()) {
+  Petsc(const sparse::Matrix& rows, const std::vector<double>& b, bool single_reduction)
+      : found_(b.size()) {
     const auto count = static_cast<PetscInt>(rows.rows());
     const std::vector<PetscInt> starts(rows.starts.begin(), rows.starts.end());
     const std::vector<PetscInt> columns(rows.columns.begin(), rows.columns.end());
-    check(MatCreateMPIAIJWithArrays(PETSC_COMM_WORLD, count, count, PETSC_DETERMINE, PETSC_DETERMINE, starts.data(), columns.data(), rows.values.data(), &matrix_));
+    check(MatCreateMPIAIJWithArrays(PETSC_COMM_WORLD, count, count, PETSC_DETERMINE,
+                                    PETSC_DETERMINE, starts.data(), columns.data(),
+                                    rows.values.data(), &matrix_));
     check(VecCreateMPIWithArray(PETSC_COMM_WORLD, 1, count, PETSC_DECIDE, b.data(), &b_));
     check(VecCreateMPIWithArray(PETSC_COMM_WORLD, 1, count, PETSC_DECIDE, found_.data(), &x_));
     PC preconditioner = nullptr;
@@ -100,13 +103,19 @@ double median_of(std::vector<double> times) {
 
 std::string time_collectives(const reside::Communicator& ranks, const reside::Device& device) {
   constexpr int kCount = 20'000;
-  reside::Mesh mesh = device.load(reside::Program::from_files("collectives", {{"program.cpp", kCollectives}, {"program.toml", "nodes = 1\nwarps = 1\n"}}), {}, reside::Seconds(100));
+  reside::Mesh mesh = device.load(
+      reside::Program::from_files("collectives", {{"program.cpp", kCollectives},
+                                                  {"program.toml", "nodes = 1\nwarps = 1\n"}}),
+      {}, reside::Seconds(100));
   const auto each = [&](const char* task, const auto&... arguments) {
     std::vector<double> times(kRuns);
-    for (double& time : times) time = seconds_of([&] { ranks.run(mesh, task, kCount, arguments...); });
+    for (double& time : times)
+      time = seconds_of([&] { ranks.run(mesh, task, kCount, arguments...); });
     return 1e6 * median_of(times) / kCount;
   };
-  return fmt::format("a sum {:.1f} us, a shift of 8 bytes {:.1f} us, and of 8 KiB {:.1f} us", each("sums"), each("shifts", device.allocate<double>(1)), each("shifts", device.allocate<double>(1024)));
+  return fmt::format("a sum {:.1f} us, a shift of 8 bytes {:.1f} us, and of 8 KiB {:.1f} us",
+                     each("sums"), each("shifts", device.allocate<double>(1)),
+                     each("shifts", device.allocate<double>(1024)));
 }
 
 void run(std::uint64_t side) {
@@ -119,18 +128,24 @@ void run(std::uint64_t side) {
   sparse::Solver ours(device, ranks, rows, options);
   Petsc usual(rows, b, false);
   Petsc fused(rows, b, true);
-  const std::array<std::function<std::vector<double>()>, 3> sides{[&] { return ours.solve(b).x; }, [&] { return usual.solve(); }, [&] { return fused.solve(); }};
+  const std::array<std::function<std::vector<double>()>, 3> sides{[&] { return ours.solve(b).x; },
+                                                                  [&] { return usual.solve(); },
+                                                                  [&] { return fused.solve(); }};
   std::array<std::vector<double>, 3> times;
   for (int turn = 0; turn < 3 * kRuns; ++turn) {
     std::vector<double> x;
     times[turn % 3].push_back(seconds_of([&] { x = sides[turn % 3](); }));
-    if (!(usual.relative_residual(x) <= 1.1 * kTolerance)) throw reside::Error("a solution is wrong");
+    if (!(usual.relative_residual(x) <= 1.1 * kTolerance))
+      throw reside::Error("a solution is wrong");
   }
   const std::array medians{median_of(times[0]), median_of(times[1]), median_of(times[2])};
   const std::string collectives = time_collectives(ranks, device);
   if (ranks.rank() != 0) return;
-  fmt::print("{} ranks on {}\ncpu_mpi_cg: ours {:.3f} s, PETSc {:.3f} s or with one reduction {:.3f} s, ratio {:.2f}\n{}\n",
-             ranks.size(), device.info().name, medians[0], medians[1], medians[2], std::min(medians[1], medians[2]) / medians[0], collectives);
+  fmt::print(
+      "{} ranks on {}\ncpu_mpi_cg: ours {:.3f} s, PETSc {:.3f} s or with one reduction {:.3f} s, "
+      "ratio {:.2f}\n{}\n",
+      ranks.size(), device.info().name, medians[0], medians[1], medians[2],
+      std::min(medians[1], medians[2]) / medians[0], collectives);
 }
 
 }  // namespace

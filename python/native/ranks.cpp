@@ -12,7 +12,10 @@ namespace {
 class PythonTransport final : public Transport {
  public:
   explicit PythonTransport(nb::handle given)
-      : given_(given), loan_(nb::borrow(given)), rank_(nb::cast<unsigned>(given.attr("rank"))), size_(nb::cast<unsigned>(given.attr("size"))) {}
+      : given_(given),
+        loan_(nb::borrow(given)),
+        rank_(nb::cast<unsigned>(given.attr("rank"))),
+        size_(nb::cast<unsigned>(given.attr("size"))) {}
 
   unsigned rank() const override { return rank_; }
   unsigned size() const override { return size_; }
@@ -48,8 +51,10 @@ class PythonTransport final : public Transport {
   template <class T>
   static nb::object memory_of(std::span<T> items) {
     static char none = 0;
-    char* const data = items.empty() ? &none : const_cast<char*>(reinterpret_cast<const char*>(items.data()));
-    return nb::steal(PyMemoryView_FromMemory(data, static_cast<Py_ssize_t>(items.size_bytes()), std::is_const_v<T> ? PyBUF_READ : PyBUF_WRITE));
+    char* const data =
+        items.empty() ? &none : const_cast<char*>(reinterpret_cast<const char*>(items.data()));
+    return nb::steal(PyMemoryView_FromMemory(data, static_cast<Py_ssize_t>(items.size_bytes()),
+                                             std::is_const_v<T> ? PyBUF_READ : PyBUF_WRITE));
   }
 
   /// mpi4py's exceptions are RuntimeErrors. Others, such as KeyboardInterrupt, pass.
@@ -75,7 +80,8 @@ Communicator join(nb::handle transport, double patience) {
   return while_waiting([&] { return Communicator(std::move(own), Seconds(patience)); });
 }
 
-nb::object run_on_ranks(OpenRanks& ranks, const OpenMesh& open, std::string_view name, const nb::tuple& given, const nb::dict& named) {
+nb::object run_on_ranks(OpenRanks& ranks, const OpenMesh& open, std::string_view name,
+                        const nb::tuple& given, const nb::dict& named) {
   std::shared_ptr<Mesh> mesh;
   std::optional<Arguments> arguments;
   try {
@@ -83,7 +89,9 @@ nb::object run_on_ranks(OpenRanks& ranks, const OpenMesh& open, std::string_view
     Interface::Task task = mesh->interface().task(name);
     Communicator::require_ranks_first(task);
     task.parameters.erase(task.parameters.begin());
-    arguments.emplace(mesh->device(), task, nb::borrow<nb::args>(given), nb::borrow<nb::kwargs>(named), std::initializer_list<std::string_view>{}, Hold::storage);
+    arguments.emplace(mesh->device(), task, nb::borrow<nb::args>(given),
+                      nb::borrow<nb::kwargs>(named), std::initializer_list<std::string_view>{},
+                      Hold::storage);
   } catch (const std::exception& error) {
     ranks.use([&, why = std::string(error.what())] { ranks.get().give_up(why); });
     throw;
@@ -94,7 +102,8 @@ nb::object run_on_ranks(OpenRanks& ranks, const OpenMesh& open, std::string_view
   }));
 }
 
-std::optional<std::pair<unsigned, std::string>> first_text(OpenRanks& ranks, const std::string& own) {
+std::optional<std::pair<unsigned, std::string>> first_text(OpenRanks& ranks,
+                                                           const std::string& own) {
   const auto first = ranks.use([&] { return ranks.get().first_text(own); });
   if (!first) return std::nullopt;
   return std::pair(first->rank, first->text);
@@ -107,12 +116,19 @@ OpenRanks::OpenRanks(nb::handle transport, double patience) : ranks_(join(transp
 void bind_ranks(nb::module_& module) {
   nb::class_<OpenRanks>(module, "Ranks")
       .def(nb::init<nb::handle, double>())
-      .def("device", [](const OpenRanks& ranks, const std::string& id) { return without_gil([&] { return ranks.get().device(id).info().id; }); })
-      .def("even_share", [](const OpenRanks& ranks, std::uint64_t total) {
-        const Share share = ranks.get().even_share(total);
-        return std::pair(share.first, share.count);
-      })
-      .def("gather", [](OpenRanks& ranks, std::uint64_t own) { return ranks.use([&] { return ranks.get().gather(own); }); })
+      .def("device",
+           [](const OpenRanks& ranks, const std::string& id) {
+             return without_gil([&] { return ranks.get().device(id).info().id; });
+           })
+      .def("even_share",
+           [](const OpenRanks& ranks, std::uint64_t total) {
+             const Share share = ranks.get().even_share(total);
+             return std::pair(share.first, share.count);
+           })
+      .def("gather",
+           [](OpenRanks& ranks, std::uint64_t own) {
+             return ranks.use([&] { return ranks.get().gather(own); });
+           })
       .def("first_text", first_text)
       .def("run", run_on_ranks);
 }

@@ -65,7 +65,8 @@ class OpenSolver {
  public:
   OpenSolver(const Device& device, const nb::tuple& matrix, const std::string& method,
              const std::string& preconditioner, const std::optional<nb::tuple>& inverse,
-             unsigned restart, bool history, OpenRanks* ranks) : ranks_(ranks) {
+             unsigned restart, bool history, OpenRanks* ranks)
+      : ranks_(ranks) {
     sparse::Options options;
     options.method = named(sparse::methods(), "method", method);
     options.preconditioner = named(sparse::preconditioners(), "preconditioner", preconditioner);

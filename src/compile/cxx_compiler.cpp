@@ -93,7 +93,8 @@ Words common_options(const Flavor& flavor, bool clang) {
   if (__builtin_cpu_supports("fma")) add({"-DRESIDE_X86_FMA"});
   if (!lane_by_lane) add(vector_options(clang));
 #else
-  if (flavor.ftz) refuse("on the CPU, the float mode ftz needs x86-64. Set float = \"ieee\" in program.toml.");
+  if (flavor.ftz)
+    refuse("on the CPU, the float mode ftz needs x86-64. Set float = \"ieee\" in program.toml.");
   // A char is as on x86-64, and backend/cpu/detour_aarch64.cpp needs the register.
   add({"-fsigned-char", "-ffixed-x18"});
 #endif
@@ -187,7 +188,8 @@ fs::path sanitizer_library() {
   const Words command = find_command();
   utsname system{};
   uname(&system);
-  const std::string name = is_clang(command) ? fmt::format("libclang_rt.asan-{}.so", system.machine) : "libasan.so";
+  const std::string name =
+      is_clang(command) ? fmt::format("libclang_rt.asan-{}.so", system.machine) : "libasan.so";
   const fs::path path = trimmed(run_process(command + Words{"-print-file-name=" + name}, ".").out);
   if (!path.is_absolute())
     refuse("{} has no {}, which sanitizing needs. Install its sanitizer libraries.", command[0],

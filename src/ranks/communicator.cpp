@@ -79,10 +79,13 @@ void Communicator::require_ranks_first(const Interface::Task& task) {
   const Type first = task.parameters.empty() ? Type{} : Type(task.parameters[0]);
   if (!task.grid || first.form != Form::value || first.layout == nullptr ||
       !first.layout->difference(*link.layout).empty())
-    detail::refuse("the task {} must take a reside::Grid& and then a reside::Ranks", to_string(task));
+    detail::refuse("the task {} must take a reside::Grid& and then a reside::Ranks",
+                   to_string(task));
 }
 
-void Communicator::give_up(const std::string& why) const { peers_->fail(std::make_exception_ptr(Error(why))); }
+void Communicator::give_up(const std::string& why) const {
+  peers_->fail(std::make_exception_ptr(Error(why)));
+}
 
 Communicator::Bytes Communicator::gather_bytes(std::span<const std::byte> own) const {
   if (has_failed()) peers_->throw_if_failed();

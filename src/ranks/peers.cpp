@@ -110,8 +110,7 @@ void Peers::carry_out(const Wait& wait, const Start& start) {
       if (!backoff.pause()) continue;
       throw_if_failed();
       is_overdue_ = is_overdue_ || (wait.look && wait.look());
-      if (is_overdue_ || !waiting_.empty() || backoff.elapsed() > patience_)
-        give_up(wait.what, "");
+      if (is_overdue_ || !waiting_.empty() || backoff.elapsed() > patience_) give_up(wait.what, "");
     }
   } catch (...) {
     fail(std::current_exception());
@@ -185,10 +184,13 @@ void Peers::give_up(std::string_view what, const std::string& cause) {
   } else {
     const auto odd = std::ranges::find_if(
         waiting_, [&](const auto& each) { return each.second != waiting_[0]; });
-    conclude(fmt::format("{}{}\n  {} must make the same collectives, with transfers that match.",
-                         is_overdue_ ? "the task passed its deadline, and all ranks were still at work." : "the ranks gave up waiting for each other.",
-                         fmt::join(places, ""), is_overdue_ ? "Raise the deadline if it only needs more time. All" : "All"),
-             odd != waiting_.end() ? odd->first : 0);
+    conclude(
+        fmt::format("{}{}\n  {} must make the same collectives, with transfers that match.",
+                    is_overdue_ ? "the task passed its deadline, and all ranks were still at work."
+                                : "the ranks gave up waiting for each other.",
+                    fmt::join(places, ""),
+                    is_overdue_ ? "Raise the deadline if it only needs more time. All" : "All"),
+        odd != waiting_.end() ? odd->first : 0);
   }
   throw RankError(failure_.value());
 }

@@ -42,7 +42,8 @@ class Peers : public std::enable_shared_from_this<Peers> {
   void gather(const Wait& wait);
   void exchange(std::span<const Message> to, std::span<const Message> from, const Wait& wait);
 
-  /// Over all ranks, these add up to a multiple of kChecksums if each message so far was received in its own exchange.
+  /// Over all ranks, these add up to a multiple of kChecksums if each message so far was received
+  /// in its own exchange.
   std::int64_t unmatched() const { return unmatched_; }
 
   bool has_failed() const { return failure_.has_value(); }

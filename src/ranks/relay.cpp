@@ -152,16 +152,24 @@ void Relay::agree(Tally& tally, RankMail::Request request, u32 size, std::string
   tally.kind = kind;
   tally.kind_squared = kind * kind;
   tally.unmatched = peers_->unmatched();
-  peers_->sum({reinterpret_cast<std::int64_t*>(&tally), sizeof(Tally) / sizeof(i64)}, wait_for(what));
+  peers_->sum({reinterpret_cast<std::int64_t*>(&tally), sizeof(Tally) / sizeof(i64)},
+              wait_for(what));
   if (tally.kind != peers_->size() * kind || tally.kind_squared != peers_->size() * kind * kind) {
     const std::vector<i64> kinds = gather_words(kind, what);
-    const unsigned odd = std::ranges::find_if(kinds, [&](i64 each) { return each != kinds[0]; }) - kinds.begin();
-    fail_alike(fmt::format("rank {} is at another collective than rank 0, and rank {} is at {}.\n  All "
-                  "ranks must make the same collectives, on values of the same type.", odd, peers_->rank(), what), odd);
+    const unsigned odd =
+        std::ranges::find_if(kinds, [&](i64 each) { return each != kinds[0]; }) - kinds.begin();
+    fail_alike(
+        fmt::format("rank {} is at another collective than rank 0, and rank {} is at {}.\n  All "
+                    "ranks must make the same collectives, on values of the same type.",
+                    odd, peers_->rank(), what),
+        odd);
   }
   if (tally.unmatched % kChecksums != 0) {
-    fail_alike(fmt::format("before {}, a rank sent what no rank received in the same exchange.\n  A rank's transfers "
-                           "to another must match that one's from it.", what), 0);
+    fail_alike(fmt::format("before {}, a rank sent what no rank received in the same exchange.\n  "
+                           "A rank's transfers "
+                           "to another must match that one's from it.",
+                           what),
+               0);
   }
 }
 
@@ -185,16 +193,22 @@ void Relay::add_up() {
   const std::size_t strays = count - whole_groups(own.share).count;
   // Each bound between two ranks cancels out if both have it in the same place.
   const auto bound = [&, total = total](unsigned rank, u64 index) {
-    return (rank == 0 && index == 0) || (rank == peers_->size() && index == total) ? 0 : checksum_of({rank, index, total});
+    return (rank == 0 && index == 0) || (rank == peers_->size() && index == total)
+               ? 0
+               : checksum_of({rank, index, total});
   };
-  Tally tally{.misfit = bound(peers_->rank(), first) - bound(peers_->rank() + 1, first + count), .strays = static_cast<i64>(strays)};
+  Tally tally{.misfit = bound(peers_->rank(), first) - bound(peers_->rank() + 1, first + count),
+              .strays = static_cast<i64>(strays)};
   for (u32 item = 0; item < own.items; ++item) {
     tally.sums[item].add(own.sums[item]);
     tally.sums[item].carry();
   }
   agree(tally, RankMail::sum, own.bytes * 8 + own.items, "a sum");
   if (tally.misfit != 0)
-    fail_alike(fmt::format("the shares of a sum must follow one another from 0 to their total. Rank {} has {} from {} on, of {}.", peers_->rank(), count, first, total), 0);
+    fail_alike(fmt::format("the shares of a sum must follow one another from 0 to their total. "
+                           "Rank {} has {} from {} on, of {}.",
+                           peers_->rank(), count, first, total),
+               0);
   if (tally.strays != 0) add_strays(tally, strays);
   for (u32 item = 0; item < own.items; ++item)
     own.totals[item] = own.bytes == sizeof(float) ? tally.sums[item].rounded<float>()

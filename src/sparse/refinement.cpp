@@ -14,7 +14,8 @@ static_assert(std::numeric_limits<Wide>::max_exponent >= 16384);
 Wide quotient(Wide a, Wide b) {
   int above = 0;
   int below = 0;
-  const double digits = static_cast<double>(std::frexp(a, &above)) / static_cast<double>(std::frexp(b, &below));
+  const double digits =
+      static_cast<double>(std::frexp(a, &above)) / static_cast<double>(std::frexp(b, &below));
   return std::ldexp(Wide{digits}, above - below);
 }
 
@@ -85,9 +86,7 @@ Refined refine(System& system, Iteration& iteration, bool has_start, const Limit
 
   const Wide tolerance =
       std::max<Wide>(limits.tolerance, quotient(limits.absolute_tolerance.value_or(0), length(b)));
-  const auto of_b = [&](double residual) {
-    return product(estimate.residual, residual);
-  };
+  const auto of_b = [&](double residual) { return product(estimate.residual, residual); };
   const auto on_progress = [&](Progress progress) {
     if (options.on_progress)
       options.on_progress(

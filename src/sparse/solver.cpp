@@ -36,7 +36,8 @@ void require_same(const Communicator& ranks, const char* name, const T& own) {
   const std::vector<T> all = ranks.gather(own);
   const auto odd = std::ranges::find_if(all, [&](const T& each) { return each != all[0]; });
   if (odd != all.end())
-    throw SharedError(fmt::format("rank {} has other {} than rank 0, and all need the same", odd - all.begin(), name));
+    throw SharedError(fmt::format("rank {} has other {} than rank 0, and all need the same",
+                                  odd - all.begin(), name));
 }
 
 Method first_method(const Options& options) {
@@ -133,9 +134,9 @@ Solver::Solver(const Device& device, const Communicator& ranks, const Matrix& ro
                                        static_cast<unsigned>(options_.preconditioner),
                                        options_.restart, options_.history ? 1U : 0U});
   telling_others(ranks, [&] {
-  spread_ = std::make_shared<Spread>(ranks, rows, is_sliced(options_.method, options_));
-  system_ = host_system(unowned(rows), spread_);
-  take_up(first_method(options_));
+    spread_ = std::make_shared<Spread>(ranks, rows, is_sliced(options_.method, options_));
+    system_ = host_system(unowned(rows), spread_);
+    take_up(first_method(options_));
   });
 }
 
@@ -178,8 +179,8 @@ void Solver::update(std::shared_ptr<const Matrix> matrix) {
       refuse("the new matrix has another pattern, so it needs a new solver");
   });
   const auto take = [&] {
-  system_->update(std::move(matrix));
-  pass_on_values(began);
+    system_->update(std::move(matrix));
+    pass_on_values(began);
   };
   spread_ ? telling_others(spread_->ranks(), take) : take();
 }
@@ -214,10 +215,12 @@ bool Solver::take_vectors(const Numbers& b, const Numbers& start) {
   admit(start);
   system_->put(b, System::kB, false);
   if (!std::isfinite(system_->size(System::kB).norm))
-    throw SharedError("the right-hand side is not finite. If it overflows float64, scale the system down.");
+    throw SharedError(
+        "the right-hand side is not finite. If it overflows float64, scale the system down.");
   if (!has_start) return false;
   system_->put(start, System::kSecondX, false);
-  if (!std::isfinite(system_->size(System::kSecondX).norm)) throw SharedError("the start is not finite");
+  if (!std::isfinite(system_->size(System::kSecondX).norm))
+    throw SharedError("the start is not finite");
   return true;
 }
 
@@ -260,8 +263,10 @@ Report Solver::run(const Numbers& b, const Limits& limits, const Numbers& start,
 Solution Solver::solve(const Numbers& b, const std::optional<Limits>& limits,
                        const Numbers& start) {
   std::vector<double> x;
-  const auto find = [&] { return run(b, limits.value_or(options_), start,
-                      [&](System::Vector found) { x = system_->get(found); }); };
+  const auto find = [&] {
+    return run(b, limits.value_or(options_), start,
+               [&](System::Vector found) { x = system_->get(found); });
+  };
   Report report = spread_ ? telling_others(spread_->ranks(), find) : find();
   return {std::move(report), std::move(x)};
 }

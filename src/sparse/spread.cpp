@@ -51,7 +51,8 @@ Spread::Spread(Communicator ranks, const Matrix& given, bool is_sliced)
     : ranks_(std::move(ranks)), given_bounds_(bounds_of(ranks_, given.rows())) {
   const std::uint64_t total = given_bounds_.back();
   if (total == 0 || total > kMaxRows)
-    throw SharedError(fmt::format("the ranks must have from 1 to {} rows together, not {}", kMaxRows, total));
+    throw SharedError(
+        fmt::format("the ranks must have from 1 to {} rows together, not {}", kMaxRows, total));
   together(ranks_, [&] {
     if (!given.columns.empty() && std::ranges::max(given.columns) >= total)
       detail::refuse("a row has the column {}, and the ranks have {} rows together",

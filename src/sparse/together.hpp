@@ -12,8 +12,8 @@ class SharedError : public Error {
   using Error::Error;
 };
 
-/// Calls `act`, which may make collectives. If it fails on this rank alone, as for want of memory, the
-/// others get a RankError.
+/// Calls `act`, which may make collectives. If it fails on this rank alone, as for want of memory,
+/// the others get a RankError.
 template <class Act>
 auto telling_others(const Communicator& ranks, const Act& act) {
   try {

@@ -9,14 +9,19 @@ class Mpirun : public OnEachDevice {
  protected:
   void SetUp() override {
     OnEachDevice::SetUp();
-    if (!IsSkipped() && !fs::exists(command_.string() + "-mpi")) GTEST_SKIP() << "Reside was built without MPI";
+    if (!IsSkipped() && !fs::exists(command_.string() + "-mpi"))
+      GTEST_SKIP() << "Reside was built without MPI";
   }
 
   /// Rank 0 has the test's device, and the others the CPU. `script` starts the last.
-  Finished run(unsigned ranks, const std::vector<std::string>& options, const std::string& script = "exec \"$@\"") const {
-    std::vector<std::string> words{"/usr/bin/env", "timeout", "200", "mpirun", "--allow-run-as-root", "--oversubscribe"};
+  Finished run(unsigned ranks, const std::vector<std::string>& options,
+               const std::string& script = "exec \"$@\"") const {
+    std::vector<std::string> words{"/usr/bin/env",        "timeout",        "200", "mpirun",
+                                   "--allow-run-as-root", "--oversubscribe"};
     for (unsigned rank = 0; rank < ranks; ++rank) {
-      words.insert(words.end(), {"-n", "1", "sh", "-c", rank + 1 == ranks ? script : "exec \"$@\"", "sh", command_, "--json", "--device", rank == 0 ? GetParam() : "cpu"});
+      words.insert(words.end(),
+                   {"-n", "1", "sh", "-c", rank + 1 == ranks ? script : "exec \"$@\"", "sh",
+                    command_, "--json", "--device", rank == 0 ? GetParam() : "cpu"});
       words.insert(words.end(), options.begin(), options.end());
       words.emplace_back(":");
     }
@@ -56,15 +61,18 @@ TEST_P(Mpirun, WritesOneFileOnAnyRanks) {
 
 TEST_P(Mpirun, WritesOneFileForEachPublicMatrix) {
   if (public_data().empty()) GTEST_SKIP() << "the public matrices are absent";
-  for (const auto& entry : fs::directory_iterator(public_data() / "spd")) expect_one_file({entry.path()});
+  for (const auto& entry : fs::directory_iterator(public_data() / "spd"))
+    expect_one_file({entry.path()});
   expect_one_file({public_data() / "general/cage9.mtx"});
 }
 
 TEST_P(Mpirun, ReportsEachErrorOnce) {
   EXPECT_THAT(error_of(run(3, {"absent.mtx"}), 2), HasSubstr("absent.mtx"));
   EXPECT_THAT(error_of(run(3, {"--poisson", "9", "--out", "absent/x"}), 2), HasSubstr("absent/x"));
-  EXPECT_THAT(error_of(run(3, {"--poisson", "9"}, "exec \"$@\" --method gmres"), 2), HasSubstr("all need the same"));
-  EXPECT_THAT(error_of(run(3, {"--poisson", "9", "--max-iterations", "2", "--out", "x"}), 1), HasSubstr("no convergence"));
+  EXPECT_THAT(error_of(run(3, {"--poisson", "9"}, "exec \"$@\" --method gmres"), 2),
+              HasSubstr("all need the same"));
+  EXPECT_THAT(error_of(run(3, {"--poisson", "9", "--max-iterations", "2", "--out", "x"}), 1),
+              HasSubstr("no convergence"));
   EXPECT_TRUE(fs::exists(folder_.path() / "x"));
 }
 

@@ -137,7 +137,7 @@ class Math : public OnEachDevice {
 };
 
 TEST_P(Math, SpecialValuesGiveCsResults) {
-  for (const bool flushes : {false, true}) {
+  for (const bool flushes : kFlushModes) {
     for (const bool debug : {false, true}) {
       SCOPED_TRACE(fmt::format("ftz {}, debug {}", flushes, debug));
       check(special_arguments<float>(), flushes, debug);
@@ -148,8 +148,7 @@ TEST_P(Math, SpecialValuesGiveCsResults) {
 
 TEST_P(Math, FloatSamplesAreWithinOneUlp) {
   const Arguments<float> arguments = random_arguments<float>(thorough() ? 200'000 : 4000);
-  check(arguments, false);
-  check(arguments, true);
+  for (const bool flushes : kFlushModes) check(arguments, flushes);
 }
 
 TEST_P(Math, DoubleSamplesAreWithinOneUlp) {
@@ -162,7 +161,7 @@ TEST_P(Math, SweepHasTheCpusBits) { compare_sweep_with_cpu(false); }
 TEST_P(Math, FlushedSweepHasTheCpusBits) { compare_sweep_with_cpu(true); }
 
 TEST_P(Math, BitsAreThoseOnRecord) {
-  for (const bool flushes : {false, true}) {
+  for (const bool flushes : kFlushModes) {
     for (const bool debug : {false, true}) {
       reside::Mesh mesh = device().load(program(flushes, debug));
       EXPECT_EQ(digest([&](unsigned call, const auto& arguments) {
@@ -175,7 +174,7 @@ TEST_P(Math, BitsAreThoseOnRecord) {
 }
 
 TEST_P(Math, CProgramsGiveTheSameBits) {
-  for (const bool flushes : {false, true}) {
+  for (const bool flushes : kFlushModes) {
     reside::Mesh mesh = device().load(test_program(
         "math.c", 1, 4, flushes ? "view_bytes = 65536" : "view_bytes = 65536\nfloat = 'ieee'"));
     const auto run = [&]<class T>(unsigned call, const Arguments<T>& arguments) {

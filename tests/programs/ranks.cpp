@@ -54,8 +54,12 @@ int relax_with(Grid& grid, Span<float> x, bool by_sum, auto... ranks) {
                 : run(reside::Until(3, 0.005, change));
 }
 
-RESIDE_TASK(relax_alone)(Grid& grid, Span<float> x, bool by_sum) { return relax_with(grid, x, by_sum); }
-RESIDE_TASK(relax)(Grid& grid, Ranks ranks, Span<float> x, bool by_sum) { return relax_with(grid, x, by_sum, ranks); }
+RESIDE_TASK(relax_alone)(Grid& grid, Span<float> x, bool by_sum) {
+  return relax_with(grid, x, by_sum);
+}
+RESIDE_TASK(relax)(Grid& grid, Ranks ranks, Span<float> x, bool by_sum) {
+  return relax_with(grid, x, by_sum, ranks);
+}
 
 RESIDE_TASK(ramp)(Grid& grid, Ranks ranks, Span<int> x) {
   return reside::stencil<1>(grid, ranks, x, 2, reside::Constant{0}, [](auto at) {

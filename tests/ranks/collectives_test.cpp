@@ -17,7 +17,8 @@ std::vector<double> random_terms(unsigned seed, bool single) {
   const int spread = std::array{1, 40, widest}[seed % 3];
   const int centre = seed % 7 == 0 ? (single ? -140 : -1060) : seed % 7 == 1 ? widest - spread : 0;
   for (double& term : terms)
-    term = std::ldexp(std::normal_distribution()(random), centre + static_cast<int>(random() % (2 * spread)) - spread);
+    term = std::ldexp(std::normal_distribution()(random),
+                      centre + static_cast<int>(random() % (2 * spread)) - spread);
   for (std::size_t i = 64; seed % 5 == 0 && i < terms.size() / 128 * 128; ++i) {
     if (i / 64 % 2 == 1) terms[i] = -terms[i - 64];
   }
@@ -32,7 +33,10 @@ class RankTasks : public OnRanks {
   enum Mistake : unsigned { none, asserts, stalls, reduces, returns, sends, overlaps };
 
   static reside::Mesh load(const Communicator& ranks, double deadline = 100) {
-    const auto own = [&] { return device_of(ranks).load(test_program("ranks", 1 + ranks.rank() % 2, 2), {}, reside::Seconds(deadline)); };
+    const auto own = [&] {
+      return device_of(ranks).load(test_program("ranks", 1 + ranks.rank() % 2, 2), {},
+                                   reside::Seconds(deadline));
+    };
     if (ranks.rank() == 0) own();
     ranks.gather(0);
     return own();
@@ -68,11 +72,15 @@ TEST_P(RankTasks, SumWithTheBitsOfOneGrid) {
     for (unsigned seed = 1; seed <= 160; ++seed) {
       const bool single = seed > 80;
       const std::vector<double> terms = random_terms(seed, single);
-      const auto alone = mesh.submit("sum_alone", mesh.device().upload(terms), single).wait().as<double>();
-      const auto own = mesh.device().upload(part_of(terms, random_share(ranks, terms.size(), seed)));
-      EXPECT_EQ(bits_of(ranks.run(mesh, "sum", own, single).as<double>()), bits_of(alone)) << "seed " << seed;
+      const auto alone =
+          mesh.submit("sum_alone", mesh.device().upload(terms), single).wait().as<double>();
+      const auto own =
+          mesh.device().upload(part_of(terms, random_share(ranks, terms.size(), seed)));
+      EXPECT_EQ(bits_of(ranks.run(mesh, "sum", own, single).as<double>()), bits_of(alone))
+          << "seed " << seed;
     }
-    EXPECT_EQ(ranks.run(mesh, "digits").as<unsigned>(), (std::array{1100, 12200, 123300, 1234400}[ranks.size() - 1]));
+    EXPECT_EQ(ranks.run(mesh, "digits").as<unsigned>(),
+              (std::array{1100, 12200, 123300, 1234400}[ranks.size() - 1]));
   });
 }
 
@@ -108,7 +116,8 @@ TEST_P(RankTasks, StopAStencilAtTheSameStep) {
 
 TEST_P(RankTasks, LearnOfAnotherRanksFault) {
   const std::string message = told(asserts, 100);
-  EXPECT_THAT(message, HasSubstr("ranks.cpp:" + std::to_string(marked_line("ranks.cpp", "asserts"))));
+  EXPECT_THAT(message,
+              HasSubstr("ranks.cpp:" + std::to_string(marked_line("ranks.cpp", "asserts"))));
   if (everyone().rank() != 2) {
     EXPECT_THAT(message, HasSubstr("rank 2 failed"));
   }
@@ -130,7 +139,8 @@ TEST_P(RankTasks, NameARankAtAnotherCollective) {
 TEST_P(RankTasks, NameARankThatNeverComes) {
   const Communicator ranks = everyone(3);
   if (ranks.rank() != 1) {
-    EXPECT_THAT(message_of<RankError>([&] { ranks.gather(0); }), HasSubstr("rank 1 stalled or died"));
+    EXPECT_THAT(message_of<RankError>([&] { ranks.gather(0); }),
+                HasSubstr("rank 1 stalled or died"));
   }
   everyone();
 }
@@ -155,7 +165,9 @@ TEST_P(RankTasks, RefuseTransfersThatDiffer) {
     const Communicator ranks = everyone();
     reside::Mesh mesh = load(ranks);
     const reside::Device on = mesh.device();
-    EXPECT_THROW(ranks.run(mesh, "pass_on", on.allocate<int>(5), on.allocate<int>(ranks.rank() == 3 ? room : 5)), RankError);
+    EXPECT_THROW(ranks.run(mesh, "pass_on", on.allocate<int>(5),
+                           on.allocate<int>(ranks.rank() == 3 ? room : 5)),
+                 RankError);
   }
 }
 
@@ -163,8 +175,10 @@ TEST_P(RankTasks, RefuseASendThatNobodyReceivesAndSharesThatOverlap) {
   for (const Mistake mistake : {sends, overlaps}) {
     const Communicator ranks = everyone();
     reside::Mesh mesh = load(ranks);
-    EXPECT_THAT(message_of<RankError>([&] { ranks.run(mesh, "rounds", 10, unsigned{ranks.rank() == 2 ? mistake : none}); }),
-                HasSubstr(mistake == sends ? "sent what no rank received" : "must follow one another"));
+    EXPECT_THAT(
+        message_of<RankError>(
+            [&] { ranks.run(mesh, "rounds", 10, unsigned{ranks.rank() == 2 ? mistake : none}); }),
+        HasSubstr(mistake == sends ? "sent what no rank received" : "must follow one another"));
   }
 }
 
@@ -189,7 +203,8 @@ TEST_P(RankTasks, ShowARuleOnlyItsTrueNeighbours) {
 TEST_P(RankTasks, NeedTheirRanksParameter) {
   const Communicator ranks = everyone();
   reside::Mesh mesh = load(ranks);
-  EXPECT_THAT(message_of([&] { ranks.run(mesh, "sum_alone"); }), HasSubstr("and then a reside::Ranks"));
+  EXPECT_THAT(message_of([&] { ranks.run(mesh, "sum_alone"); }),
+              HasSubstr("and then a reside::Ranks"));
 }
 
 DEVICE_SUITE(RankTasks);

@@ -9,9 +9,11 @@ class UnderMpi : public testing::Environment {
   void SetUp() override {
     if (std::getenv("OMPI_COMM_WORLD_SIZE") == nullptr) {
       std::vector<std::string> words = testing::internal::GetArgvs();
-      words.insert(words.begin(), {"mpirun", "--allow-run-as-root", "--oversubscribe", "--bind-to", "none", "-n", "4"});
+      words.insert(words.begin(), {"mpirun", "--allow-run-as-root", "--oversubscribe", "--bind-to",
+                                   "none", "-n", "4"});
       std::vector<char*> arguments(words.size() + 1);
-      std::ranges::transform(words, arguments.begin(), [](std::string& word) { return word.data(); });
+      std::ranges::transform(words, arguments.begin(),
+                             [](std::string& word) { return word.data(); });
       execvp("mpirun", arguments.data());
       FAIL() << "there is no mpirun";
     }

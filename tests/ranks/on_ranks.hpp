@@ -32,7 +32,8 @@ class OnRanks : public OnEachDevice {
   }
 
   /// The ranks' parts are as often empty or tiny as they are large.
-  static reside::Share random_share(const reside::Communicator& ranks, std::size_t total, unsigned seed) {
+  static reside::Share random_share(const reside::Communicator& ranks, std::size_t total,
+                                    unsigned seed) {
     std::mt19937 random(seed);
     std::vector<std::size_t> bounds{0, total};
     while (bounds.size() <= ranks.size()) {
@@ -44,7 +45,8 @@ class OnRanks : public OnEachDevice {
   }
 
   template <class T>
-  static std::vector<T> part_of(const std::vector<T>& all, reside::Share share, std::size_t each = 1) {
+  static std::vector<T> part_of(const std::vector<T>& all, reside::Share share,
+                                std::size_t each = 1) {
     const auto part = std::span(all).subspan(share.first * each, share.count * each);
     return {part.begin(), part.end()};
   }

@@ -21,7 +21,8 @@ sparse::Matrix random_matrix(unsigned side, unsigned far, bool symmetric) {
   for (unsigned k = 0; k < far; ++k) {
     const std::uint32_t i = k % 2 == 0 ? random() % rows : k % 4 * rows / 5;
     const std::uint32_t j = random() % rows;
-    entries.items.insert(entries.items.end(), {{i, i, 0.3}, {j, j, 0.3}, {i, j, -0.3}, {j, i, symmetric ? -0.3 : 0.1}});
+    entries.items.insert(entries.items.end(),
+                         {{i, i, 0.3}, {j, j, 0.3}, {i, j, -0.3}, {j, i, symmetric ? -0.3 : 0.1}});
   }
   return sparse::general_matrix(entries, "A");
 }
@@ -35,15 +36,20 @@ std::vector<double> wavy(std::size_t size, double pace) {
 class RankSolvers : public OnRanks {
  protected:
   static sparse::Matrix rows_of(const sparse::Matrix& whole, reside::Share share) {
-    const reside::Share entries{whole.starts[share.first], whole.starts[share.first + share.count] - whole.starts[share.first]};
-    sparse::Matrix rows{part_of(whole.starts, {share.first, share.count + 1}), part_of(whole.columns, entries), part_of(whole.values, entries)};
+    const reside::Share entries{whole.starts[share.first], whole.starts[share.first + share.count] -
+                                                               whole.starts[share.first]};
+    sparse::Matrix rows{part_of(whole.starts, {share.first, share.count + 1}),
+                        part_of(whole.columns, entries), part_of(whole.values, entries)};
     for (std::uint32_t& start : rows.starts) start -= entries.first;
     return rows;
   }
 
-  static sparse::Csr arrays_of(const sparse::Matrix& rows) { return {rows.starts, rows.columns, rows.values}; }
+  static sparse::Csr arrays_of(const sparse::Matrix& rows) {
+    return {rows.starts, rows.columns, rows.values};
+  }
 
-  static void expect_one_ranks_bits(const sparse::Matrix& matrix, sparse::Method method, sparse::Preconditioner preconditioner) {
+  static void expect_one_ranks_bits(const sparse::Matrix& matrix, sparse::Method method,
+                                    sparse::Preconditioner preconditioner) {
     sparse::Options options;
     options.method = method;
     options.preconditioner = preconditioner;
@@ -67,7 +73,8 @@ class RankSolvers : public OnRanks {
         EXPECT_EQ(found.relative_residual, first.relative_residual);
         EXPECT_TRUE(bits_of(found.x) == bits_of(part_of(first.x, share)));
         solver.update(arrays_of(rows_of(changed, share)));
-        EXPECT_TRUE(bits_of(solver.solve(part_of(b, share), {}, found.x).x) == bits_of(part_of(second.x, share)));
+        EXPECT_TRUE(bits_of(solver.solve(part_of(b, share), {}, found.x).x) ==
+                    bits_of(part_of(second.x, share)));
       }
     });
   }
@@ -75,7 +82,8 @@ class RankSolvers : public OnRanks {
 
 TEST_P(RankSolvers, HaveOneRanksBitsByCg) {
   for (const auto& [side, far] : {std::pair{1U, 0U}, {9, 0}, {70, 0}, {60, 2000}})
-    expect_one_ranks_bits(random_matrix(side, far, true), sparse::Method::cg, sparse::Preconditioner::jacobi);
+    expect_one_ranks_bits(random_matrix(side, far, true), sparse::Method::cg,
+                          sparse::Preconditioner::jacobi);
 }
 
 TEST_P(RankSolvers, HaveOneRanksBitsByTheOtherMethods) {
@@ -99,13 +107,18 @@ TEST_P(RankSolvers, AllRefuseWhatIsWrongOnOne) {
   EXPECT_THAT(refusal([](auto& own, auto&) { own.values[0] = -2; }), HasSubstr("not symmetric"));
   EXPECT_THAT(refusal([](auto& own, auto&) { own.values[0] = NAN; }), HasSubstr("rank 2: "));
   EXPECT_THAT(refusal([](auto& own, auto&) { own.columns[0] = 81; }), HasSubstr("rank 2: "));
-  EXPECT_THAT(refusal([](auto&, auto& options) { options.method = sparse::Method::gmres; }), HasSubstr("rank 2 has other methods"));
-  EXPECT_THAT(refusal([](auto&, auto& options) { options.preconditioner = sparse::Preconditioner::amg; }), HasSubstr("none or jacobi"));
+  EXPECT_THAT(refusal([](auto&, auto& options) { options.method = sparse::Method::gmres; }),
+              HasSubstr("rank 2 has other methods"));
+  EXPECT_THAT(
+      refusal([](auto&, auto& options) { options.preconditioner = sparse::Preconditioner::amg; }),
+      HasSubstr("none or jacobi"));
 
   sparse::Solver solver(on, ranks, rows);
   const std::vector<double> b(rows.rows(), 1);
-  EXPECT_THAT(message_of([&] { solver.solve(std::span(b).subspan(is_odd ? 1 : 0)); }), HasSubstr("rank 2: the right-hand side has"));
-  EXPECT_THAT(message_of([&] { solver.solve(b, sparse::Limits{is_odd ? 1e-3 : 1e-4, {}}); }), HasSubstr("rank 2 has other limits"));
+  EXPECT_THAT(message_of([&] { solver.solve(std::span(b).subspan(is_odd ? 1 : 0)); }),
+              HasSubstr("rank 2: the right-hand side has"));
+  EXPECT_THAT(message_of([&] { solver.solve(b, sparse::Limits{is_odd ? 1e-3 : 1e-4, {}}); }),
+              HasSubstr("rank 2 has other limits"));
   EXPECT_EQ(solver.solve(b).ending, sparse::Ending::converged);
 }
 

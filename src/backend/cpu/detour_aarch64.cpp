@@ -55,9 +55,7 @@ reside_detour:
 
 namespace reside::detail {
 
-RESIDE_UNINSTRUMENTED Register& next_instruction(mcontext_t& registers) {
-  return registers.pc;
-}
+RESIDE_UNINSTRUMENTED Register& next_instruction(mcontext_t& registers) { return registers.pc; }
 
 // A function with a frame may have stored that register anywhere in it.
 Register* return_slot(mcontext_t& registers, std::uintptr_t callers_stack) {

@@ -88,7 +88,8 @@ struct Detour {
         const std::uintptr_t stack = _Unwind_GetCFA(frame);
         Register* const slot = return_slot(registers, stack);
         // NOLINTNEXTLINE(performance-no-int-to-ptr)
-        if (slot != nullptr && *slot == static_cast<Register>(at) && FiberNode::is_on_stack(reinterpret_cast<void*>(stack - 1)))
+        if (slot != nullptr && *slot == static_cast<Register>(at) &&
+            FiberNode::is_on_stack(reinterpret_cast<void*>(stack - 1)))
           thread->detoured_from = std::exchange(*slot, detour);
         return false;
       });

@@ -18,21 +18,34 @@ T code_at(std::uintptr_t at) {
   return value;
 }
 
-bool jumps_to_itself(std::uintptr_t at) {
-  return code_at<std::uint8_t>(at) == 0xeb && code_at<std::int8_t>(at + 1) == -2;
+#ifdef __x86_64__
+/// Whether the bytes there could be a jump to `target`, with or without a condition.
+bool jumps_to(std::uintptr_t at, std::uintptr_t target) {
+  const auto opcode = code_at<std::uint8_t>(at);
+  const bool is_short = opcode == 0xeb || opcode / 16 == 7;
+  const bool is_near = opcode == 0xe9 || (opcode / 16 == 8 && code_at<std::uint8_t>(at - 1) == 15);
+  return (is_short && at + 2 + code_at<std::int8_t>(at + 1) == target) ||
+         (is_near && at + 5 + code_at<std::int32_t>(at + 1) == target);
 }
+#else
+bool jumps_to(std::uintptr_t at, std::uintptr_t target) {
+  if (at % 4 != 0) return false;
+  const auto word = code_at<std::uint32_t>(at);
+  const auto leads = [&](int first, int bits) {
+    const std::int32_t words =
+        static_cast<std::int32_t>(word << (32 - first - bits)) >> (32 - bits);
+    return at + 4 * std::int64_t{words} == target;
+  };
+  if (word >> 26 == 5) return leads(0, 26);                                  // b
+  if (word >> 24 == 0x54 || (word >> 25 & 63) == 0x1a) return leads(5, 19);  // b.cond, cbz, cbnz
+  return (word >> 25 & 63) == 0x1b && leads(5, 14);                          // tbz, tbnz
+}
+#endif
 
 /// A jump to `target`, or else the instruction before it.
 std::uintptr_t way_into(std::uintptr_t target, CodeRange code) {
   for (std::uintptr_t at = code.begin + 1; code.contains(at + 4); ++at) {
-    const auto opcode = code_at<std::uint8_t>(at);
-    const bool is_short = opcode == 0xeb || opcode / 16 == 7;
-    const bool is_near =
-        opcode == 0xe9 || (opcode / 16 == 8 && code_at<std::uint8_t>(at - 1) == 15);
-    if (at != target && ((is_short && at + 2 + code_at<std::int8_t>(at + 1) == target) ||
-                         (is_near && at + 5 + code_at<std::int32_t>(at + 1) == target))) {
-      return at;
-    }
+    if (at != target && jumps_to(at, target)) return at;
   }
   return target - 1;
 }
@@ -74,7 +87,7 @@ SourceLine find_source_line(const std::string& library, CodeRange code, const Ba
   if (calls[0] == 0) return {};
   std::vector<std::string> command{"--inlines", "-e", library};
   // An optimiser leaves an empty loop with no line. The code that leads into it is the next best.
-  const bool empty = jumps_to_itself(calls[0]);
+  const bool empty = jumps_to(calls[0], calls[0]);
   for (const std::uintptr_t call : empty ? Backtrace{way_into(calls[0], code)} : calls)
     if (call != 0) command.push_back(fmt::format("{:#x}", call - code.base));
   const std::string listing = listing_of("addr2line", command);

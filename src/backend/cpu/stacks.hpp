@@ -17,7 +17,8 @@ constexpr std::size_t kGuardBytes = 4 << 10;
 #endif
 
 /// With room for a thread to be interrupted when its program has used all of that.
-constexpr std::size_t kStackBytes = kGuardBytes + kProgramStackBytes + std::max<std::size_t>(kGuardBytes, 16 << 10);
+constexpr std::size_t kStackBytes =
+    kGuardBytes + kProgramStackBytes + std::max<std::size_t>(kGuardBytes, 16 << 10);
 
 class Stacks {
  public:

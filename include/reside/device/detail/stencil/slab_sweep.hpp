@@ -1,5 +1,6 @@
 // Takes a rank's slab through its steps. Each application of a rule is a pass of the usual sweep
-// over the slab alone. It leaves out the R planes at each end, which are then made from the other ranks' cells.
+// over the slab alone. It leaves out the R planes at each end, which are then made from the other
+// ranks' cells.
 #pragma once
 
 #include <reside/device/detail/stencil/slabs.hpp>
@@ -19,7 +20,8 @@ class SlabSweep : public Sweep<R, Cell, D> {
     for (; count != 0; --count, turn.next()) {
       exchange();
       const int first = slabs_.own.first;
-      Sweep<R, Cell, D>::advance(Inside<Turn>{turn, first + R, first + slabs_.own.extents[0] - R}, 1);
+      Sweep<R, Cell, D>::advance(Inside<Turn>{turn, first + R, first + slabs_.own.extents[0] - R},
+                                 1);
       turn.with_rule([&](const auto& rule) { mend_ends(rule, turn.step()); });
       this->sync();
     }
