@@ -10,6 +10,9 @@ target_include_directories(reside_test_support INTERFACE . ../src)
 # The tests spend their time in the library and in programs, and compile much faster like this.
 target_compile_options(reside_test_support INTERFACE "$<$<COMPILE_LANGUAGE:CXX>:-Og>")
 target_link_libraries(reside_test_support INTERFACE reside GTest::gmock fmt::fmt-header-only)
+if(CMAKE_CROSSCOMPILING_EMULATOR)
+  target_compile_definitions(reside_test_support INTERFACE RESIDE_EMULATED)
+endif()
 
 add_executable(reside-tests)
 target_link_libraries(reside-tests PRIVATE

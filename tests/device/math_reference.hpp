@@ -86,7 +86,7 @@ bool is_exact_result(unsigned call, T x, T y, T found, bool flushes) {
   }
   x = as_operand(x, flushes);
   y = as_operand(y, flushes);
-  if (name.ends_with("F(ilogb)(x)") && x == 0) return is(T(INT_MIN));  // Hosts differ there.
+  if (name.ends_with("F(ilogb)(x)") && x == 0) return is(T(-0x1p31));  // Hosts differ there.
   if (name == "F(fmin)(x, y)" || name == "F(fmax)(x, y)") {
     if (std::isnan(x) || std::isnan(y)) return is(with_one_nan(std::isnan(x) ? y : x));
     return is(std::is_lt(std::strong_order(x, y)) == (name == "F(fmin)(x, y)") ? x : y);

@@ -255,7 +255,8 @@ TEST_P(Queues, LoseAndRepeatNoTaskInConstantMemory) {
             (std::map<std::string, uint64_t>{{"tasks", total}, {"squares", expected_squares}}));
   EXPECT_GT(mesh.activity().launches, 2);
   RecordProperty("launches", std::to_string(mesh.activity().launches));
-#ifndef RESIDE_THREAD_SANITIZER
+  // The sanitizer and qemu each keep memory for every thread that has ended.
+#if !defined(RESIDE_THREAD_SANITIZER) && !defined(RESIDE_EMULATED)
   EXPECT_LT(resident_bytes(), early_bytes + (8 << 20));
 #endif
 }
