@@ -64,12 +64,6 @@ auto bits_of(const std::vector<T>& values) {
   return bits;
 }
 
-#ifdef __x86_64__
-constexpr std::array kFlushModes{false, true};
-#else
-constexpr std::array kFlushModes{false};  ///< The CPU has no ftz there.
-#endif
-
 /// A test that runs on each back end, and skips the GPU where there is none.
 class OnEachDevice : public testing::TestWithParam<const char*> {
  protected:

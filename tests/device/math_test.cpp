@@ -53,6 +53,12 @@ void expect_within_one_ulp(const Verdict& verdict) {
     std::cout << fmt::format("{:.4f} ulp: {}\n", verdict.worst, verdict.where) << std::flush;
 }
 
+#ifdef __x86_64__
+constexpr std::array kFlushModes{false, true};
+#else
+constexpr std::array kFlushModes{false};  ///< The CPU has no ftz there.
+#endif
+
 class Math : public OnEachDevice {
  protected:
   static reside::Program program(bool flushes, bool debug = false) {
