@@ -81,7 +81,8 @@ class RankSolvers : public OnRanks {
 };
 
 TEST_P(RankSolvers, HaveOneRanksBitsByCg) {
-  for (const auto& [side, far] : {std::pair{1U, 0U}, {9, 0}, {70, 0}, {60, 2000}})
+  // Small ones send each slice's sums, and the largest adds its slices in groups.
+  for (const auto& [side, far] : {std::pair{1U, 0U}, {9, 0}, {270, 0}, {60, 2000}})
     expect_one_ranks_bits(random_matrix(side, far, true), sparse::Method::cg,
                           sparse::Preconditioner::jacobi);
 }
