@@ -22,7 +22,13 @@ PROGRAM = re.compile(r"/programs?/|^(bench|examples)/.*/program\.cpp$")
 FOR_NVRTC = re.compile(r"/program/.*\.cu$")
 NEEDS_TOOLKIT = re.compile(r"\.cu$|^examples/calling/streams\.cpp$|/neighbour_test\.cpp$")
 # Their files share heavy headers, and no user compiles them apart, so each target is one unit.
-MERGED_TARGETS = ("reside-tests", "reside-rank-tests", "reside-hip-tests", "_native", "reside-bench")
+MERGED_TARGETS = (
+    "reside-tests",
+    "reside-rank-tests",
+    "reside-hip-tests",
+    "_native",
+    "reside-bench",
+)
 
 
 @dataclass(frozen=True)

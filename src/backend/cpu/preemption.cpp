@@ -87,9 +87,8 @@ struct Detour {
         if (!own_preemption->program_.contains(at)) return true;
         const std::uintptr_t stack = _Unwind_GetCFA(frame);
         Register* const slot = return_slot(registers, stack);
-        // NOLINTNEXTLINE(performance-no-int-to-ptr)
-        if (slot != nullptr && *slot == static_cast<Register>(at) &&
-            FiberNode::is_on_stack(reinterpret_cast<void*>(stack - 1)))
+        auto* const top = reinterpret_cast<void*>(stack - 1);  // NOLINT(performance-no-int-to-ptr)
+        if (slot != nullptr && *slot == static_cast<Register>(at) && FiberNode::is_on_stack(top))
           thread->detoured_from = std::exchange(*slot, detour);
         return false;
       });

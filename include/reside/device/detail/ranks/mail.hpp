@@ -95,20 +95,23 @@ class Mail {
   using Word = Bits<Array<u8, lesser<usize>(alignof(T), 8)>>;
 
   template <class T>
-  using Words = Array<Word<T>, sizeof(T) / sizeof(Word<T>)>;
+  static constexpr u32 kWords = sizeof(T) / lesser<usize>(alignof(T), 8);
+
+  template <class T>
+  using Words = Array<Word<T>, kWords<T>>;
 
   template <class T>
   static RESIDE_DEVICE void store(void* at, T value) {
     Words<T> words;
     arch::copy_bytes(&words, &value, sizeof(T));
-    for (u32 k = 0; k < sizeof(T) / sizeof(Word<T>); ++k)
+    for (u32 k = 0; k < kWords<T>; ++k)
       atomic<kStore, kRelaxed, Scope::system>(static_cast<Word<T>*>(at) + k, words[k]);
   }
 
   template <class T>
   static RESIDE_DEVICE T load(const void* at) {
     Words<T> words;
-    for (u32 k = 0; k < sizeof(T) / sizeof(Word<T>); ++k)
+    for (u32 k = 0; k < kWords<T>; ++k)
       words[k] = atomic<kLoad, kRelaxed, Scope::system>(static_cast<const Word<T>*>(at) + k);
     Specimen<T> copy;
     arch::copy_bytes(&copy, &words, sizeof(T));
