@@ -33,7 +33,9 @@ RESIDE_TASK(rounds)(Grid& grid, Ranks ranks, unsigned count, unsigned mistake) {
   for (unsigned round = 0; round < count; ++round) {
     const bool is_time = round == 3;
     RESIDE_ASSERT(!is_time || mistake != asserts);  // asserts
-    while (is_time && mistake == stalls) grid.sync();
+    if (is_time && mistake == stalls) {
+      while (true) grid.sync();
+    }
     if (is_time && mistake == reduces) ranks.reduce(grid, 1, reside::Max{});
     if (is_time && mistake == returns) break;
     const unsigned to = is_time && mistake == sends ? 0 : Ranks::kNone;

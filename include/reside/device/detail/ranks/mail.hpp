@@ -2,6 +2,7 @@
 #pragma once
 
 #include <reside/detail/abi/rank_mail.hpp>
+#include <reside/detail/abi/type_record.hpp>
 #include <reside/device/grid.hpp>
 
 namespace reside::detail {
